@@ -1,0 +1,3 @@
+//! The loopcast program.
+
+fn main() {}

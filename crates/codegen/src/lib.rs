@@ -1,0 +1,7 @@
+//! From a plan to vectorised, threaded C.
+
+mod machine;
+mod pipeline;
+
+pub use machine::Isa;
+pub use pipeline::{Decision, Lowered, PassError, lower};

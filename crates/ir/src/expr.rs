@@ -1,0 +1,197 @@
+//! Expressions: shared, immutable trees without effects.
+
+use std::sync::Arc;
+
+use crate::{Op, Origin, Scalar, Type, Var};
+
+/// A typed expression. Cloning is cheap, and equality is structural.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Expr(Arc<(Type, Kind)>);
+
+/// What an expression computes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// A scalar's bits, as [`Scalar::wrap`] leaves them.
+    Const(u64),
+    /// A variable's present value.
+    Var(Var),
+    /// An operation on operands.
+    Op(Op, Vec<Expr>),
+    /// A value from memory, at any alignment.
+    Load(Access),
+}
+
+/// A place in memory; for a vector, one place for each lane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// A pointer. It is a vector only where lanes have different pointers.
+    pub view: Expr,
+    /// Bytes from `view`, as `I64` or `Index`, with as many lanes as the value.
+    pub offset: Expr,
+    /// For a vector, the lanes that touch memory. The others load some value and store nothing.
+    /// Where lanes store to one address, the highest wins.
+    pub mask: Option<Expr>,
+    /// The access as the user wrote it.
+    pub origin: Origin,
+}
+
+impl Access {
+    /// An unmasked access that has no place in the source.
+    pub fn new(view: Expr, offset: Expr) -> Self {
+        Self { view, offset, mask: None, origin: Origin::default() }
+    }
+
+    /// The view, the offset and any mask.
+    pub fn operands(&self) -> impl Iterator<Item = &Expr> {
+        [&self.view, &self.offset].into_iter().chain(&self.mask)
+    }
+
+    /// The same access with each operand replaced.
+    pub fn map(&self, mut change: impl FnMut(&Expr) -> Expr) -> Self {
+        let (view, offset) = (change(&self.view), change(&self.offset));
+        Self { view, offset, mask: self.mask.as_ref().map(change), origin: self.origin.clone() }
+    }
+}
+
+impl Expr {
+    /// An expression of the given type.
+    pub fn new(ty: impl Into<Type>, kind: Kind) -> Self {
+        Self(Arc::new((ty.into(), kind)))
+    }
+
+    /// The type.
+    pub fn ty(&self) -> Type {
+        self.0.0
+    }
+
+    /// The type of one lane.
+    pub fn scalar(&self) -> Scalar {
+        self.ty().scalar
+    }
+
+    /// What it computes.
+    pub fn kind(&self) -> &Kind {
+        &self.0.1
+    }
+
+    /// A constant from its bits.
+    pub fn bits(scalar: Scalar, bits: u64) -> Self {
+        Self::new(scalar, Kind::Const(scalar.wrap(bits)))
+    }
+
+    /// A constant of any scalar type with the given value.
+    pub fn int(scalar: Scalar, value: i64) -> Self {
+        if scalar.is_float() { Self::float(scalar, value as f64) } else { Self::bits(scalar, value as u64) }
+    }
+
+    /// An `F32` or `F64` constant.
+    pub fn float(scalar: Scalar, value: f64) -> Self {
+        Self::bits(scalar, if scalar == Scalar::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+    }
+
+    /// An `Index` constant.
+    pub fn index(value: i64) -> Self {
+        Self::int(Scalar::Index, value)
+    }
+
+    /// A `Bool` constant.
+    pub fn bool(value: bool) -> Self {
+        Self::bits(Scalar::Bool, value.into())
+    }
+
+    /// A value from memory.
+    pub fn load(ty: impl Into<Type>, access: Access) -> Self {
+        Self::new(ty, Kind::Load(access))
+    }
+
+    /// An operation whose type follows from its operands. Casts and those that make vectors need [`Expr::typed`].
+    pub fn op(op: Op, operands: impl Into<Vec<Expr>>) -> Self {
+        let operands = operands.into();
+        let first = operands[0].ty();
+        let ty = match op {
+            Op::Eq | Op::Ne | Op::Lt | Op::Le => Scalar::Bool.times(first.lanes),
+            Op::Any | Op::Apart | Op::Worthwhile => Scalar::Bool.into(),
+            Op::Distance => Scalar::I64.times(first.lanes),
+            Op::LowHalf | Op::HighHalf => first.scalar.times(first.lanes / 2),
+            Op::Select => operands[1].ty(),
+            _ => first,
+        };
+        Self::typed(ty, op, operands)
+    }
+
+    /// An operation with the given type.
+    pub fn typed(ty: impl Into<Type>, op: Op, operands: impl Into<Vec<Expr>>) -> Self {
+        Self::new(ty, Kind::Op(op, operands.into()))
+    }
+
+    /// `self op other`.
+    pub fn with(&self, op: Op, other: &Expr) -> Self {
+        Self::op(op, [self.clone(), other.clone()])
+    }
+
+    /// The logical or bitwise complement.
+    pub fn inverted(&self) -> Self {
+        Self::op(Op::Not, [self.clone()])
+    }
+
+    /// `self ? if_true : if_false`.
+    pub fn select(&self, if_true: &Expr, if_false: &Expr) -> Self {
+        Self::op(Op::Select, [self.clone(), if_true.clone(), if_false.clone()])
+    }
+
+    /// This value converted, unless it has that type already.
+    pub fn cast(&self, to: Scalar) -> Self {
+        if self.scalar() == to {
+            self.clone()
+        } else {
+            Self::typed(to.times(self.ty().lanes), Op::Cast, [self.clone()])
+        }
+    }
+
+    /// This value in every lane, unless it has that many already.
+    pub fn broadcast(&self, lanes: u32) -> Self {
+        if self.ty().lanes == lanes {
+            return self.clone();
+        }
+        Self::typed(self.scalar().times(lanes), Op::Broadcast, [self.clone()])
+    }
+
+    /// The value of an integer or `Bool` constant.
+    pub fn as_int(&self) -> Option<i128> {
+        match *self.kind() {
+            Kind::Const(bits) if self.scalar().is_signed() => Some((bits as i64).into()),
+            Kind::Const(bits) if !self.scalar().is_float() => Some(bits.into()),
+            _ => None,
+        }
+    }
+
+    /// The value of a floating constant.
+    pub fn as_float(&self) -> Option<f64> {
+        match (self.kind(), self.scalar()) {
+            (&Kind::Const(bits), Scalar::F32) => Some(f32::from_bits(bits as u32).into()),
+            (&Kind::Const(bits), Scalar::F64) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    /// The variable, if this is one.
+    pub fn as_var(&self) -> Option<Var> {
+        if let Kind::Var(var) = self.kind() { Some(*var) } else { None }
+    }
+
+    /// The operation and its operands, if this is one.
+    pub fn as_op(&self) -> Option<(Op, &[Expr])> {
+        if let Kind::Op(op, operands) = self.kind() { Some((*op, operands)) } else { None }
+    }
+
+    /// The access, if this is a load.
+    pub fn as_load(&self) -> Option<&Access> {
+        if let Kind::Load(access) = self.kind() { Some(access) } else { None }
+    }
+}
+
+impl From<Var> for Expr {
+    fn from(var: Var) -> Self {
+        Self::new(var.ty, Kind::Var(var))
+    }
+}

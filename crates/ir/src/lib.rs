@@ -1,0 +1,21 @@
+//! The typed, structured IR that every other crate speaks.
+//!
+//! A [`Function`] is a tree of [`Stmt`]s over mutable scalar variables. [`Expr`]s have no effects and are eager: both
+//! arms of a select are evaluated, so a front end turns `&&`, `||` and `?:` into [`Stmt::If`] where an arm loads or
+//! divides. Memory is reached through views: a pointer and an offset in bytes.
+//!
+//! The same types serve three stages. Front ends produce plain scalar code. Analysis adds [`Scalar::Index`] arithmetic,
+//! [`For`] loops and [`Stmt::Attempt`]. Code generation adds vectors and [`Chunks`].
+
+mod expr;
+mod function;
+mod op;
+mod stmt;
+mod types;
+pub mod visit;
+
+pub use expr::{Access, Expr, Kind};
+pub use function::{Function, MathMode, Table, Var, Variable};
+pub use op::{MathFn, Op};
+pub use stmt::{Check, Chunks, For, Label, Origin, Site, Stmt, Transpose};
+pub use types::{Scalar, Type};

@@ -1,0 +1,1 @@
+//! Runs plain sequential loops on all lanes and cores.

@@ -1,0 +1,1 @@
+//! The C toolchain, the cache of compiled code, and loading it.
