@@ -2,6 +2,8 @@
 
 mod machine;
 mod pipeline;
+mod print;
 
 pub use machine::Isa;
 pub use pipeline::{Decision, Lowered, PassError, lower};
+pub use print::{C_FLAGS, print_c};
