@@ -1,1 +1,5 @@
 //! Runs plain sequential loops on all lanes and cores.
+
+pub mod explain;
+
+pub use loopcast_ir::MathMode;

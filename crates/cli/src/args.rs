@@ -1,0 +1,131 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use loopcast::MathMode;
+
+/// Runs plain sequential C loops on all vector lanes and cores, with the sequential answer.
+#[derive(Parser)]
+#[command(name = "loopcast", version)]
+pub struct CommandLine {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Call a C function on numbers and files
+    #[command(after_help = "Example:\n  loopcast run blur.c in=photo.png -o out=soft.png --check")]
+    Run(Run),
+    /// Say which loops are parallel, why the others are not, and what was done
+    Explain(Explain),
+    /// Print the code that is generated for a function
+    Emit(Emit),
+    /// Take the C compiler's place: make CC="loopcast cc"
+    #[command(disable_help_flag = true)]
+    Cc {
+        /// [--math MODE] [--explain] and the C compiler's own arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// List the devices that loops can run on
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+/// The C file, and how to read it.
+#[derive(Args)]
+pub struct Input {
+    /// A C source file
+    pub file: PathBuf,
+    /// The function, if the file has several that are not static
+    #[arg(long = "fn", value_name = "NAME")]
+    pub function: Option<String>,
+    /// How freely floating-point arithmetic may be changed
+    #[arg(long, value_enum, value_name = "MODE", default_value = "exact")]
+    pub math: Math,
+    /// Search a folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub define: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub input: Input,
+    /// A number, a file (.npy .png .jpg .wav .csv), zeros:1080x1920 or random:1000
+    #[arg(value_name = "NAME=VALUE")]
+    pub values: Vec<OsString>,
+    /// Save an array as it is after the call
+    #[arg(short, long = "output", value_name = "NAME=FILE")]
+    pub outputs: Vec<OsString>,
+    /// Where to run: cpu or auto [default: $LOOPCAST_ON, else auto]
+    #[arg(long, value_name = "DEVICES")]
+    pub on: Option<String>,
+    /// Also run the sequential function, compare, and print the speed-up
+    #[arg(long)]
+    pub check: bool,
+    /// Fail if a loop cannot run on the named device
+    #[arg(long)]
+    pub strict: bool,
+    /// Print the result, the time and the launches as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    #[command(flatten)]
+    pub input: Input,
+    /// A value for a parameter, to judge the loops for that value alone
+    #[arg(value_name = "NAME=VALUE")]
+    pub values: Vec<OsString>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Emit {
+    #[command(flatten)]
+    pub input: Input,
+    /// What to print
+    #[arg(long, value_enum)]
+    pub target: Target,
+    /// With --target ir, print the IR after each pass that changes it
+    #[arg(long)]
+    pub passes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Target {
+    /// The intermediate representation
+    Ir,
+    /// A C file that replaces the source file
+    C,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Math {
+    /// The same bits as the sequential program
+    Exact,
+    /// Sums may be reordered, multiplies and adds fused, and library functions approximated
+    Fast,
+}
+
+impl From<Math> for MathMode {
+    fn from(math: Math) -> Self {
+        match math {
+            Math::Exact => Self::Exact,
+            Math::Fast => Self::Fast,
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What loopcast makes of each loop, in words for its author.
+
+mod render;
+
+use std::sync::Arc;
+
+pub use loopcast_analysis::{LoopReport, Verdict};
+use loopcast_codegen::Decision;
+use loopcast_ir::{Function, MathMode, Site};
+
+pub use render::{quote, render};
+
+/// The loops of one source function.
+#[derive(Clone, Debug)]
+pub struct FunctionReport {
+    /// The function.
+    pub name: String,
+    /// Why all of it was left to the C compiler, if it was.
+    pub skipped: Option<String>,
+    /// Its loops, in source order.
+    pub loops: Vec<LoopEntry>,
+}
+
+/// The verdict on a loop, and what was done to it.
+#[derive(Clone, Debug)]
+pub struct LoopEntry {
+    /// What is legal, and why.
+    pub report: LoopReport,
+    /// What was chosen, such as "threads across this loop".
+    pub done: Vec<String>,
+}
+
+impl LoopEntry {
+    /// A loop that the front end could not take.
+    pub fn left_to_compiler(site: Arc<Site>, reason: String) -> Self {
+        let (verdict, culprits, guards) = (Verdict::Sequential, Vec::new(), Vec::new());
+        let report = LoopReport { site, verdict, reason, culprits, remedy: None, guards };
+        Self { report, done: vec!["left to the C compiler".into()] }
+    }
+}
+
+/// Judges the loops of a function or outlined nest, given what code generation decided for it.
+pub fn judge(function: &Function, math: MathMode, decisions: &[Decision]) -> Vec<LoopEntry> {
+    let entry = |report: LoopReport| {
+        let mut done = Vec::new();
+        for decision in decisions.iter().filter(|decision| decision.site == report.site) {
+            if !done.contains(&decision.what) {
+                done.push(decision.what.clone());
+            }
+        }
+        LoopEntry { report, done }
+    };
+    loopcast_analysis::explain(function, math).into_iter().map(entry).collect()
+}
