@@ -1,5 +1,6 @@
 //! Dependences, reductions and footprints: from a function to its plan.
 
+pub(crate) mod omega;
 mod plan;
 
 pub use plan::*;
