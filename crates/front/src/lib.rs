@@ -1,1 +1,26 @@
 //! Source languages to IR.
+
+pub mod c;
+
+use std::sync::Arc;
+
+use loopcast_ir::Site;
+
+/// Why some code is left to its own compiler.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    /// A clause without a full stop, such as "it calls `printf`, whose code is not in this file".
+    pub reason: String,
+    /// The place that stands in the way.
+    pub site: Arc<Site>,
+}
+
+/// Whether subscripts and integer divisions are checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Checks {
+    /// What the language promises becomes `Stmt::Assume`.
+    Off,
+    /// Each gets a `Stmt::Check`.
+    On,
+}
