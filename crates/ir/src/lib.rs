@@ -7,15 +7,21 @@
 //! The same types serve three stages. Front ends produce plain scalar code. Analysis adds [`Scalar::Index`] arithmetic,
 //! [`For`] loops and [`Stmt::Attempt`]. Code generation adds vectors and [`Chunks`].
 
+mod arithmetic;
 mod expr;
 mod function;
+pub mod interpret;
 mod op;
+mod print;
 mod stmt;
 mod types;
+mod validate;
 pub mod visit;
 
+pub use arithmetic::fold;
 pub use expr::{Access, Expr, Kind};
 pub use function::{Function, MathMode, Table, Var, Variable};
 pub use op::{MathFn, Op};
 pub use stmt::{Check, Chunks, For, Label, Origin, Site, Stmt, Transpose};
 pub use types::{Scalar, Type};
+pub use validate::validate;
