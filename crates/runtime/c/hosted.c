@@ -1,0 +1,155 @@
+/* The surroundings of a module that loopcast has loaded. The other half is src/module.rs, which makes one call at a time. */
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef struct {
+  const lc_site *site;
+  uint64_t iterations, times, threads;
+} lc_record;
+
+typedef struct {
+  int (*entry)(void *);
+  void *argument;
+  /* Starts and ends, in order. */
+  const uintptr_t (*allocations)[2];
+  size_t allocation_count;
+  int report_every_launch;
+
+  int result;
+  /* Null unless a check failed. */
+  const char *message;
+  const lc_site *failed_at;
+  lc_record *records;
+  size_t record_count;
+} lc_call;
+
+typedef struct {
+  uint64_t launches;
+  double fraction;
+  const lc_site *site;
+} lc_progress;
+
+static struct {
+  lc_call *call;
+  jmp_buf way_out;
+  char message[4096];
+  lc_record *records;
+  size_t record_capacity;
+  /* The calling thread's launches alone are recorded; one inside a chunk is a part of that chunk. */
+  pthread_t caller;
+  int depth;
+  _Atomic(const lc_site *) running;
+  atomic_size_t launches;
+} host;
+
+/* `loopcast_stop_v1` ends the threads instead, so that the module can be unloaded. */
+static void pin_module(void) {}
+static int surroundings_watch_launches(void) { return 0; }
+static int progress_is_read(void) { return 1; }
+
+static int on_calling_thread(void) { return host.call && pthread_equal(pthread_self(), host.caller); }
+
+static void launch_begins(const lc_site *site) {
+  if (on_calling_thread() && !host.depth++) STORE(host.running, site, relaxed);
+}
+
+/* The record of a site, or null if there is no memory for one. */
+static lc_record *record_of(const lc_site *site) {
+  size_t count = host.call->record_count;
+  for (size_t k = count; k-- > 0;)
+    if (host.records[k].site == site) return &host.records[k];
+  if (count == host.record_capacity) {
+    lc_record *grown = realloc(host.records, (2 * count + 8) * sizeof *grown);
+    if (!grown) return NULL;
+    host.records = grown, host.record_capacity = 2 * count + 8;
+  }
+  host.records[count] = (lc_record){.site = site};
+  return &host.records[host.call->record_count++];
+}
+
+static void launch_ended(const lc_site *site, uint64_t iterations, int threads) {
+  if (!on_calling_thread() || --host.depth) return;
+  STORE(host.launches, LOAD(host.launches, relaxed) + 1, relaxed);
+  lc_record *record = record_of(site);
+  if (!record) return;
+  record->iterations += iterations;
+  record->times++;
+  if (record->threads < (uint64_t)threads) record->threads = threads;
+}
+
+static void fail(const lc_site *site, const char *const *pieces, const int64_t *values, int count) {
+  size_t room = sizeof host.message, length = 0;
+  for (int k = 0; k <= count && length < room; k++)
+    length += k < count ? snprintf(host.message + length, room - length, "%s%lld", pieces[k], (long long)values[k])
+                        : snprintf(host.message + length, room - length, "%s", pieces[k]);
+  host.call->message = host.message;
+  host.call->failed_at = site;
+  longjmp(host.way_out, 1);
+}
+
+/* The allocation that a pointer is in or just past. */
+static const uintptr_t *allocation_of(const void *pointer) {
+  const uintptr_t(*allocations)[2] = host.call->allocations;
+  size_t before = 0, after = host.call->allocation_count;
+  while (before < after) {
+    size_t middle = before + (after - before) / 2;
+    if (allocations[middle][0] <= (uintptr_t)pointer)
+      before = middle + 1;
+    else
+      after = middle;
+  }
+  return before && (uintptr_t)pointer <= allocations[before - 1][1] ? allocations[before - 1] : NULL;
+}
+
+static char *allocation_start(const void *pointer) {
+  const uintptr_t *allocation = allocation_of(pointer);
+  return allocation ? (char *)allocation[0] : NULL;
+}
+
+static char *allocation_end(const void *pointer) {
+  const uintptr_t *allocation = allocation_of(pointer);
+  return allocation ? (char *)allocation[1] : LAST_USER_ADDRESS;
+}
+
+/* Frees the calling thread's scratch memory, with whatever a failed check left lent. */
+static void drop_arena(void) {
+  lc_arena *arena = own_arena();
+  if (!arena) return;
+  for (lc_spill *spill = arena->spills, *older; spill; spill = older) older = spill->older, free(spill);
+  free(arena);
+  pthread_setspecific(arena_key, NULL);
+}
+
+EXPORTED void loopcast_call_v1(lc_call *call) {
+  double least_cycles = loopcast_hooks_v1.least_cycles;
+  if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
+  host.call = call;
+  host.caller = pthread_self();
+  STORE(host.running, NULL, relaxed);
+  STORE(host.launches, 0, relaxed);
+  if (setjmp(host.way_out))
+    drop_arena();
+  else
+    call->result = call->entry(call->argument);
+  call->records = host.records;
+  host.call = NULL;
+  loopcast_hooks_v1.least_cycles = least_cycles;
+}
+
+EXPORTED void loopcast_progress_v1(lc_progress *progress) {
+  unsigned pieces = LOAD(pool.dealt, relaxed), pending = LOAD(pool.pending, relaxed) & ~CALLER_ASLEEP;
+  progress->launches = LOAD(host.launches, relaxed);
+  progress->site = LOAD(host.running, relaxed);
+  /* The two counts may be of different launches. */
+  progress->fraction = !pending ? progress->launches > 0 : pending < pieces ? 1 - (double)pending / pieces : 0;
+}
+
+EXPORTED void loopcast_stop_v1(void) {
+  STORE(pool.stopping, 1, seq_cst);
+  for (int k = 1; k <= pool.workers; k++) rouse(&pool.seats[k]);
+  for (int k = 1; k <= pool.workers; k++) pthread_join(pool.seats[k].thread, NULL);
+  free(pool.seats);
+  free(host.records);
+  drop_arena();
+  if (LOAD(has_arena_key, acquire)) pthread_key_delete(arena_key);
+}

@@ -1,0 +1,227 @@
+/* The thread pool.
+
+   A job is cut into pieces, and each thread is dealt a run of them, its share: the same run whenever the job is the same,
+   so that data stays in that core's cache. A thread takes from the front of its own share, and then from the back of
+   the others'. The caller is thread 0 and can do everything alone, so it never waits for a worker that has not started.
+
+   A worker reads the job only after it has taken pieces, and the job lasts until they are reported. So there is no
+   joining or leaving, and a worker that was stalled through many jobs does no harm. */
+
+/* How long an idle thread spins before it sleeps. */
+#define WORKER_SPIN_NS 200000
+#define CALLER_SPIN_NS 50000
+/* After this long, a spinning worker lets others have its processor. */
+#define YIELD_AFTER_NS 5000
+#define STACK_BYTES (sizeof(void *) > 4 ? 8 << 20 : 2 << 20)
+/* A share is two piece numbers in one word. */
+#define MOST_PIECES 0xffff
+#define MOST_PIECES_TAKEN 16
+/* In `pool.pending`: the caller sleeps on it. */
+#define CALLER_ASLEEP 0x80000000u
+
+typedef struct {
+  lc_chunk chunk;
+  const void *captures;
+  /* The range is cut into units of `unit` iterations; each piece has `units_each` of them, and perhaps one more. */
+  uint64_t start, iterations, unit, units_each, float_mode;
+  uint32_t spare_units, pieces;
+  /* Whether each unit is a chunk of its own, and whether pieces are reported one take at a time, to show progress. */
+  char fixed, is_long;
+  /* Under LOOPCAST_SHUFFLE, the first unit of each piece and the one past its last. */
+  uint64_t (*shuffled)[2];
+} lc_job;
+
+typedef struct {
+  /* The pieces left: the first in the low half, and the one past the last in the high half. */
+  APART atomic_uint share;
+  APART atomic_uint asleep;
+  pthread_t thread;
+} lc_seat;
+
+static struct {
+  APART lc_job job;
+  atomic_int sharers, failed, stopping;
+  lc_seat *seats;
+  /* The pieces that are not yet reported done, and all of them. */
+  APART atomic_uint pending;
+  atomic_uint dealt;
+  /* Whoever sets `busy` owns the rest. */
+  APART atomic_int busy;
+  int threads, workers;
+} pool;
+
+static int64_t nanoseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void relax(void) {
+#if defined __x86_64__ || defined __i386__
+  __asm__ volatile("pause");
+#elif defined __aarch64__
+  __asm__ volatile("isb");
+#endif
+}
+
+/* FUTEX_WAIT_PRIVATE and FUTEX_WAKE_PRIVATE: <linux/futex.h> does not come with every C library. */
+static void sleep_while(atomic_uint *word, unsigned value) { syscall(SYS_futex, word, 128, value, NULL, NULL, 0); }
+static void wake(atomic_uint *word) { syscall(SYS_futex, word, 129, 1, NULL, NULL, 0); }
+
+static unsigned pieces_in(unsigned share) { return (share >> 16) - (share & 0xffff); }
+
+/* Runs units first..last, and returns 0 if a chunk did. */
+static int run_units(const lc_job *job, uint64_t first, uint64_t last) {
+  while (first < last) {
+    uint64_t units = job->fixed ? 1 : last - first, from = first * job->unit;
+    uint64_t whole = (units - 1) * job->unit, to = from + whole + lesser(job->unit, job->iterations - from - whole);
+    if (!job->chunk(job->captures, job->start + from, job->start + to)) return 0;
+    first += units;
+  }
+  return 1;
+}
+
+static uint64_t first_unit(const lc_job *job, unsigned piece) {
+  return piece * job->units_each + piece * job->spare_units / job->pieces;
+}
+
+static int run_pieces(const lc_job *job, unsigned first, unsigned last) {
+  if (!job->shuffled) return run_units(job, first_unit(job, first), first_unit(job, last));
+  for (; first < last; first++)
+    if (!run_units(job, job->shuffled[first][0], job->shuffled[first][1])) return 0;
+  return 1;
+}
+
+/* Reports pieces done. After that the job may be gone. */
+static void report(unsigned pieces) {
+  if (atomic_fetch_sub_explicit(&pool.pending, pieces, memory_order_acq_rel) == (pieces | CALLER_ASLEEP))
+    wake(&pool.pending);
+}
+
+/* Runs pieces of a share until none is left. Each take is a quarter of what remains: few chunks while there is much to
+   do, and small ones at the end, where uneven work is evened out. */
+static void drain(atomic_uint *share, int own) {
+  unsigned held = 0, left = LOAD(*share, relaxed);
+  while (pieces_in(left)) {
+    unsigned take = lesser((pieces_in(left) + 3) / 4, MOST_PIECES_TAKEN);
+    unsigned first = own ? left & 0xffff : (left >> 16) - take, rest = own ? left + take : left - (take << 16);
+    if (!atomic_compare_exchange_weak_explicit(share, &left, rest, memory_order_acquire, memory_order_relaxed)) continue;
+    if (!held && float_mode() != pool.job.float_mode) set_float_mode(pool.job.float_mode);
+    if (!LOAD(pool.failed, relaxed) && !run_pieces(&pool.job, first, first + take)) STORE(pool.failed, 1, relaxed);
+    held += take;
+    if (pool.job.is_long) report(held), held = 0;
+    left = LOAD(*share, relaxed);
+  }
+  if (held) report(held);
+}
+
+static void rouse(lc_seat *seat) {
+  if (LOAD(seat->asleep, seq_cst) && atomic_exchange(&seat->asleep, 0)) wake(&seat->asleep);
+}
+
+static void take_part(int self) {
+  int sharers = LOAD(pool.sharers, relaxed);
+  /* Sleepers are woken along a tree, since each call costs microseconds. */
+  for (int child = 2 * self + 1; child <= 2 * self + 2 && child < sharers; child++) rouse(&pool.seats[child]);
+  drain(&pool.seats[self].share, 1);
+  for (int k = 1; k < sharers && LOAD(pool.pending, relaxed) & ~CALLER_ASLEEP; k++)
+    drain(&pool.seats[(self + k) % sharers].share, 0);
+}
+
+static int has_orders(lc_seat *seat) { return pieces_in(LOAD(seat->share, seq_cst)) || LOAD(pool.stopping, seq_cst); }
+
+/* Spins, then sleeps, until there is a share or the worker is roused. */
+static void await_orders(lc_seat *seat) {
+  for (int64_t began = nanoseconds(), waited = 0; waited < WORKER_SPIN_NS; waited = nanoseconds() - began) {
+    if (waited > YIELD_AFTER_NS) sched_yield();
+    for (int spins = 0; spins < 128; spins++, relax())
+      if (pieces_in(LOAD(seat->share, acquire))) return;
+  }
+  STORE(seat->asleep, 1, seq_cst);
+  if (!has_orders(seat)) sleep_while(&seat->asleep, 1);
+  STORE(seat->asleep, 0, relaxed);
+}
+
+static void *work(void *number) {
+  int self = (intptr_t)number;
+  while (!LOAD(pool.stopping, acquire)) {
+    take_part(self);
+    await_orders(&pool.seats[self]);
+  }
+  return NULL;
+}
+
+/* Starts workers until there are so many threads, or the system refuses. */
+static void hire(int threads) {
+  pin_module();
+  /* The program's handlers expect its own threads. A fault of the worker's own must still reach them. */
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  sigset_t blocked, before;
+  sigfillset(&blocked);
+  for (size_t k = 0; k < sizeof faults / sizeof *faults; k++) sigdelset(&blocked, faults[k]);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  while (pool.workers + 1 < threads) {
+    intptr_t next = pool.workers + 1;
+    if (pthread_create(&pool.seats[next].thread, &attributes, work, (void *)next)) {
+      pool.threads = next;
+      break;
+    }
+    pthread_setname_np(pool.seats[next].thread, "loopcast");
+    pool.workers = next;
+  }
+  pthread_attr_destroy(&attributes);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* The child of a fork has no workers, whatever the parent's were doing. Its seats leak: it may be in a signal handler. */
+static void forget_pool(void) { memset(&pool, 0, sizeof pool); }
+
+static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_pool); }
+
+/* Takes the pool, unless another launch has it. */
+static int take_pool(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  if (LOAD(pool.busy, relaxed) || atomic_exchange_explicit(&pool.busy, 1, memory_order_acquire)) return 0;
+  if (pool.seats) return 1;
+  void *seats;
+  pool.threads = count_threads();
+  if (posix_memalign(&seats, _Alignof(lc_seat), pool.threads * sizeof(lc_seat))) {
+    STORE(pool.busy, 0, release);
+    return 0;
+  }
+  pool.seats = memset(seats, 0, pool.threads * sizeof(lc_seat));
+  return 1;
+}
+
+static void give_pool_back(void) { STORE(pool.busy, 0, release); }
+
+static int workers_are_awake(void) { return pool.workers && !LOAD(pool.seats[1].asleep, relaxed); }
+
+static void await_pieces(void) {
+  for (int64_t began = 0, now = 0; now - began < CALLER_SPIN_NS; now = nanoseconds(), began = began ? began : now)
+    for (int spins = 0; spins < 128; spins++, relax())
+      if (!LOAD(pool.pending, acquire)) return;
+  /* The job is on this thread's stack, so it must not be cancelled here; a raw futex is no cancellation point. */
+  unsigned left = atomic_fetch_or(&pool.pending, CALLER_ASLEEP) | CALLER_ASLEEP;
+  for (; left != CALLER_ASLEEP; left = LOAD(pool.pending, acquire)) sleep_while(&pool.pending, left);
+}
+
+/* Runs a job on the caller, who holds the pool, and `sharers - 1` hired workers. Returns 0 if a chunk did. */
+static int run_shared(const lc_job *job, int sharers) {
+  pool.job = *job;
+  STORE(pool.sharers, sharers, relaxed);
+  STORE(pool.failed, 0, relaxed);
+  STORE(pool.dealt, job->pieces, relaxed);
+  STORE(pool.pending, job->pieces, relaxed);
+  /* Last first, so that a worker's children have their shares by the time it rouses them. */
+  for (unsigned k = sharers; k-- > 0;)
+    STORE(pool.seats[k].share, k * job->pieces / sharers | (k + 1) * job->pieces / sharers << 16, release);
+  atomic_thread_fence(memory_order_seq_cst);
+  take_part(0);
+  await_pieces();
+  return !LOAD(pool.failed, relaxed);
+}

@@ -1,0 +1,12 @@
+/* The one symbol that generated code sees. The linker keeps one of the copies that a module's objects bring. */
+
+__attribute__((weak, visibility("hidden"))) lc_hooks loopcast_hooks_v1 = {
+    LEAST_CYCLES, launch, scratch, release, fail, allocation_start, allocation_end, apart,
+};
+
+/* Early, for the sake of loops in the program's own constructors. */
+__attribute__((constructor(101))) static void set_up(void) {
+  if (loopcast_hooks_v1.launch != launch) return;
+  read_settings();
+  if (surroundings_watch_launches() || settings.log || settings.shuffle) loopcast_hooks_v1.least_cycles = -1;
+}

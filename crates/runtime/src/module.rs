@@ -1,0 +1,212 @@
+//! Compiled code, loaded into this process. The other half is `c/hosted.c`.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use libloading::Library;
+use loopcast_ir::Site;
+
+use crate::Error;
+
+/// A shared library from [`crate::Toolchain::build_module`], with threads of its own, which end when it is dropped.
+#[derive(Debug)]
+pub struct Module {
+    call: unsafe extern "C" fn(*mut RawCall),
+    progress: unsafe extern "C" fn(*mut RawProgress),
+    stop: unsafe extern "C" fn(),
+    /// The C side keeps the state of one call.
+    turn: Mutex<()>,
+    library: Library,
+}
+
+/// The surroundings of one call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Call<'a> {
+    /// The addresses of the arrays, for the hooks `allocation_start` and `allocation_end`. They must not overlap.
+    /// Leave a gap between them: a pointer just past one that is also the start of the next belongs to the next.
+    pub allocations: &'a [Range<usize>],
+    /// Whether small work is launched too, so that it shows in [`Outcome::launches`]. It still runs on one thread.
+    pub report_every_launch: bool,
+}
+
+/// How a call ended.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// What the entry returned, or the check that failed.
+    pub result: Result<i32, Failure>,
+    /// One record for each loop that was launched, in the order of their first launches.
+    pub launches: Vec<LaunchRecord>,
+}
+
+/// A failed check: the user's error.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// The access or division, if the check has one.
+    pub site: Option<Site>,
+    /// The message, with its values filled in.
+    pub message: String,
+}
+
+/// The launches of one loop.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LaunchRecord {
+    /// The loop.
+    pub site: Site,
+    /// The iterations of all launches together.
+    pub iterations: u64,
+    /// The number of launches.
+    pub times: u64,
+    /// The most threads that one launch was shared among.
+    pub threads: u32,
+}
+
+/// How far a running call has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// The launches that have ended.
+    pub launches: u64,
+    /// The loop that was launched last.
+    pub site: Option<Site>,
+    /// How much of that launch is done, from 0 to 1. It moves in small steps only where the launch is long.
+    pub fraction: f64,
+}
+
+#[repr(C)]
+struct RawSite {
+    file: *const c_char,
+    text: *const c_char,
+    line: i32,
+    column: i32,
+}
+
+#[repr(C)]
+struct RawRecord {
+    site: *const RawSite,
+    iterations: u64,
+    times: u64,
+    threads: u64,
+}
+
+#[repr(C)]
+struct RawCall {
+    entry: unsafe extern "C" fn(*mut c_void) -> c_int,
+    argument: *mut c_void,
+    allocations: *const [usize; 2],
+    allocation_count: usize,
+    report_every_launch: c_int,
+    result: c_int,
+    message: *const c_char,
+    failed_at: *const RawSite,
+    records: *const RawRecord,
+    record_count: usize,
+}
+
+#[repr(C)]
+struct RawProgress {
+    launches: u64,
+    fraction: f64,
+    site: *const RawSite,
+}
+
+impl Module {
+    /// Loads a private copy of a library.
+    ///
+    /// # Safety
+    /// `image` must come from [`crate::Toolchain::build_module`], and its constructors must be safe to run.
+    pub unsafe fn load(image: &[u8]) -> Result<Self, Error> {
+        let mut file =
+            tempfile::Builder::new().prefix("loopcast-").suffix(".so").tempfile().map_err(Error::temporary)?;
+        file.write_all(image).map_err(Error::temporary)?;
+        // SAFETY: the caller vouches for the constructors.
+        let library = unsafe { Library::new(file.path()) }.map_err(|error| {
+            Error::Load(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
+        })?;
+        // SAFETY: these are the types in `hosted.c`, and the pointers live in `Self` beside their library.
+        unsafe {
+            let (call, stop) = (symbol(&library, "loopcast_call_v1")?, symbol(&library, "loopcast_stop_v1")?);
+            let progress = symbol(&library, "loopcast_progress_v1")?;
+            Ok(Self { call, progress, stop, turn: Mutex::new(()), library })
+        }
+    }
+
+    /// Calls `int entry(void *argument)`, an exported function of the module. Calls on several threads take turns.
+    ///
+    /// # Safety
+    /// The function must have that type, and be sound with this argument.
+    pub unsafe fn call(&self, entry: &str, argument: *mut c_void, call: Call) -> Result<Outcome, Error> {
+        let mut allocations: Vec<_> = call.allocations.iter().map(|range| [range.start, range.end]).collect();
+        allocations.sort_unstable();
+        let mut raw = RawCall {
+            // SAFETY: the caller vouches for the type.
+            entry: unsafe { symbol(&self.library, entry)? },
+            argument,
+            allocations: allocations.as_ptr(),
+            allocation_count: allocations.len(),
+            report_every_launch: call.report_every_launch.into(),
+            result: 0,
+            message: std::ptr::null(),
+            failed_at: std::ptr::null(),
+            records: std::ptr::null(),
+            record_count: 0,
+        };
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the caller vouches for the entry, and a failed check jumps over C frames alone. The message and
+        // records stay valid until the next call, which waits for `_turn`; sites are constants of the module.
+        unsafe {
+            (self.call)(&raw mut raw);
+            let result = match raw.message.is_null() {
+                true => Ok(raw.result),
+                false => Err(Failure { site: site(raw.failed_at), message: text(raw.message) }),
+            };
+            let record = |RawRecord { site: at, iterations, times, threads }| {
+                Some(LaunchRecord { site: site(at)?, iterations, times, threads: threads as u32 })
+            };
+            let launches = (0..raw.record_count).filter_map(|k| record(raw.records.add(k).read())).collect();
+            Ok(Outcome { result, launches })
+        }
+    }
+
+    /// How far the current call has come. Any thread may ask at any time.
+    pub fn progress(&self) -> Progress {
+        let mut raw = RawProgress { launches: 0, fraction: 0.0, site: std::ptr::null() };
+        // SAFETY: the C side reads atomics alone, and gives null or a constant site.
+        unsafe {
+            (self.progress)(&raw mut raw);
+            Progress { launches: raw.launches, site: site(raw.site), fraction: raw.fraction }
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: no call is running. This joins the workers, so that none is left in the code when it is unmapped.
+        unsafe { (self.stop)() }
+    }
+}
+
+/// # Safety
+/// `T` must be the symbol's type, and the result must not outlive the library.
+unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Result<T, Error> {
+    // SAFETY: passed on to the caller.
+    unsafe { library.get::<T>(name) }.map(|symbol| *symbol).map_err(|_| Error::NoSymbol(name.to_owned()))
+}
+
+/// # Safety
+/// The pointer must be null or a C string.
+unsafe fn text(pointer: *const c_char) -> String {
+    // SAFETY: passed on to the caller.
+    if pointer.is_null() { String::new() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned() }
+}
+
+/// # Safety
+/// The pointer must be null or an `lc_site`.
+unsafe fn site(pointer: *const RawSite) -> Option<Site> {
+    // SAFETY: passed on to the caller.
+    let raw = unsafe { pointer.as_ref() }?;
+    // SAFETY: a site's strings are C strings.
+    let (file, text) = unsafe { (text(raw.file), text(raw.text)) };
+    (raw.line > 0).then(|| Site { file: file.into(), line: raw.line as u32, column: raw.column as u32, text })
+}

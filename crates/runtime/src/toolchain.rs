@@ -1,0 +1,90 @@
+//! From C text to objects and modules, through the cache.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::thread;
+
+use crate::hooks::{self, Caller};
+use crate::{Cache, Compiler, Error, Macros};
+
+/// The flags that let a compiler use every instruction of this machine.
+pub const NATIVE_FLAGS: &[&str] = if cfg!(target_arch = "x86_64") { &["-march=native"] } else { &["-mcpu=native"] };
+
+/// A compiler, and a cache of what it has made.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    /// The C compiler.
+    pub compiler: Compiler,
+    /// Its results.
+    pub cache: Cache,
+}
+
+impl Toolchain {
+    /// Follows `LOOPCAST_CC` and `LOOPCAST_CACHE`.
+    pub fn from_env() -> Result<Self, Error> {
+        Ok(Self { compiler: Compiler::from_env()?, cache: Cache::from_env() })
+    }
+
+    /// The macros that the compiler predefines under some flags. Cached.
+    pub fn macros(&self, flags: &[impl AsRef<OsStr>]) -> Result<Macros, Error> {
+        let text = self.cache.get_or_make(&self.compiler.key("macros").with_flags(flags), || {
+            let mut command = self.compiler.side_command();
+            command.args(flags).args(["-w", "-E", "-dM", "-x", "c", "/dev/null"]);
+            self.compiler.output(&mut command).map(|output| output.stdout)
+        })?;
+        Ok(Macros::parse(&String::from_utf8_lossy(&text)))
+    }
+
+    /// The object file of a C unit that includes no header of the user's. Cached.
+    pub fn object(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
+        let source = source.as_ref();
+        let key = self.compiler.key("object").with_flags(flags).with(source);
+        self.cache.get_or_make(&key, || self.produce(&[("loopcast.c", source)], flags, &["-c"]))
+    }
+
+    /// The object that defines `loopcast_hooks_v1` for a built program. The symbol is weak and hidden, so each linked
+    /// module keeps one copy however many of its objects bring one. Cached.
+    pub fn runtime_object(&self, target_flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
+        self.object(hooks::source(Caller::Program), &joined(target_flags, hooks::FLAGS))
+    }
+
+    /// A shared library for [`crate::Module::load`]: a C unit, the runtime and the maths library.
+    ///
+    /// The unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep the
+    /// result in [`Self::cache`], under a key that is known before the code has to be generated.
+    pub fn build_module(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
+        let (unit, runtime) = thread::scope(|scope| {
+            let runtime = scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS));
+            let unit = self.object(source, &joined(flags, &["-fPIC"]));
+            (unit, runtime.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        // Lazy binding lets a file load though it calls functions that are defined elsewhere. With `-Bsymbolic`, its
+        // own functions are not mistaken for those of the same name in this process.
+        let link = ["-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,lazy", "-lm"];
+        self.produce(&[("unit.o", &unit?), ("runtime.o", &runtime?)], &[] as &[&str], &link)
+    }
+
+    /// Runs `cc FLAGS INPUTS ACTION` in a temporary folder, and gives its output file.
+    fn produce(
+        &self,
+        inputs: &[(&str, &[u8])],
+        flags: &[impl AsRef<OsStr>],
+        action: &[&str],
+    ) -> Result<Vec<u8>, Error> {
+        let folder = tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary)?;
+        let mut command = self.compiler.side_command();
+        command.args(flags).arg("-w");
+        for (name, contents) in inputs {
+            let path = folder.path().join(name);
+            fs::write(&path, contents).map_err(Error::temporary)?;
+            command.arg(path);
+        }
+        let output = folder.path().join("output");
+        self.compiler.output(command.args(action).arg("-o").arg(&output))?;
+        fs::read(output).map_err(Error::temporary)
+    }
+}
+
+fn joined(first: &[impl AsRef<OsStr>], second: &[&str]) -> Vec<OsString> {
+    first.iter().map(OsString::from).chain(second.iter().map(OsString::from)).collect()
+}
