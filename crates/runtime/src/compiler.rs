@@ -1,6 +1,5 @@
 //! The system's C compiler.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
@@ -39,25 +38,21 @@ pub struct Preprocessed {
 }
 
 /// The macros that a compiler defines by itself.
-#[derive(Clone, Debug, Default)]
-pub struct Macros(HashMap<String, String>);
+#[derive(Clone, Debug)]
+pub struct Macros {
+    /// The output of `cc -E -dM`.
+    pub text: String,
+}
 
 impl Macros {
-    /// Reads the `#define` lines of `cc -E -dM`.
-    pub fn parse(text: &str) -> Self {
-        let definitions = text.lines().filter_map(|line| line.strip_prefix("#define "));
-        let pairs = definitions.map(|line| line.split_once(' ').unwrap_or((line, "")));
-        Self(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
-    }
-
     /// What a macro expands to, if it is defined.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.text.lines().find_map(|line| line.strip_prefix("#define ")?.strip_prefix(name)?.strip_prefix(' '))
     }
 
     /// Whether a macro is defined.
     pub fn defined(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.get(name).is_some()
     }
 }
 

@@ -32,7 +32,7 @@ impl Toolchain {
             command.args(flags).args(["-w", "-E", "-dM", "-x", "c", "/dev/null"]);
             self.compiler.output(&mut command).map(|output| output.stdout)
         })?;
-        Ok(Macros::parse(&String::from_utf8_lossy(&text)))
+        Ok(Macros { text: String::from_utf8_lossy(&text).into_owned() })
     }
 
     /// The object file of a C unit that includes no header of the user's. Cached.
