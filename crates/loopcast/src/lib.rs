@@ -1,5 +1,6 @@
 //! Runs plain sequential loops on all lanes and cores.
 
+pub mod cc;
 pub mod explain;
 pub mod generate;
 

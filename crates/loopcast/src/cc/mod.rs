@@ -1,0 +1,254 @@
+//! `loopcast cc`: the C compiler's stand-in.
+//!
+//! The user's command always runs as it was given, so messages, exit status and side files are the compiler's own.
+//! Meanwhile each C source is analysed and, if a nest gains, built quietly a second time. When the command has succeeded,
+//! those objects take the place of its output. Whatever goes wrong in loopcast, the compiler's result stands.
+
+mod arguments;
+mod flags;
+mod response;
+mod unit;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, ScopedJoinHandle};
+
+use loopcast_runtime::{Error, Macros, Toolchain};
+use tempfile::TempDir;
+
+use arguments::{Input, Invocation, Stage};
+use flags::Role;
+use unit::Built;
+
+/// Analysis recurses as deeply as the source nests.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs `loopcast cc` with the arguments after `cc`. It acts as a whole program: it may replace this process with the
+/// compiler, and it silences panics, which it reports in its own words.
+pub fn main(arguments: &[OsString]) -> ExitCode {
+    let invocation = match Invocation::parse(arguments) {
+        Ok(invocation) => invocation,
+        Err(usage) => {
+            eprintln!("loopcast: error: {usage}");
+            return ExitCode::from(2);
+        }
+    };
+    drive(invocation).unwrap_or_else(|error| {
+        eprintln!("loopcast: error: {error}");
+        ExitCode::FAILURE
+    })
+}
+
+fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
+    let toolchain = Toolchain::from_env()?;
+    let mut command = toolchain.compiler.command();
+    command.args(invocation.as_given());
+
+    let links = invocation.stage == Stage::Link && invocation.inputs().next().is_some();
+    let sources = sources_to_build(&invocation);
+    // Flags that the compiler refuses are for the user's own command to report.
+    let wanted = !sources.is_empty() || links && invocation.hands_off.is_none();
+    let macros = wanted.then(|| target_macros(&toolchain, &invocation).ok()).flatten();
+    if links && macros.as_ref().is_some_and(threads_are_a_library) {
+        command.arg("-pthread");
+    }
+    match macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
+        Some(macros) => Driver::new(invocation, toolchain)?.run(command, &macros, &sources),
+        None => Err(toolchain.compiler.cannot_start(command.exec())),
+    }
+}
+
+/// The C sources whose code can be replaced once the compiler is done.
+fn sources_to_build(invocation: &Invocation) -> Vec<Input> {
+    let inputs: Vec<_> = invocation.inputs().collect();
+    let obstacle = |at: usize, input: &Input| {
+        let output = invocation.output_of(input);
+        let overwritten = || inputs[at + 1..].iter().any(|later| invocation.output_of(later) == output);
+        if invocation.stage == Stage::Assembly {
+            Some("`-S` shows the compiler's own assembly; `loopcast emit` shows the generated code".into())
+        } else if !input.is_stdin() && input.path.exists() && !input.path.is_file() {
+            Some("it is not a plain file, and cannot be read twice".into())
+        } else if output.as_os_str() == "-" || output.exists() && !output.is_file() {
+            Some("the output is not a plain file".into())
+        } else if invocation.stage == Stage::Object && overwritten() {
+            Some("a later input has the same object file".into())
+        } else {
+            invocation.hands_off.clone()
+        }
+    };
+    let mut sources = Vec::new();
+    for (at, &input) in inputs.iter().enumerate().filter(|(_, input)| input.is_source()) {
+        match obstacle(at, input) {
+            _ if invocation.stage == Stage::NoCode => {}
+            Some(why) => note_left_alone(invocation, input, &why),
+            None => sources.push(input.clone()),
+        }
+    }
+    sources
+}
+
+fn note_left_alone(invocation: &Invocation, input: &Input, why: &str) {
+    if invocation.explain {
+        eprintln!("{}: left to the C compiler: {why}", input.path.display());
+    }
+}
+
+/// The compiler's macros, and the C library's if it has any.
+fn target_macros(toolchain: &Toolchain, invocation: &Invocation) -> Result<Macros, Error> {
+    let mut flags = invocation.flags(&[Role::Target, Role::Source]);
+    flags.extend(["-include", "limits.h"].map(OsString::from));
+    toolchain.macros(&flags)
+}
+
+fn is_supported(macros: &Macros, invocation: &Invocation) -> bool {
+    let linux = macros.defined("__linux__");
+    for input in invocation.inputs().filter(|input| !linux && input.is_source()) {
+        note_left_alone(invocation, input, "the target is not Linux, which loopcast's threads need");
+    }
+    linux
+}
+
+/// Whether objects with the runtime in them need `-pthread` to link: glibc took threads in at 2.34.
+fn threads_are_a_library(macros: &Macros) -> bool {
+    let minor = macros.get("__GLIBC_MINOR__").and_then(|minor| minor.parse::<u32>().ok());
+    macros.get("__GLIBC__") == Some("2") && minor.is_some_and(|minor| minor < 34)
+}
+
+/// A command that has sources to build.
+struct Driver {
+    invocation: Invocation,
+    toolchain: Toolchain,
+    folder: TempDir,
+    /// A copy of the standard input, if that is a source.
+    stdin: Option<PathBuf>,
+}
+
+impl Driver {
+    fn new(invocation: Invocation, toolchain: Toolchain) -> Result<Self, Error> {
+        let folder = tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary)?;
+        let stdin = invocation.inputs().any(Input::is_stdin).then(|| folder.path().join("stdin"));
+        if let Some(copy) = &stdin {
+            File::create(copy).and_then(|mut copy| io::copy(&mut io::stdin(), &mut copy)).map_err(Error::temporary)?;
+        }
+        Ok(Self { invocation, toolchain, folder, stdin })
+    }
+
+    fn feed_stdin(&self, command: &mut Command) -> Result<(), Error> {
+        if let Some(copy) = &self.stdin {
+            command.stdin(File::open(copy).map_err(Error::temporary)?);
+        }
+        Ok(())
+    }
+
+    fn run(&self, mut command: Command, macros: &Macros, sources: &[Input]) -> Result<ExitCode, Error> {
+        std::panic::set_hook(Box::new(|_| {}));
+        self.feed_stdin(&mut command)?;
+        let cannot_start = |cause| self.toolchain.compiler.cannot_start(cause);
+        let mut compiler = command.spawn().map_err(cannot_start)?;
+        let built = self.build_all(macros, sources);
+        let status = compiler.wait().map_err(cannot_start)?;
+        if !status.success() {
+            return Ok(exit_code(status));
+        }
+
+        let mut faults: Vec<_> = built.iter().flat_map(|one| one.faults.clone()).collect();
+        built.iter().for_each(|one| eprint!("{}", one.explanation));
+        let objects: Vec<_> =
+            sources.iter().zip(&built).filter_map(|(input, one)| Some((input, one.object.as_deref()?))).collect();
+        if let Err(error) = self.install(&objects, macros) {
+            faults.push(error.to_string());
+            // The attempt may have cost the compiler's output. Its messages have been seen once.
+            let mut again = self.toolchain.compiler.side_command();
+            self.feed_stdin(again.args(command.get_args()))?;
+            self.toolchain.compiler.output(&mut again)?;
+        }
+        Ok(self.conclude(&faults, sources))
+    }
+
+    /// Builds the sources, as many at a time as there are processors.
+    fn build_all(&self, macros: &Macros, sources: &[Input]) -> Vec<Built> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let build = |at: usize| (at, unit::build(self, macros, &sources[at], at));
+            numbers.take_while(|at| *at < sources.len()).map(build).collect::<Vec<_>>()
+        };
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(sources.len());
+        let mut built: Vec<_> = thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
+            let workers: Vec<_> = (0..threads).filter_map(spawn).collect();
+            if workers.is_empty() { work() } else { workers.into_iter().flat_map(joined).collect() }
+        });
+        built.sort_by_key(|(at, _)| *at);
+        built.into_iter().map(|(_, one)| one).collect()
+    }
+
+    /// Puts objects in place of the compiler's, or links again with them.
+    fn install(&self, objects: &[(&Input, &Path)], macros: &Macros) -> Result<(), Box<dyn std::error::Error>> {
+        if self.invocation.stage == Stage::Object {
+            for (input, object) in objects {
+                let output = self.invocation.output_of(input);
+                replace(&output, object).map_err(|cause| format!("cannot write {}: {cause}", output.display()))?;
+            }
+        } else if !objects.is_empty() {
+            let object_of =
+                |input: &Input| objects.iter().find(|(source, _)| *source == input).map(|(_, object)| *object);
+            let mut arguments = self.invocation.link_with(object_of);
+            arguments.extend(threads_are_a_library(macros).then(|| "-pthread".into()));
+            if !arguments.iter().any(|argument| argument == "-r") {
+                // Generated code may call a function that the compiler had folded away.
+                arguments.extend(["-w", "-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"].map(OsString::from));
+            }
+            // The user's response files may have been too long for a command line.
+            let file = self.folder.path().join("link");
+            fs::write(&file, response::quote(&arguments)).map_err(Error::temporary)?;
+            let mut command = self.toolchain.compiler.side_command();
+            self.feed_stdin(command.arg([OsString::from("@"), file.into()].into_iter().collect::<OsString>()))?;
+            self.toolchain.compiler.output(&mut command)?;
+        }
+        Ok(())
+    }
+
+    /// Reports loopcast's own faults.
+    fn conclude(&self, faults: &[String], sources: &[Input]) -> ExitCode {
+        let strict = std::env::var_os("LOOPCAST_STRICT").is_some_and(|value| value == "1");
+        for fault in faults {
+            eprintln!("loopcast: {}: {fault}", if strict { "error" } else { "warning" });
+        }
+        if faults.is_empty() {
+            ExitCode::SUCCESS
+        } else if strict {
+            eprintln!("loopcast: note: without LOOPCAST_STRICT=1, these loops would be compiled as they are written");
+            // Or `make` would take them for up to date.
+            sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
+            ExitCode::FAILURE
+        } else {
+            eprintln!("loopcast: note: these loops are compiled as they are written, and run on one thread");
+            ExitCode::SUCCESS
+        }
+    }
+}
+
+/// Gives an existing file the contents of another, all at once.
+fn replace(file: &Path, with: &Path) -> io::Result<()> {
+    let file = file.canonicalize()?;
+    let partial = tempfile::Builder::new().prefix(".loopcast-").tempfile_in(file.parent().unwrap_or(Path::new("/")))?;
+    fs::copy(with, partial.path())?;
+    partial.as_file().set_permissions(fs::metadata(&file)?.permissions())?;
+    partial.persist(file)?;
+    Ok(())
+}
+
+/// A signal counts as in a shell.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
