@@ -1,0 +1,63 @@
+//! `cargo xtask test`: everything that a change must pass.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::packages::{self, Package};
+use crate::shell::{self, Outcome, cargo};
+
+const PACKAGES: &[Package] = &[
+    ("gcc", "gcc"),
+    ("g++", "g++"),
+    ("libc6-dev", "/usr/include/stdio.h"),
+    ("make", "make"),
+    ("clang-16", "clang-16"),
+    ("qemu-user", "qemu-aarch64"),
+    ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/stdio.h"),
+    ("gcc-arm-linux-gnueabihf", "arm-linux-gnueabihf-gcc"),
+    ("libc6-dev-armhf-cross", "/usr/arm-linux-gnueabihf/include/stdio.h"),
+];
+
+/// The quick checks come first.
+pub fn run() -> Outcome {
+    packages::ensure(PACKAGES)?;
+    shell::run(cargo().args(["fmt", "--all", "--check"]))?;
+    shell::run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
+    check_python()?;
+    // A cache of their own keeps the tests from evicting the user's compiled code.
+    let cache = shell::target_folder().join("loopcast-cache");
+    let test = ["test", "--workspace", "--profile", "checked", "--locked", "--no-fail-fast"];
+    shell::run(cargo().args(test).env("LOOPCAST_CACHE", cache))?;
+    eprintln!("All checks and tests passed.");
+    Ok(())
+}
+
+fn check_python() -> Outcome {
+    let files = python_files(shell::root());
+    if files.is_empty() {
+        return Ok(());
+    }
+    let programs = packages::python("python-lints", &["ruff==0.17.8", "mypy==2.5.0"])?;
+    let cache = |tool: &str| shell::target_folder().join(format!("{tool}-cache"));
+    for check in [&["format", "--check"][..], &["check"]] {
+        shell::run(Command::new(programs.join("ruff")).args(check).args(&files).env("RUFF_CACHE_DIR", cache("ruff")))?;
+    }
+    let mut mypy = Command::new(programs.join("mypy"));
+    shell::run(mypy.arg("--ignore-missing-imports").args(&files).env("MYPY_CACHE_DIR", cache("mypy")))
+}
+
+fn python_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            let is_ours = !entry.file_name().to_string_lossy().starts_with('.') && path != shell::target_folder();
+            files.extend(if is_ours { python_files(&path) } else { Vec::new() });
+        } else if path.extension().is_some_and(|extension| extension == "py") {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
