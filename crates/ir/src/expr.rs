@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::{Op, Origin, Scalar, Type, Var};
 
 /// A typed expression. Cloning is cheap, and equality is structural.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Expr(Arc<(Type, Kind)>);
 
 /// What an expression computes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
     /// A scalar's bits, as [`Scalar::wrap`] leaves them.
     Const(u64),
@@ -22,7 +22,7 @@ pub enum Kind {
 }
 
 /// A place in memory; for a vector, one place for each lane.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Access {
     /// A pointer. It is a vector only where lanes have different pointers.
     pub view: Expr,

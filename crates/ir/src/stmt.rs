@@ -1,5 +1,6 @@
 //! Statements: structured control flow, assignments and stores.
 
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -29,6 +30,18 @@ impl PartialEq for Origin {
 }
 
 impl Eq for Origin {}
+
+impl PartialOrd for Origin {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Origin {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
 
 impl Hash for Origin {
     fn hash<H: Hasher>(&self, _: &mut H) {}
