@@ -1,15 +1,16 @@
 /* The surroundings of a built program: no loopcast in the process, and nothing known of its allocations. */
 
-/* Weak, so that a static program does not link the dynamic loader. */
+/* A program without these cannot close a library. */
 #pragma weak dladdr
-#pragma weak dlopen
+#pragma weak dlsym
 #pragma weak dlerror
 
 static void pin_module(void) {
   Dl_info module;
-  if (!dladdr || !dlopen || !dladdr(&pool, &module) || !module.dli_fname) return;
-  /* This fails for the main program, which stays anyway. */
-  if (!dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) && dlerror) dlerror();
+  if (!dladdr || !dlsym || !dladdr(&pool, &module) || !module.dli_fname) return;
+  /* Naming `dlopen` would make every static link warn. It fails for the main program, which stays anyway. */
+  void *(*open_module)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_DEFAULT, "dlopen");
+  if (!(open_module && open_module(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) && dlerror) dlerror();
 }
 
 static atomic_int absent_device;
