@@ -1,4 +1,19 @@
 //! Prints the IR as C.
+//!
+//! The passes have made every decision; this spells them. Statements and scalars come out as plain C. A vector is cut
+//! into one C variable for each register (`vector`), and what an instruction set lacks is rewritten into what it has
+//! (`expand`). Only `vector::x86` and `vector::neon` know the names of intrinsics.
+
+mod expand;
+mod function;
+mod prelude;
+mod printer;
+mod scalar;
+mod scope;
+mod stmt;
+mod text;
+mod value;
+mod vector;
 
 use loopcast_ir::{Function, MathMode};
 
@@ -14,8 +29,12 @@ pub const C_FLAGS: &[&str] = &[
     "-fwrapv",
     "-fno-strict-aliasing",
     "-fno-math-errno",
+    "-fno-trapping-math",
     "-fno-builtin",
+    // Some of gcc's byte intrinsics are wrong where `char` is unsigned.
+    "-fsigned-char",
     "-fno-tree-vectorize",
+    "-fno-tree-slp-vectorize",
     "-fno-unroll-loops",
     "-fno-stack-protector",
 ];
@@ -24,6 +43,12 @@ pub const C_FLAGS: &[&str] = &[
 ///
 /// Each function becomes `int name(parameters..., pointers to results...)` with hidden visibility. Integers and floats
 /// have their `stdint.h` and C types, `Index` is `int64_t`, and `Ptr` is `char *`.
-pub fn print_c(_functions: &[Function], _isa: Isa, _math: MathMode) -> String {
-    include_str!("../../c/hooks.h").to_owned()
+///
+/// A function's name must not be one that `stdlib.h` or `math.h` declares, nor start with `lc_`.
+pub fn print_c(functions: &[Function], isa: Isa, math: MathMode) -> String {
+    let mut unit = printer::Unit::new(isa, math);
+    for function in functions {
+        function::define(&mut unit, function);
+    }
+    prelude::needed_by(&unit.definitions, isa) + &unit.definitions
 }
