@@ -39,12 +39,18 @@ impl Buffer {
         TOTAL.fetch_add(length, Ordering::Relaxed);
         Ok(Self { map, start: end - length.next_multiple_of(ALIGNMENT), length })
     }
+
+    /// Has the system provide the pages of a buffer of zeros now, so that a call's time is its own.
+    pub fn touch(&mut self) {
+        self.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+    }
 }
 
 fn machine_memory() -> usize {
     // SAFETY: `sysconf` only reports.
     let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
-    (pages as usize).saturating_mul(page as usize).min(isize::MAX as usize)
+    let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    (pages as usize).saturating_mul(page as usize).min(container.unwrap_or(isize::MAX as usize))
 }
 
 impl Drop for Buffer {

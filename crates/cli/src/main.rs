@@ -1,12 +1,37 @@
 //! The `loopcast` program.
 
 mod args;
+mod array;
+mod bind;
+mod buffer;
+mod call;
+mod check;
+mod crash;
+mod devices;
+mod formats;
+mod inspect;
+mod number;
+mod outputs;
+mod progress;
+mod run;
+mod source;
 
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use args::{Command, CommandLine};
+
+/// C functions keep whole arrays on the stack, and the compiler recurses over their nesting. Only what is used counts.
+const STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
+
+/// A mistake on the command line, as against a job that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
 
 fn main() -> ExitCode {
     // The C compiler's arguments go on untouched: clap would drop a `--` and answer `--version` itself.
@@ -15,16 +40,36 @@ fn main() -> ExitCode {
         Some(first) if first == "cc" => Command::Cc { arguments: arguments[2..].to_vec() },
         _ => CommandLine::parse().command,
     };
-    match command {
-        Command::Cc { arguments: _ } => unwired("cc"),
-        Command::Run(_) => unwired("run"),
-        Command::Explain(_) => unwired("explain"),
-        Command::Emit(_) => unwired("emit"),
-        Command::Devices { .. } => unwired("devices"),
-    }
+    let done = match command {
+        Command::Cc { arguments: _ } => Err(anyhow::anyhow!("`cc` is not built yet")),
+        Command::Run(run) => on_large_stack(|| run::run(&run)),
+        Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
+        Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
+        Command::Devices { json } => devices::list(json),
+    };
+    let Err(error) = done else { return ExitCode::SUCCESS };
+    progress::say(format!("error: {error:#}"));
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
-fn unwired(command: &str) -> ExitCode {
-    eprintln!("error: `{command}` is not built yet");
-    ExitCode::FAILURE
+fn on_large_stack(work: impl Fn() -> Result<()> + Sync) -> Result<()> {
+    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        // `ulimit -v` leaves no room for it.
+        Err(_) => work(),
+    })
+}
+
+/// Tells the user something besides the result.
+fn note(text: impl Display) {
+    progress::say(format!("note: {text}"));
+}
+
+/// Prints a result. A reader that has gone, such as `head`, is no failure.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = std::io::stdout();
+    match out.write_all(text.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        done => done.context("cannot write to the standard output"),
+    }
 }

@@ -1,7 +1,26 @@
 //! Runs plain sequential loops on all lanes and cores.
+//!
+//! A [`Source`] is a C file. It compiles one of its functions into a [`Kernel`], explains its loops, or prints the
+//! code that is generated for them.
 
 pub mod cc;
+mod element;
+mod emit;
+mod error;
 pub mod explain;
 pub mod generate;
+mod glue;
+mod kernel;
+mod machine;
+mod sizes;
+mod source;
 
-pub use loopcast_ir::MathMode;
+pub use element::{Element, Field, Leaf};
+pub use error::Error;
+pub use kernel::{Argument, Build, Compiled, Kernel, Returned};
+pub use loopcast_front::c::{Definition, Dimension, Parameter, Shape, Signature};
+pub use loopcast_ir::{MathMode, Scalar};
+pub use loopcast_runtime::{LaunchRecord, Progress};
+pub use machine::{Processor, processor};
+pub use sizes::{Sizes, show_shape};
+pub use source::Source;

@@ -16,6 +16,11 @@ pub enum Caller {
     Host,
 }
 
+/// The runtime of a built program, as C.
+pub fn program_source() -> String {
+    source(Caller::Program)
+}
+
 /// The source of the hooks table and all behind it.
 pub fn source(caller: Caller) -> String {
     let surroundings = match caller {

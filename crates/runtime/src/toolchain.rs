@@ -64,6 +64,21 @@ impl Toolchain {
         self.produce(&[("unit.o", &unit?), ("runtime.o", &runtime?)], &[] as &[&str], &link)
     }
 
+    /// As [`Self::build_module`], from several units, each with its flags. Only what symbols with default visibility
+    /// reach is kept, and a function that it calls but nothing defines is an error.
+    pub fn build_closed_module(&self, units: &[(&[u8], Vec<&str>)]) -> Result<Vec<u8>, Error> {
+        let separable = ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
+        let objects = thread::scope(|scope| {
+            let mut jobs = vec![scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS))];
+            jobs.extend(units.iter().map(|(text, flags)| scope.spawn(|| self.object(text, &joined(flags, &separable)))));
+            let finished = jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            finished.collect::<Result<Vec<_>, _>>()
+        })?;
+        let names: Vec<_> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();
+        let inputs: Vec<_> = names.iter().zip(&objects).map(|(name, object)| (name.as_str(), &object[..])).collect();
+        self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", "-Wl,--gc-sections,-z,defs", "-lm"])
+    }
+
     /// Runs `cc FLAGS INPUTS ACTION` in a temporary folder, and gives its output file.
     fn produce(
         &self,

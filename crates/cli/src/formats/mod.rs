@@ -36,6 +36,16 @@ pub struct Wanted<'a> {
     pub sizes: Option<Vec<Option<usize>>>,
 }
 
+impl Wanted<'_> {
+    /// Adds the dimension that the numbers of a struct take up.
+    pub fn with_struct(mut self) -> Self {
+        if let (Some(sizes), count @ 2..) = (&mut self.sizes, self.element.leaves().len()) {
+            sizes.push(Some(count));
+        }
+        self
+    }
+}
+
 /// What outputs inherit from inputs.
 #[derive(Clone, Copy, Default)]
 pub struct Media {

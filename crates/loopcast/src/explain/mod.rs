@@ -1,6 +1,7 @@
 //! What loopcast makes of each loop, in words for its author.
 
 mod render;
+mod source;
 
 use std::sync::Arc;
 

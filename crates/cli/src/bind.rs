@@ -1,0 +1,228 @@
+//! From `NAME=VALUE` to a function's arguments.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use loopcast::{Element, Parameter, Scalar, Shape, Signature, Sizes};
+
+use crate::Usage;
+use crate::array::Array;
+use crate::formats::{Format, Media, Wanted};
+use crate::number::{Value, misfit};
+use crate::source::suggest;
+
+/// An argument.
+pub enum Bound {
+    /// A number of the parameter's type, in the first bytes.
+    Number([u8; 8]),
+    Array(Array),
+}
+
+/// All arguments of a call.
+pub struct Binding {
+    pub arguments: Vec<Bound>,
+    /// What each argument's file tells outputs.
+    media: Vec<Media>,
+    /// What any of them does.
+    shared: Media,
+}
+
+/// The values on the command line, by the position of their parameters.
+pub struct Request<'a> {
+    signature: &'a Signature,
+    given: Vec<Option<(Given<'a>, &'a OsStr)>>,
+}
+
+enum Given<'a> {
+    Number([u8; 8]),
+    File(&'a Path, Format),
+    /// Without a shape, the declared one.
+    Zeros(Option<Vec<usize>>),
+    Random(Option<Vec<usize>>),
+}
+
+/// The parameter that `NAME=TEXT` names, and the text. `form` is what such an argument should look like.
+pub fn split<'a>(signature: &Signature, argument: &'a OsStr, form: &str) -> Result<(usize, &'a OsStr), Usage> {
+    let (bytes, shown) = (argument.as_bytes(), argument.display());
+    let names = || signature.parameters.iter().map(|it| it.name.as_str());
+    let function = &signature.name;
+    let Some(equals) = bytes.iter().position(|&byte| byte == b'=').filter(|&at| at > 0 && at + 1 < bytes.len()) else {
+        return Err(Usage(format!("`{shown}` is not {form}; `{function}` takes {}", declarations(signature))));
+    };
+    let name = String::from_utf8_lossy(&bytes[..equals]);
+    let unknown = || Usage(format!("`{function}` has no parameter `{name}`; {}", suggest(&name, names(), "it has")));
+    Ok((names().position(|known| known == name).ok_or_else(unknown)?, OsStr::from_bytes(&bytes[equals + 1..])))
+}
+
+fn declarations(signature: &Signature) -> String {
+    format!("({})", signature.parameters.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(", "))
+}
+
+fn scalar_of(parameter: &Parameter) -> Scalar {
+    if parameter.is_bool { Scalar::Bool } else { parameter.element }
+}
+
+fn element_of(parameter: &Parameter) -> Element {
+    Element::Number(scalar_of(parameter))
+}
+
+fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {
+    let (mut bytes, scalar) = ([0; 8], scalar_of(parameter));
+    if value.store(scalar, &mut bytes) { Ok(bytes) } else { Err(format!("`{}` is {}", parameter.name, misfit(value, scalar))) }
+}
+
+impl<'a> Given<'a> {
+    fn parse(parameter: &Parameter, value: &'a OsStr) -> Result<Self, String> {
+        let (name, declaration, text) = (&parameter.name, &parameter.text, value.to_string_lossy());
+        if parameter.shape == Shape::Number {
+            let number = Value::parse(&text, scalar_of(parameter));
+            let number = number.ok_or_else(|| format!("`{declaration}` takes a number, such as {name}=3, not `{text}`"))?;
+            return number_for(parameter, number).map(Self::Number);
+        }
+        let (kind, sizes) = text.split_once(':').map_or((&*text, None), |(kind, sizes)| (kind, Some(sizes)));
+        let shape = || {
+            let shape = sizes.map(|sizes| sizes.split('x').map(str::parse).collect()).transpose();
+            shape.map_err(|_| format!("`{text}` has no valid shape; write whole numbers, as in {kind}:1080x1920"))
+        };
+        match (kind, Format::of(value.as_ref())) {
+            (_, Ok(format)) => Ok(Self::File(value.as_ref(), format)),
+            ("zeros", _) => Ok(Self::Zeros(shape()?)),
+            ("random", _) => Ok(Self::Random(shape()?)),
+            _ => Err(format!(
+                "`{declaration}` takes a .npy, .png, .jpg, .wav or .csv file, zeros:SHAPE or random:SHAPE, not `{text}`"
+            )),
+        }
+    }
+}
+
+impl<'a> Request<'a> {
+    /// Checks all that can be checked without opening a file.
+    pub fn parse(signature: &'a Signature, arguments: &'a [OsString]) -> Result<Self, Usage> {
+        let mut given: Vec<_> = signature.parameters.iter().map(|_| None).collect();
+        for argument in arguments {
+            let (position, value) = split(signature, argument, "NAME=VALUE")?;
+            let parameter = &signature.parameters[position];
+            if given[position].replace((Given::parse(parameter, value).map_err(Usage)?, value)).is_some() {
+                return Err(Usage(format!("`{}` is given twice; keep one", parameter.name)));
+            }
+        }
+        Ok(Self { signature, given })
+    }
+
+    /// Fails if an array that is only read has no value.
+    pub fn ensure_inputs(&self) -> Result<(), Usage> {
+        self.ensure_none_missing(|position, it| it.shape != Shape::Number && it.is_const && self.given[position].is_none())
+    }
+
+    fn ensure_none_missing(&self, is_missing: impl Fn(usize, &Parameter) -> bool) -> Result<(), Usage> {
+        let missing = self.signature.parameters.iter().enumerate().filter(|&(position, it)| is_missing(position, it));
+        let fix = |(_, Parameter { name, text, shape, .. }): (usize, &Parameter)| match shape {
+            Shape::Number => format!("`{text}` has no value; add {name}=NUMBER"),
+            _ => format!("`{text}` has no value; add {name}=FILE, {name}=random:SHAPE or {name}=zeros:SHAPE"),
+        };
+        let lines: Vec<_> = missing.map(fix).collect();
+        if lines.is_empty() { Ok(()) } else { Err(Usage(format!("missing argument: {}", lines.join("\n  and ")))) }
+    }
+
+    /// The bits of each number that is given or follows from a shape.
+    pub fn constants(&self) -> Result<Vec<Option<u64>>> {
+        let bits = |bound| if let Some(Bound::Number(bytes)) = bound { Some(u64::from_le_bytes(bytes)) } else { None };
+        Ok(self.read()?.0.into_iter().map(bits).collect())
+    }
+
+    /// Reads the files, and finds the numbers.
+    fn read(&self) -> Result<(Vec<Option<Bound>>, Vec<Media>, Sizes<'a>)> {
+        let parameters = &self.signature.parameters;
+        let mut sizes = Sizes::new(self.signature);
+        let mut bound: Vec<_> = parameters.iter().map(|_| None).collect();
+        let mut media = vec![Media::default(); parameters.len()];
+        let given = || self.given.iter().enumerate().filter_map(|(position, given)| Some((position, given.as_ref()?)));
+        for (position, (value, _)) in given() {
+            if let Given::Number(bytes) = value {
+                bound[position] = Some(Bound::Number(*bytes));
+                if let Value::Int(value) = Value::load(parameters[position].element, bytes) {
+                    sizes.set(position, value.try_into().unwrap_or(i64::MAX));
+                }
+            }
+        }
+        for (position, (value, text)) in given() {
+            let (name, text) = (&parameters[position].name, text.display().to_string());
+            match value {
+                Given::File(path, format) => {
+                    let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
+                    let wanted = Wanted { element: &element_of(&parameters[position]), sizes: sizes.declared(position).map(known) };
+                    let read = format.read(path, &wanted.with_struct());
+                    let (array, found) = read.with_context(|| format!("cannot read {name}={text}"))?;
+                    sizes.observe(position, &array.shape, &text)?;
+                    (bound[position], media[position]) = (Some(Bound::Array(array)), found);
+                }
+                Given::Zeros(Some(shape)) | Given::Random(Some(shape)) => sizes.observe(position, shape, &text)?,
+                _ => {}
+            }
+        }
+        sizes.solve()?;
+        let rate = media.iter().find_map(|media| media.rate).map(|rate| rate as i64);
+        for (position, parameter) in parameters.iter().enumerate() {
+            let found = sizes.get(position).or(rate.filter(|_| parameter.name == "rate" && parameter.shape == Shape::Number));
+            if let (None, Some(value)) = (&bound[position], found) {
+                let number = number_for(parameter, Value::Int(value.into()));
+                bound[position] = Some(Bound::Number(number.map_err(|why| anyhow!("{why}; declare a wider type"))?));
+                sizes.set(position, value);
+            }
+        }
+        Ok((bound, media, sizes))
+    }
+
+    /// Gives every parameter its argument.
+    pub fn bind(&self) -> Result<Binding> {
+        let (bound, media, sizes) = self.read()?;
+        self.ensure_none_missing(|position, it| it.shape == Shape::Number && bound[position].is_none())?;
+        let fill = |(position, bound): (usize, Option<Bound>)| match bound {
+            Some(bound) => Ok(bound),
+            None => self.make(position, &sizes).map(Bound::Array),
+        };
+        let arguments: Vec<_> = bound.into_iter().enumerate().map(fill).collect::<Result<_>>()?;
+        let named_rate = self.signature.parameters.iter().zip(&arguments).find_map(|(parameter, argument)| match argument {
+            Bound::Number(bytes) if parameter.name == "rate" => Some(Value::load(parameter.element, bytes).as_f64()),
+            _ => None,
+        });
+        let rate = named_rate.filter(|&rate| rate >= 1.0).map(|rate| rate.round() as usize);
+        let shared = media.iter().fold(Media::default(), |all, one| all.or(*one)).or(Media { rate, ..Media::default() });
+        Ok(Binding { arguments, media, shared })
+    }
+
+    /// An array that comes from no file.
+    fn make(&self, position: usize, sizes: &Sizes) -> Result<Array> {
+        let parameter @ Parameter { name, text, .. } = &self.signature.parameters[position];
+        let given = self.given[position].as_ref().map(|(given, _)| given);
+        let shape = if let Some(Given::Zeros(Some(shape)) | Given::Random(Some(shape))) = given {
+            shape.clone()
+        } else {
+            let Some(declared) = sizes.declared(position).and_then(|sizes| sizes.into_iter().collect::<Option<Vec<_>>>()) else {
+                let example = if matches!(parameter.shape, Shape::Rows(_)) { "" } else { "1000 or " };
+                bail!(Usage(format!(
+                    "missing argument: the size of `{text}` is not known; \
+                     add {name}=FILE, or {name}=zeros:SHAPE with a shape such as {example}1080x1920"
+                )));
+            };
+            let least = declared.iter().min().unwrap_or(&0);
+            ensure!(*least >= 0, "`{text}` would have a size of {least}; sizes cannot be negative");
+            declared.into_iter().map(usize::try_from).collect::<Result<_, _>>()?
+        };
+        let mut array = Array::zeros(&element_of(parameter), &shape).with_context(|| format!("cannot make `{name}`"))?;
+        match given {
+            Some(Given::Random(_)) => array.randomise(position as u64),
+            _ => array.bytes.touch(),
+        }
+        Ok(array)
+    }
+}
+
+impl Binding {
+    /// What the output of the array at a position inherits.
+    pub fn media(&self, position: usize) -> Media {
+        self.media[position].or(self.shared)
+    }
+}

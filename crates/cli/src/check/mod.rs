@@ -1,0 +1,125 @@
+//! `--check`: the sequential function's answer, and the speed of the C compiler's best.
+
+mod compare;
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use loopcast::{Build, Compiled, Definition, Element, MathMode, Returned, Signature, Source};
+use serde_json::json;
+
+use crate::array::Array;
+use crate::bind::Bound;
+use crate::call::Callable;
+use crate::crash::Printing;
+use crate::progress;
+use compare::Differences;
+
+/// Each side is timed again and again for this long, and its best time counts.
+const TIMING: Duration = Duration::from_millis(200);
+const MOST_TIMINGS: usize = 50;
+/// A call that takes this long has nothing to gain from warm caches.
+const LONG_CALL: Duration = Duration::from_secs(1);
+
+/// What a check needs from before the call.
+pub struct Check<'a> {
+    signature: &'a Signature,
+    sequential: Compiled,
+    optimised: Compiled,
+    /// Each array that the function may write, as it was.
+    initial: Vec<Option<Array>>,
+}
+
+/// A check that passed.
+pub struct Report {
+    differences: Differences,
+    ours: Duration,
+    theirs: Duration,
+}
+
+impl<'a> Check<'a> {
+    pub fn prepare(source: &Source, definition: &Definition, signature: &'a Signature, arguments: &[Bound]) -> Result<Self> {
+        let compile = |build| progress::during(|| "compiling for --check".into(), || source.compile(definition, build));
+        let copy = |(parameter, argument): (&loopcast::Parameter, &Bound)| match argument {
+            Bound::Array(array) if !parameter.is_const => array.try_clone().map(Some),
+            _ => Ok(None),
+        };
+        let initial = signature.parameters.iter().zip(arguments).map(copy).collect::<Result<_>>()?;
+        Ok(Self { signature, sequential: compile(Build::Sequential)?, optimised: compile(Build::Optimised)?, initial })
+    }
+
+    /// Fails unless `returned` and `arguments` are what the sequential function gives.
+    pub fn finish(self, tuned: &Callable, returned: &Returned, arguments: &mut [Bound], math: MathMode) -> Result<Report> {
+        let name = &self.signature.name;
+        let copy = |array: &Option<Array>| array.as_ref().map(|array| array.try_clone().map(Bound::Array)).transpose();
+        let mut copies: Vec<_> = self.initial.iter().map(copy).collect::<Result<_>>()?;
+        let sequential = Callable::load(&self.sequential, self.signature, format!("the sequential `{name}`"))?;
+        let expected = self.call_afresh(&sequential, &mut copies, arguments)?;
+
+        let mut differences = Differences::default();
+        for ((parameter, ours), theirs) in self.signature.parameters.iter().zip(&*arguments).zip(&copies) {
+            if let (Bound::Array(ours), Some(Bound::Array(theirs))) = (ours, theirs) {
+                differences.add(&parameter.name, ours, theirs, math)?;
+            }
+        }
+        if let Some(scalar) = self.signature.result {
+            let single = |returned: &Returned| {
+                let mut array = Array::zeros(&Element::Number(scalar), &[])?;
+                array.bytes.copy_from_slice(&returned.result[..crate::number::size(scalar)]);
+                anyhow::Ok(array)
+            };
+            differences.add("the result", &single(returned)?, &single(&expected)?, math)?;
+        }
+
+        let optimised = Callable::load(&self.optimised, self.signature, format!("`{name}` as cc -O3 builds it"))?;
+        let mut best = |callable| {
+            let (start, mut best) = (Instant::now(), Duration::MAX);
+            for count in 1..=MOST_TIMINGS {
+                best = best.min(self.call_afresh(callable, &mut copies, arguments)?.time);
+                if best > LONG_CALL || count > 1 && start.elapsed() > TIMING {
+                    break;
+                }
+            }
+            anyhow::Ok(best)
+        };
+        let ours = if returned.time > LONG_CALL { returned.time } else { best(tuned)? };
+        Ok(Report { differences, ours, theirs: best(&optimised)? })
+    }
+
+    /// Calls a function on the first values of the arguments, leaving its answer in `copies`.
+    fn call_afresh(&self, callable: &Callable, copies: &mut [Option<Bound>], arguments: &mut [Bound]) -> Result<Returned> {
+        for (copy, initial) in copies.iter_mut().zip(&self.initial) {
+            if let (Some(Bound::Array(copy)), Some(initial)) = (copy, initial) {
+                copy.bytes.copy_from_slice(&initial.bytes);
+            }
+        }
+        let passed = copies.iter_mut().zip(arguments).map(|(copy, argument)| copy.as_mut().unwrap_or(argument));
+        callable.call(&mut passed.collect::<Vec<_>>(), Printing::Nowhere)
+    }
+}
+
+impl Report {
+    fn speedup(&self) -> f64 {
+        self.theirs.div_duration_f64(self.ours.max(Duration::from_nanos(1)))
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        json!({
+            "identical": self.differences.is_none(),
+            "largest_error": self.differences.largest_error,
+            "differing_integers": self.differences.integers,
+            "seconds": self.ours.as_secs_f64(),
+            "cc_seconds": self.theirs.as_secs_f64(),
+            "speedup": self.speedup(),
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { differences, ours, theirs } = self;
+        writeln!(out, "check: {differences}")?;
+        writeln!(out, "speed-up: {:.1}x over cc -O3 -march=native ({ours:.2?} against {theirs:.2?})", self.speedup())
+    }
+}

@@ -1,0 +1,137 @@
+//! Output files, which appear whole and together or not at all.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use loopcast::{Shape, Signature};
+use tempfile::TempPath;
+
+use crate::array::Array;
+use crate::bind::{Binding, Bound, split};
+use crate::formats::Format;
+use crate::{Usage, progress};
+
+/// The status of a process that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
+
+/// Files that are being written. Dropping one removes it.
+static PARTIAL: Mutex<Vec<TempPath>> = Mutex::new(Vec::new());
+
+/// One `-o NAME=FILE`.
+pub struct Output<'a> {
+    position: usize,
+    format: Format,
+    /// The file as the user named it.
+    named: &'a Path,
+    /// The file, with links followed.
+    target: PathBuf,
+}
+
+/// Reads the `-o` arguments, and fails now if a file could not be written later.
+pub fn parse<'a>(signature: &Signature, arguments: &'a [OsString]) -> Result<Vec<Output<'a>>> {
+    let mut outputs: Vec<Output> = Vec::new();
+    for argument in arguments {
+        let (position, named) = split(signature, argument, "NAME=FILE")?;
+        let (named, parameter) = (Path::new(named), &signature.parameters[position]);
+        ensure!(parameter.shape != Shape::Number, Usage(format!("-o saves arrays, and `{}` is a number", parameter.text)));
+        let format = Format::of(named).map_err(|error| Usage(format!("{}: {error}", cannot_write(named))))?;
+        let target = writable_target(named).with_context(|| cannot_write(named))?;
+        if outputs.iter().any(|other| other.target == target) {
+            bail!(Usage(format!("{} is named by two -o arguments; give each its own file", named.display())));
+        }
+        outputs.push(Output { position, format, named, target });
+    }
+    Ok(outputs)
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn writable_target(named: &Path) -> Result<PathBuf> {
+    let target = match named.canonicalize() {
+        Ok(target) => {
+            ensure!(target.is_file(), "it is not a regular file");
+            File::options().append(true).open(&target)?;
+            target
+        }
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            // A link may lead to a file that is yet to be made.
+            let path = named.read_link().map_or_else(|_| named.into(), |link| folder_of(named).join(link));
+            let missing = |_| anyhow!("there is no folder {}; make it first", folder_of(&path).display());
+            folder_of(&path).canonicalize().map_err(missing)?.join(path.file_name().unwrap_or_default())
+        }
+        Err(error) => bail!(error),
+    };
+    tempfile::tempfile_in(folder_of(&target))?;
+    Ok(target)
+}
+
+impl Output<'_> {
+    fn array<'b>(&self, binding: &'b Binding) -> &'b Array {
+        match &binding.arguments[self.position] {
+            Bound::Array(array) => array,
+            Bound::Number(_) => unreachable!("outputs are arrays"),
+        }
+    }
+
+    /// Fails if the array's shape does not suit the format.
+    pub fn accept(&self, binding: &Binding) -> Result<()> {
+        self.format.accept(self.array(binding)).with_context(|| cannot_write(self.named))
+    }
+
+    /// Writes the file under another name beside its own.
+    fn draft(&self, binding: &Binding) -> Result<()> {
+        let file = {
+            let mut partial = partial();
+            let mut builder = tempfile::Builder::new();
+            builder.prefix(".loopcast-").permissions(Permissions::from_mode(0o666));
+            let (file, path) = builder.tempfile_in(folder_of(&self.target))?.into_parts();
+            partial.push(path);
+            file
+        };
+        if let Ok(old) = fs::metadata(&self.target) {
+            // Some file systems have no permissions to keep.
+            let _ = file.set_permissions(old.permissions());
+        }
+        self.format.write(&file, self.named, self.array(binding), binding.media(self.position))
+    }
+}
+
+fn partial() -> MutexGuard<'static, Vec<TempPath>> {
+    PARTIAL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Writes all outputs, and only then gives them their names.
+pub fn save(outputs: &[Output], binding: &Binding) -> Result<()> {
+    if outputs.is_empty() {
+        return Ok(());
+    }
+    // SAFETY: this installs no code. A file that outgrows `ulimit -f` is then an error that we can clean up after.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    ctrlc::set_handler(|| {
+        let mut partial = partial();
+        partial.clear();
+        std::process::exit(INTERRUPTED);
+    })?;
+    let drafted = outputs.iter().try_for_each(|output| {
+        let status = || format!("writing {}", output.named.display());
+        progress::during(status, || output.draft(binding)).with_context(|| cannot_write(output.named))
+    });
+    // The lock keeps Ctrl-C from coming between two renames.
+    let mut partial = partial();
+    let drafts = std::mem::take(&mut *partial);
+    drafted?;
+    for (draft, output) in drafts.into_iter().zip(outputs) {
+        draft.persist(&output.target).map_err(|failure| failure.error).with_context(|| cannot_write(output.named))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! `loopcast run`.
+
+use std::thread;
+
+use anyhow::Result;
+use loopcast::{Build, Compiled, Definition, Error, LaunchRecord, Returned, Source};
+use serde_json::json;
+
+use crate::args::Run;
+use crate::bind::Request;
+use crate::call::Callable;
+use crate::check::{Check, Report};
+use crate::crash::Printing;
+use crate::number::Value;
+use crate::{devices, note, outputs, print, progress, source};
+
+pub fn run(args: &Run) -> Result<()> {
+    devices::ensure_present(args.on.as_deref())?;
+    let source = source::read(&args.input)?;
+    let definition = source::choose(&source, &args.input)?;
+    let signature = source.signature(&definition)?;
+    let request = Request::parse(&signature, &args.values)?;
+    let outputs = outputs::parse(&signature, &args.outputs)?;
+    request.ensure_inputs()?;
+
+    let prepare = || {
+        thread::scope(|scope| {
+            let binding = scope.spawn(|| request.bind());
+            let compiled = compile(&source, &definition, args);
+            (binding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
+        })
+    };
+    let (binding, compiled) = progress::during(|| "compiling, and reading the inputs".into(), prepare);
+    let (mut binding, compiled) = (binding?, compiled?);
+    outputs.iter().try_for_each(|output| output.accept(&binding))?;
+    let name = &definition.name;
+    if let Some(reason) = &compiled.unchecked {
+        note(format!("{reason}; so the C compiler builds `{name}`, and only the loops that loopcast takes have checks"));
+    }
+
+    let check = args.check.then(|| Check::prepare(&source, &definition, &signature, &binding.arguments)).transpose()?;
+    let mut tuned = Callable::load(&compiled, &signature, format!("`{name}`"))?;
+    tuned.report_all = args.json;
+    let printing = if args.json { Printing::Stderr } else { Printing::Stdout };
+    let returned = tuned.call(&mut binding.arguments.iter_mut().collect::<Vec<_>>(), printing)?;
+    tuned.report_all = false;
+    let math = args.input.math.into();
+    let report = check.map(|check| check.finish(&tuned, &returned, &mut binding.arguments, math)).transpose()?;
+    outputs::save(&outputs, &binding)?;
+
+    let result = signature.result.map(|scalar| Value::load(scalar, &returned.result));
+    if args.json {
+        return print(format!("{}\n", to_json(result, &returned, report.as_ref())));
+    }
+    if outputs.is_empty() && result.is_none() && report.is_none() && compiled.unchecked.is_none() {
+        note(format!("`{name}` ran, but nothing was saved; add -o NAME=FILE"));
+    }
+    let lines = result.map(|result| format!("{result}\n")).into_iter().chain(report.map(|report| report.to_string()));
+    print(lines.collect::<String>())
+}
+
+/// A bug in an optimisation need not cost the user the answer.
+fn compile(source: &Source, definition: &Definition, args: &Run) -> Result<Compiled, Error> {
+    let strict = args.strict || std::env::var_os("LOOPCAST_STRICT").is_some_and(|value| value == "1");
+    match source.compile(definition, Build::Tuned(args.input.math.into())) {
+        Err(Error::Internal(bug)) if !strict => {
+            let untuned = source.compile(definition, Build::Untuned)?;
+            note(format!("{bug}; the loops run in order, on one thread. Please report this"));
+            Ok(untuned)
+        }
+        compiled => compiled,
+    }
+}
+
+fn to_json(result: Option<Value>, returned: &Returned, report: Option<&Report>) -> serde_json::Value {
+    let launch = |LaunchRecord { site, iterations, times, threads }: &LaunchRecord| {
+        json!({
+            "file": &*site.file, "line": site.line, "column": site.column, "device": devices::CPU,
+            "iterations": iterations, "times": times, "threads": threads, "fallback": null,
+        })
+    };
+    let result = result.map(|value| match value {
+        Value::Int(whole) => json!(whole),
+        _ if value.as_f64().is_finite() => json!(value.as_f64()),
+        _ => json!(value.to_string()),
+    });
+    let launches: Vec<_> = returned.launches.iter().map(launch).collect();
+    let mut all = json!({"result": result, "seconds": returned.time.as_secs_f64(), "launches": launches});
+    if let Some(report) = report {
+        all["check"] = report.to_json();
+    }
+    all
+}

@@ -1,0 +1,89 @@
+//! The C that joins generated functions to their callers.
+
+use loopcast_codegen::{Isa, Lowered};
+use loopcast_ir::{Function, MathMode, Scalar, Stmt};
+
+use crate::generate::{self, InternalError};
+
+/// The exported `int ENTRY(void *frame)`. A frame is an array of 8-byte slots: the arguments, the size in bytes of
+/// each array among them, and the result.
+pub const ENTRY: &str = "loopcast_entry";
+
+/// A name that needs no header.
+fn c_type(scalar: Scalar) -> &'static str {
+    match scalar {
+        Scalar::I8 => "signed char",
+        Scalar::I16 => "short",
+        Scalar::I32 => "int",
+        Scalar::I64 | Scalar::Index => "long long",
+        Scalar::Bool | Scalar::U8 => "unsigned char",
+        Scalar::U16 => "unsigned short",
+        Scalar::U32 => "unsigned",
+        Scalar::U64 => "unsigned long long",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+        Scalar::Ptr => "void *",
+    }
+}
+
+fn slot(number: usize, scalar: Scalar) -> String {
+    format!("*({} *)((char *)loopcast_frame + {})", c_type(scalar), 8 * number)
+}
+
+fn entry(body: &str) -> String {
+    format!("\n__attribute__((visibility(\"default\"))) int {ENTRY}(void *loopcast_frame) {{ {body} }}\n")
+}
+
+/// The entry that calls a generated function, whose parameters are the slots of a frame.
+pub fn generated_entry(function: &Function) -> String {
+    let parameters = function.parameters.iter().enumerate().map(|(number, var)| slot(number, var.ty.scalar));
+    let result = function.results.iter().map(|_| format!("(void *)&{}", slot(function.parameters.len(), Scalar::U8)));
+    entry(&format!("return {}({});", function.name, parameters.chain(result).collect::<Vec<_>>().join(", ")))
+}
+
+/// The entry that calls a function of the user's, to follow its definition.
+pub fn source_entry(name: &str, parameters: &[Scalar], result: Option<Scalar>) -> String {
+    let arguments: Vec<_> = parameters.iter().enumerate().map(|(number, &scalar)| slot(number, scalar)).collect();
+    let last = parameters.len() + parameters.iter().filter(|&&scalar| scalar == Scalar::Ptr).count();
+    let keep = result.map_or(String::new(), |scalar| format!("{} = ", slot(last, scalar)));
+    // The declaration gives an `inline` function an external definition.
+    let call = entry(&format!("{keep}{name}({}); return 1;", arguments.join(", ")));
+    format!("\nextern __typeof__({name}) {name};{call}")
+}
+
+/// Tuned C for functions with checks. Where the tuned code may decline a call, the function as it was written follows
+/// it, so that the checks are made all the same.
+pub fn with_checks_kept(functions: &[Function], isa: Isa, math: MathMode) -> Result<String, InternalError> {
+    let (mut printed, mut joins) = (Vec::new(), String::new());
+    for function in functions {
+        let mut tuned = generate::lower(&generate::plan(function, math)?, isa, &mut |_, _| {})?;
+        if may_decline(&tuned.function.body) {
+            tuned.function.name += "_tuned";
+            printed.push(as_written(&Function { name: format!("{}_plain", function.name), ..function.clone() }));
+            joins += &either(function);
+        }
+        printed.push(tuned);
+    }
+    Ok(generate::print(printed, isa, math)?.c + &joins)
+}
+
+/// A function with no pass applied.
+pub fn as_written(function: &Function) -> Lowered {
+    Lowered { function: function.clone(), decisions: Vec::new() }
+}
+
+fn may_decline(body: &[Stmt]) -> bool {
+    body.iter().any(|stmt| match stmt {
+        Stmt::Require(_) => true,
+        Stmt::Attempt(_, otherwise) => may_decline(otherwise),
+        _ => stmt.bodies().into_iter().any(|body| may_decline(body)),
+    })
+}
+
+fn either(function: &Function) -> String {
+    let types = function.parameters.iter().map(|var| var.ty.scalar).chain(function.results.iter().map(|_| Scalar::Ptr));
+    let (declared, passed): (Vec<_>, Vec<_>) =
+        types.enumerate().map(|(number, scalar)| (format!("{} a{number}", c_type(scalar)), format!("a{number}"))).unzip();
+    let (name, declared, passed) = (&function.name, declared.join(", "), passed.join(", "));
+    format!("\nint {name}({declared}) {{ return {name}_tuned({passed}) || {name}_plain({passed}); }}\n")
+}

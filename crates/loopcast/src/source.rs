@@ -1,0 +1,89 @@
+//! A C file, preprocessed for this machine.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use loopcast_codegen::Isa;
+use loopcast_front::Checks;
+use loopcast_front::c::{Definition, Nest, Outlined, Signature, Target, Unit};
+use loopcast_runtime::{Key, NATIVE_FLAGS, Toolchain};
+
+use crate::Error;
+use crate::generate::guarded;
+
+/// A C file that the C compiler accepts.
+pub struct Source {
+    pub(crate) toolchain: Toolchain,
+    pub(crate) isa: Isa,
+    pub(crate) text: Vec<u8>,
+    pub(crate) unit: Unit,
+    /// What the preprocessor printed, such as a `#warning`.
+    pub warnings: String,
+}
+
+impl Source {
+    /// Preprocesses a file with the compiler that `LOOPCAST_CC` names, under flags such as `-I` and `-D`.
+    pub fn read(file: &Path, flags: &[OsString]) -> Result<Self, Error> {
+        ensure_text(file).map_err(|reason| Error::Unreadable { file: file.into(), reason })?;
+        let toolchain = Toolchain::from_env()?;
+        let macros = toolchain.macros(NATIVE_FLAGS)?;
+        let blame = |error| match error {
+            loopcast_runtime::Error::Rejected { diagnostics, .. } => Error::Invalid { file: file.into(), diagnostics },
+            other => other.into(),
+        };
+        let preprocessed = toolchain.compiler.preprocess(flags, file).map_err(blame)?;
+        let (text, warnings) = (preprocessed.text, preprocessed.warnings);
+        // Our front end trusts its input, and the compiler's messages are the ones that users know.
+        let check = || toolchain.compiler.check_syntax(flags, file).map(|()| Vec::new());
+        toolchain.cache.get_or_make(&toolchain.compiler.key("valid").with(&text), check).map_err(blame)?;
+
+        let isa = Isa::from_macros(|name| macros.defined(name));
+        let unit = guarded(FRONT, || Unit::new(text.clone(), &Target::from_macros(macros.text())))?;
+        Ok(Self { toolchain, isa, text, unit, warnings })
+    }
+
+    /// The functions that it defines, in source order.
+    pub fn definitions(&self) -> Vec<Definition> {
+        self.unit.definitions()
+    }
+
+    /// How to call a function.
+    pub fn signature(&self, definition: &Definition) -> Result<Signature, Error> {
+        guarded(FRONT, || self.unit.signature(definition))?
+            .map_err(|refusal| Error::Uncallable { function: definition.name.clone(), refusal })
+    }
+
+    /// The loop nests of every function.
+    pub(crate) fn outline(&self, checks: Checks) -> Result<Vec<Outlined>, Error> {
+        Ok(guarded(FRONT, || self.unit.outline("loopcast_nest_", checks))?)
+    }
+
+    /// The loop nests of a function and of the `static` ones, which may be its helpers.
+    pub(crate) fn nests(&self, definition: &Definition, checks: Checks) -> Result<Vec<Nest>, Error> {
+        let is_own = |it: &Outlined| it.definition.name == definition.name || it.definition.is_static;
+        Ok(self.outline(checks)?.into_iter().filter(is_own).flat_map(|it| it.nests).collect())
+    }
+
+    /// A key for something that is made from this text.
+    pub(crate) fn key(&self, kind: &str) -> Key {
+        self.toolchain.compiler.key(kind).with_this_build().with(&self.text)
+    }
+}
+
+pub(crate) const FRONT: &str = "the C front end";
+
+/// The compiler would answer a picture or UTF-16 with pages of errors.
+fn ensure_text(file: &Path) -> Result<(), String> {
+    if !file.metadata().map_err(|error| error.to_string())?.is_file() {
+        return Err("it is not a regular file".into());
+    }
+    let mut start = Vec::new();
+    File::open(file).and_then(|file| file.take(256).read_to_end(&mut start)).map_err(|error| error.to_string())?;
+    match start[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("it is UTF-16, which C compilers do not read; save it as UTF-8".into()),
+        _ if start.contains(&0) => Err("it is not C source in UTF-8; the C file comes first, then NAME=VALUE".into()),
+        _ => Ok(()),
+    }
+}
