@@ -35,7 +35,9 @@ impl Array {
         match (element.leaves().len(), shape.split_last()) {
             (1, _) => Self::zeros(element, shape),
             (count, Some((&last, rest))) if last == count => Self::zeros(element, rest),
-            (count, _) => bail!("its shape is {}, but the last size must be the struct's {count} numbers", show_shape(shape)),
+            (count, _) => {
+                bail!("its shape is {}, but the last size must be the struct's {count} numbers", show_shape(shape))
+            }
         }
     }
 

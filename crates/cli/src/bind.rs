@@ -70,7 +70,11 @@ fn element_of(parameter: &Parameter) -> Element {
 
 fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {
     let (mut bytes, scalar) = ([0; 8], scalar_of(parameter));
-    if value.store(scalar, &mut bytes) { Ok(bytes) } else { Err(format!("`{}` is {}", parameter.name, misfit(value, scalar))) }
+    if value.store(scalar, &mut bytes) {
+        Ok(bytes)
+    } else {
+        Err(format!("`{}` is {}", parameter.name, misfit(value, scalar)))
+    }
 }
 
 impl<'a> Given<'a> {
@@ -78,7 +82,8 @@ impl<'a> Given<'a> {
         let (name, declaration, text) = (&parameter.name, &parameter.text, value.to_string_lossy());
         if parameter.shape == Shape::Number {
             let number = Value::parse(&text, scalar_of(parameter));
-            let number = number.ok_or_else(|| format!("`{declaration}` takes a number, such as {name}=3, not `{text}`"))?;
+            let number =
+                number.ok_or_else(|| format!("`{declaration}` takes a number, such as {name}=3, not `{text}`"))?;
             return number_for(parameter, number).map(Self::Number);
         }
         let (kind, sizes) = text.split_once(':').map_or((&*text, None), |(kind, sizes)| (kind, Some(sizes)));
@@ -113,7 +118,9 @@ impl<'a> Request<'a> {
 
     /// Fails if an array that is only read has no value.
     pub fn ensure_inputs(&self) -> Result<(), Usage> {
-        self.ensure_none_missing(|position, it| it.shape != Shape::Number && it.is_const && self.given[position].is_none())
+        self.ensure_none_missing(|position, it| {
+            it.shape != Shape::Number && it.is_const && self.given[position].is_none()
+        })
     }
 
     fn ensure_none_missing(&self, is_missing: impl Fn(usize, &Parameter) -> bool) -> Result<(), Usage> {
@@ -152,7 +159,10 @@ impl<'a> Request<'a> {
             match value {
                 Given::File(path, format) => {
                     let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
-                    let wanted = Wanted { element: &element_of(&parameters[position]), sizes: sizes.declared(position).map(known) };
+                    let wanted = Wanted {
+                        element: &element_of(&parameters[position]),
+                        sizes: sizes.declared(position).map(known),
+                    };
                     let read = format.read(path, &wanted.with_struct());
                     let (array, found) = read.with_context(|| format!("cannot read {name}={text}"))?;
                     sizes.observe(position, &array.shape, &text)?;
@@ -165,7 +175,8 @@ impl<'a> Request<'a> {
         sizes.solve()?;
         let rate = media.iter().find_map(|media| media.rate).map(|rate| rate as i64);
         for (position, parameter) in parameters.iter().enumerate() {
-            let found = sizes.get(position).or(rate.filter(|_| parameter.name == "rate" && parameter.shape == Shape::Number));
+            let found =
+                sizes.get(position).or(rate.filter(|_| parameter.name == "rate" && parameter.shape == Shape::Number));
             if let (None, Some(value)) = (&bound[position], found) {
                 let number = number_for(parameter, Value::Int(value.into()));
                 bound[position] = Some(Bound::Number(number.map_err(|why| anyhow!("{why}; declare a wider type"))?));
@@ -184,12 +195,16 @@ impl<'a> Request<'a> {
             None => self.make(position, &sizes).map(Bound::Array),
         };
         let arguments: Vec<_> = bound.into_iter().enumerate().map(fill).collect::<Result<_>>()?;
-        let named_rate = self.signature.parameters.iter().zip(&arguments).find_map(|(parameter, argument)| match argument {
-            Bound::Number(bytes) if parameter.name == "rate" => Some(Value::load(parameter.element, bytes).as_f64()),
-            _ => None,
-        });
+        let named_rate =
+            self.signature.parameters.iter().zip(&arguments).find_map(|(parameter, argument)| match argument {
+                Bound::Number(bytes) if parameter.name == "rate" => {
+                    Some(Value::load(parameter.element, bytes).as_f64())
+                }
+                _ => None,
+            });
         let rate = named_rate.filter(|&rate| rate >= 1.0).map(|rate| rate.round() as usize);
-        let shared = media.iter().fold(Media::default(), |all, one| all.or(*one)).or(Media { rate, ..Media::default() });
+        let shared =
+            media.iter().fold(Media::default(), |all, one| all.or(*one)).or(Media { rate, ..Media::default() });
         Ok(Binding { arguments, media, shared })
     }
 
@@ -200,7 +215,9 @@ impl<'a> Request<'a> {
         let shape = if let Some(Given::Zeros(Some(shape)) | Given::Random(Some(shape))) = given {
             shape.clone()
         } else {
-            let Some(declared) = sizes.declared(position).and_then(|sizes| sizes.into_iter().collect::<Option<Vec<_>>>()) else {
+            let Some(declared) =
+                sizes.declared(position).and_then(|sizes| sizes.into_iter().collect::<Option<Vec<_>>>())
+            else {
                 let example = if matches!(parameter.shape, Shape::Rows(_)) { "" } else { "1000 or " };
                 bail!(Usage(format!(
                     "missing argument: the size of `{text}` is not known; \
@@ -211,7 +228,8 @@ impl<'a> Request<'a> {
             ensure!(*least >= 0, "`{text}` would have a size of {least}; sizes cannot be negative");
             declared.into_iter().map(usize::try_from).collect::<Result<_, _>>()?
         };
-        let mut array = Array::zeros(&element_of(parameter), &shape).with_context(|| format!("cannot make `{name}`"))?;
+        let mut array =
+            Array::zeros(&element_of(parameter), &shape).with_context(|| format!("cannot make `{name}`"))?;
         match given {
             Some(Given::Random(_)) => array.randomise(position as u64),
             _ => array.bytes.touch(),

@@ -59,7 +59,8 @@ impl<'a> Callable<'a> {
 
     fn status(&self) -> String {
         let Progress { launches, site, fraction } = self.kernel.progress();
-        let place = site.map(|site| format!(": line {}, {:.0}%, {launches} launches done", site.line, 100.0 * fraction));
+        let place =
+            site.map(|site| format!(": line {}, {:.0}%, {launches} launches done", site.line, 100.0 * fraction));
         format!("running {}{}", self.label, place.unwrap_or_default())
     }
 }
@@ -95,7 +96,8 @@ impl Rows {
         for (row, pointer) in array.bytes.chunks_exact_mut(self.length.max(1)).zip(self.table.as_chunks().0) {
             let address = usize::from_ne_bytes(*pointer);
             let mut candidates = all.iter().flatten().map(|rows| &rows.data);
-            let found = candidates.find_map(|data| data.get(address.checked_sub(data.as_ptr().addr())?..)?.get(..row.len()));
+            let found =
+                candidates.find_map(|data| data.get(address.checked_sub(data.as_ptr().addr())?..)?.get(..row.len()));
             row.copy_from_slice(found?);
         }
         Some(())

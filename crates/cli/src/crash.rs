@@ -8,7 +8,8 @@ use std::ptr::null_mut;
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-const BAD_MEMORY: &str = "crashed: it touched memory outside its arrays, or ran out of stack; check its indices and sizes";
+const BAD_MEMORY: &str =
+    "crashed: it touched memory outside its arrays, or ran out of stack; check its indices and sizes";
 const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, BAD_MEMORY),
     (libc::SIGBUS, BAD_MEMORY),

@@ -23,7 +23,10 @@ pub fn ensure_present(flag: Option<&str>) -> Result<()> {
     let (names, origin) = flag.map_or((variable.as_deref().unwrap_or("auto"), "LOOPCAST_ON"), |names| (names, "--on"));
     for name in names.split(',').map(str::trim) {
         let present = matches!(name, "auto" | CPU | "cpu:0");
-        ensure!(present, "{origin} names the device `{name}`, which is absent; use cpu or auto (see `loopcast devices`)");
+        ensure!(
+            present,
+            "{origin} names the device `{name}`, which is absent; use cpu or auto (see `loopcast devices`)"
+        );
     }
     Ok(())
 }

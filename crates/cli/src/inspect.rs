@@ -39,7 +39,8 @@ fn function_json(FunctionReport { name, skipped, loops }: &FunctionReport) -> Va
 
 fn loop_json(LoopEntry { report, done }: &LoopEntry) -> Value {
     let culprits = report.culprits.iter();
-    let culprits = culprits.map(|(at, part)| json!({"line": at.line, "column": at.column, "text": at.text, "part": part}));
+    let culprits =
+        culprits.map(|(at, part)| json!({"line": at.line, "column": at.column, "text": at.text, "part": part}));
     json!({
         "file": &*report.site.file,
         "line": report.site.line,

@@ -37,7 +37,10 @@ pub fn parse<'a>(signature: &Signature, arguments: &'a [OsString]) -> Result<Vec
     for argument in arguments {
         let (position, named) = split(signature, argument, "NAME=FILE")?;
         let (named, parameter) = (Path::new(named), &signature.parameters[position]);
-        ensure!(parameter.shape != Shape::Number, Usage(format!("-o saves arrays, and `{}` is a number", parameter.text)));
+        ensure!(
+            parameter.shape != Shape::Number,
+            Usage(format!("-o saves arrays, and `{}` is a number", parameter.text))
+        );
         let format = Format::of(named).map_err(|error| Usage(format!("{}: {error}", cannot_write(named))))?;
         let target = writable_target(named).with_context(|| cannot_write(named))?;
         if outputs.iter().any(|other| other.target == target) {

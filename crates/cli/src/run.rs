@@ -35,7 +35,9 @@ pub fn run(args: &Run) -> Result<()> {
     outputs.iter().try_for_each(|output| output.accept(&binding))?;
     let name = &definition.name;
     if let Some(reason) = &compiled.unchecked {
-        note(format!("{reason}; so the C compiler builds `{name}`, and only the loops that loopcast takes have checks"));
+        note(format!(
+            "{reason}; so the C compiler builds `{name}`, and only the loops that loopcast takes have checks"
+        ));
     }
 
     let check = args.check.then(|| Check::prepare(&source, &definition, &signature, &binding.arguments)).transpose()?;

@@ -27,7 +27,8 @@ pub fn choose(source: &Source, input: &Input) -> Result<Definition> {
     }
     if let Some(name) = &input.function {
         let names = || all.iter().map(|it| it.name.as_str());
-        let unknown = || Usage(format!("{file} defines no function `{name}`; {}", suggest(name, names(), "it defines")));
+        let unknown =
+            || Usage(format!("{file} defines no function `{name}`; {}", suggest(name, names(), "it defines")));
         return Ok(all.iter().find(|it| it.name == *name).ok_or_else(unknown)?.clone());
     }
     let preferences: [fn(&Definition) -> bool; 3] = [|it| it.in_main_file, |it| !it.is_static, |it| it.name != "main"];
@@ -49,7 +50,8 @@ pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &
     let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
     let is_near = |name: &&str| {
         let (short, long) = if name.len() < typed.len() { (*name, typed) } else { (typed, *name) };
-        distance(name) <= (long.len() + 1) / 3 && distance(name) < long.len() || short.len() > 1 && long.starts_with(short)
+        distance(name) <= (long.len() + 1) / 3 && distance(name) < long.len()
+            || short.len() > 1 && long.starts_with(short)
     };
     match names.iter().copied().filter(is_near).min_by_key(|name| distance(name)) {
         Some(name) => format!("did you mean `{name}`?"),

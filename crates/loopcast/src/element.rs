@@ -56,7 +56,8 @@ impl Element {
     /// Its numbers, in order.
     pub fn leaves(&self) -> Vec<Leaf> {
         let within = |inner: &Self, path: String, offset: usize| {
-            let moved = move |leaf: Leaf| Leaf { path: path.clone() + &leaf.path, offset: offset + leaf.offset, ..leaf };
+            let moved =
+                move |leaf: Leaf| Leaf { path: path.clone() + &leaf.path, offset: offset + leaf.offset, ..leaf };
             inner.leaves().into_iter().map(moved)
         };
         match self {
@@ -64,9 +65,10 @@ impl Element {
             Self::Array(count, inner) => {
                 (0..*count).flat_map(|index| within(inner, format!("[{index}]"), index * inner.bytes())).collect()
             }
-            Self::Record { fields, .. } => {
-                fields.iter().flat_map(|field| within(&field.element, format!(".{}", field.name), field.offset)).collect()
-            }
+            Self::Record { fields, .. } => fields
+                .iter()
+                .flat_map(|field| within(&field.element, format!(".{}", field.name), field.offset))
+                .collect(),
         }
     }
 }

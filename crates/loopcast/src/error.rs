@@ -28,7 +28,9 @@ pub enum Error {
         diagnostics: String,
     },
     /// The function calls others that are not in the file.
-    #[error("`{function}` needs {missing}, which neither this file nor the C library defines; add or #include the code")]
+    #[error(
+        "`{function}` needs {missing}, which neither this file nor the C library defines; add or #include the code"
+    )]
     Undefined {
         /// The function.
         function: String,

@@ -82,8 +82,10 @@ fn may_decline(body: &[Stmt]) -> bool {
 
 fn either(function: &Function) -> String {
     let types = function.parameters.iter().map(|var| var.ty.scalar).chain(function.results.iter().map(|_| Scalar::Ptr));
-    let (declared, passed): (Vec<_>, Vec<_>) =
-        types.enumerate().map(|(number, scalar)| (format!("{} a{number}", c_type(scalar)), format!("a{number}"))).unzip();
+    let (declared, passed): (Vec<_>, Vec<_>) = types
+        .enumerate()
+        .map(|(number, scalar)| (format!("{} a{number}", c_type(scalar)), format!("a{number}")))
+        .unzip();
     let (name, declared, passed) = (&function.name, declared.join(", "), passed.join(", "));
     format!("\nint {name}({declared}) {{ return {name}_tuned({passed}) || {name}_plain({passed}); }}\n")
 }

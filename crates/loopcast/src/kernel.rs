@@ -77,7 +77,8 @@ impl Source {
     fn build(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
         let signature = self.signature(definition)?;
         let parameters = signature.parameters.iter();
-        let types: Vec<_> = parameters.map(|it| if it.shape == Shape::Number { it.element } else { Scalar::Ptr }).collect();
+        let types: Vec<_> =
+            parameters.map(|it| if it.shape == Shape::Number { it.element } else { Scalar::Ptr }).collect();
         let entry = glue::source_entry(&definition.name, &types, signature.result);
         let with_entry = |text: &[u8]| [text, entry.as_bytes()].concat();
         let print = |functions: &[Function]| match build {
@@ -118,7 +119,11 @@ fn name_missing(definition: &Definition, error: loopcast_runtime::Error) -> Erro
     let mut names: Vec<_> = names.map(|(_, name)| format!("`{}`", name.trim_matches(['`', '\'']))).collect();
     names.sort();
     names.dedup();
-    if names.is_empty() { error.into() } else { Error::Undefined { function: definition.name.clone(), missing: names.join(", ") } }
+    if names.is_empty() {
+        error.into()
+    } else {
+        Error::Undefined { function: definition.name.clone(), missing: names.join(", ") }
+    }
 }
 
 impl Compiled {
@@ -139,7 +144,12 @@ impl Kernel {
     /// # Safety
     /// The arguments must match the parameters, `rows` must be memory that the function may change, and whatever part
     /// of the function has no checks must be sound.
-    pub unsafe fn call(&self, arguments: &mut [Argument], rows: &[Range<usize>], report_all: bool) -> Result<Returned, Error> {
+    pub unsafe fn call(
+        &self,
+        arguments: &mut [Argument],
+        rows: &[Range<usize>],
+        report_all: bool,
+    ) -> Result<Returned, Error> {
         let (mut frame, mut lengths, mut allocations) = (Vec::new(), Vec::new(), rows.to_vec());
         for argument in arguments {
             frame.push(match argument {

@@ -10,7 +10,11 @@ const LARGEST: i64 = 1 << 48;
 
 /// A shape as users write it: `1080x1920`.
 pub fn show_shape(shape: &[usize]) -> String {
-    if shape.is_empty() { "a single number".into() } else { shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x") }
+    if shape.is_empty() {
+        "a single number".into()
+    } else {
+        shape.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
+    }
 }
 
 /// What is known of a function's integer parameters.

@@ -40,7 +40,7 @@ impl Source {
         toolchain.cache.get_or_make(&toolchain.compiler.key("valid").with(&text), check).map_err(blame)?;
 
         let isa = Isa::from_macros(|name| macros.defined(name));
-        let unit = guarded(FRONT, || Unit::new(text.clone(), &Target::from_macros(macros.text())))?;
+        let unit = guarded(FRONT, || Unit::new(text.clone(), &Target::from_macros(&macros.text)))?;
         Ok(Self { toolchain, isa, text, unit, warnings })
     }
 
@@ -82,7 +82,9 @@ fn ensure_text(file: &Path) -> Result<(), String> {
     let mut start = Vec::new();
     File::open(file).and_then(|file| file.take(256).read_to_end(&mut start)).map_err(|error| error.to_string())?;
     match start[..] {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err("it is UTF-16, which C compilers do not read; save it as UTF-8".into()),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Err("it is UTF-16, which C compilers do not read; save it as UTF-8".into())
+        }
         _ if start.contains(&0) => Err("it is not C source in UTF-8; the C file comes first, then NAME=VALUE".into()),
         _ => Ok(()),
     }

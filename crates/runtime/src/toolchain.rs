@@ -70,8 +70,11 @@ impl Toolchain {
         let separable = ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
         let objects = thread::scope(|scope| {
             let mut jobs = vec![scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS))];
-            jobs.extend(units.iter().map(|(text, flags)| scope.spawn(|| self.object(text, &joined(flags, &separable)))));
-            let finished = jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            for (text, flags) in units {
+                jobs.push(scope.spawn(|| self.object(*text, &joined(flags, &separable))));
+            }
+            let finished =
+                jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             finished.collect::<Result<Vec<_>, _>>()
         })?;
         let names: Vec<_> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();

@@ -34,7 +34,8 @@ impl Differences {
             return Ok(());
         }
         let floats = (0..ours.count()).map(|at| expected.get(at)).filter(|value| !matches!(value, Value::Int(_)));
-        let scale = floats.map(|value| value.as_f64().abs()).filter(|size| size.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
+        let scale =
+            floats.map(|value| value.as_f64().abs()).filter(|size| size.is_finite()).fold(f64::MIN_POSITIVE, f64::max);
         let (mut first, mut wrong, mut stray) = (None, 0, 0);
         for at in 0..ours.count() {
             let pair = (ours.get(at), expected.get(at));
@@ -60,7 +61,9 @@ impl Differences {
         let may_stray = if math == MathMode::Fast { (STRAY_SHARE * ours.count() as f64) as usize } else { 0 };
         let Some(at) = first.filter(|_| wrong > 0 || stray > may_stray) else { return Ok(()) };
         let advice = match math {
-            MathMode::Exact => "Unless the function reads uninitialised memory, the clock or the like, this is a bug in loopcast",
+            MathMode::Exact => {
+                "Unless the function reads uninitialised memory, the clock or the like, this is a bug in loopcast"
+            }
             MathMode::Fast => "The function is too sensitive to rounding for --math fast; use --math exact",
         };
         let (place, got, wanted, all) = (ours.place(at), ours.get(at), expected.get(at), ours.count());
@@ -100,7 +103,9 @@ mod tests {
             array
         });
         let mut differences = Differences::default();
-        differences.add("y", &ours, &expected, math).map_or_else(|error| error.to_string(), |()| differences.to_string())
+        differences
+            .add("y", &ours, &expected, math)
+            .map_or_else(|error| error.to_string(), |()| differences.to_string())
     }
 
     #[test]
@@ -108,8 +113,20 @@ mod tests {
         use MathMode::{Exact, Fast};
         for (scalar, ours, expected, math, start) in [
             (Scalar::F64, [-f64::NAN, 1.0], [f64::NAN, 1.0], Exact, "identical"),
-            (Scalar::F32, [1.0, -0.0], [1.0, 0.0], Exact, "check failed: y[1] is -0.0, but the sequential function gives 0.0"),
-            (Scalar::F64, [1.0, 2.00002], [1.0, 2.0], Fast, "close to the sequential function; the largest error is 1.0e-5"),
+            (
+                Scalar::F32,
+                [1.0, -0.0],
+                [1.0, 0.0],
+                Exact,
+                "check failed: y[1] is -0.0, but the sequential function gives 0.0",
+            ),
+            (
+                Scalar::F64,
+                [1.0, 2.00002],
+                [1.0, 2.0],
+                Fast,
+                "close to the sequential function; the largest error is 1.0e-5",
+            ),
             (Scalar::F64, [1.1, 2.0], [1.0, 2.0], Fast, "check failed: y[0]"),
             (Scalar::F64, [f64::NAN, 2.0], [1.0, 2.0], Fast, "check failed: y[0] is nan"),
             (Scalar::I32, [5.0, 7.0], [5.0, 8.0], Exact, "check failed: y[1] is 7"),

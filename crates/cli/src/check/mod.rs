@@ -39,7 +39,12 @@ pub struct Report {
 }
 
 impl<'a> Check<'a> {
-    pub fn prepare(source: &Source, definition: &Definition, signature: &'a Signature, arguments: &[Bound]) -> Result<Self> {
+    pub fn prepare(
+        source: &Source,
+        definition: &Definition,
+        signature: &'a Signature,
+        arguments: &[Bound],
+    ) -> Result<Self> {
         let compile = |build| progress::during(|| "compiling for --check".into(), || source.compile(definition, build));
         let copy = |(parameter, argument): (&loopcast::Parameter, &Bound)| match argument {
             Bound::Array(array) if !parameter.is_const => array.try_clone().map(Some),
@@ -50,7 +55,13 @@ impl<'a> Check<'a> {
     }
 
     /// Fails unless `returned` and `arguments` are what the sequential function gives.
-    pub fn finish(self, tuned: &Callable, returned: &Returned, arguments: &mut [Bound], math: MathMode) -> Result<Report> {
+    pub fn finish(
+        self,
+        tuned: &Callable,
+        returned: &Returned,
+        arguments: &mut [Bound],
+        math: MathMode,
+    ) -> Result<Report> {
         let name = &self.signature.name;
         let copy = |array: &Option<Array>| array.as_ref().map(|array| array.try_clone().map(Bound::Array)).transpose();
         let mut copies: Vec<_> = self.initial.iter().map(copy).collect::<Result<_>>()?;
@@ -88,7 +99,12 @@ impl<'a> Check<'a> {
     }
 
     /// Calls a function on the first values of the arguments, leaving its answer in `copies`.
-    fn call_afresh(&self, callable: &Callable, copies: &mut [Option<Bound>], arguments: &mut [Bound]) -> Result<Returned> {
+    fn call_afresh(
+        &self,
+        callable: &Callable,
+        copies: &mut [Option<Bound>],
+        arguments: &mut [Bound],
+    ) -> Result<Returned> {
         for (copy, initial) in copies.iter_mut().zip(&self.initial) {
             if let (Some(Bound::Array(copy)), Some(initial)) = (copy, initial) {
                 copy.bytes.copy_from_slice(&initial.bytes);

@@ -89,7 +89,8 @@ fn delimiter(file: &File) -> Result<u8> {
     ensure!(!start.contains(&0), "it is not text; save it as CSV UTF-8");
     let start = String::from_utf8_lossy(&start);
     let splits_numbers = |line: &str, delimiter: char| {
-        line.trim_matches(' ').contains(delimiter) && line.split(delimiter).any(|cell| is_numeric(cell.trim_matches(['"', ' '])))
+        line.trim_matches(' ').contains(delimiter)
+            && line.split(delimiter).any(|cell| is_numeric(cell.trim_matches(['"', ' '])))
     };
     let of_line = |line| [';', '\t', ','].into_iter().find(|&delimiter| splits_numbers(line, delimiter));
     Ok(start.split(['\r', '\n']).find_map(of_line).unwrap_or(',') as u8)
@@ -106,7 +107,8 @@ fn is_numeric(cell: &str) -> bool {
 
 /// Visits each row that is not empty, with its line number, and its cells up to the last that is not empty.
 fn each_row(file: &File, delimiter: u8, mut visit: impl FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
-    let mut reader = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text(file)?);
+    let mut reader =
+        ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text(file)?);
     let (mut record, mut line) = (ByteRecord::new(), 0);
     while reader.read_byte_record(&mut record)? {
         // The reader has passed the record's line feed unless a carriage return, or the end, came first.
@@ -132,7 +134,10 @@ fn measure(file: &File, delimiter: u8) -> Result<Table> {
             (table.columns, first_line) = (cells.len(), line);
         }
         let (found, expected) = (cells.len(), table.columns);
-        ensure!(found == expected, "line {line} has {found} values, but line {first_line} has {expected}; fill every cell");
+        ensure!(
+            found == expected,
+            "line {line} has {found} values, but line {first_line} has {expected}; fill every cell"
+        );
         table.rows += 1;
         Ok(())
     })?;
@@ -154,8 +159,9 @@ impl Numbers {
         let value = match Value::parse(cell, scalar) {
             Some(value) => value,
             None if cell.is_empty() => return Err("empty; fill it in, with nan if it is unknown".into()),
-            None => Value::parse(&cell.replacen(',', ".", 1).replacen('−', "-", 1), scalar)
-                .ok_or_else(|| problem("which is not a number; save plain numbers, without units or thousands separators"))?,
+            None => Value::parse(&cell.replacen(',', ".", 1).replacen('−', "-", 1), scalar).ok_or_else(|| {
+                problem("which is not a number; save plain numbers, without units or thousands separators")
+            })?,
         };
         if let Some((whole, fraction)) = cell.split_once(',') {
             let whole = whole.trim_start_matches(['-', '+', '−']);
@@ -182,7 +188,9 @@ pub fn columns(array: &Array) -> Result<usize> {
         [_, columns] => Some(columns),
         _ => None,
     }
-    .with_context(|| format!("a table is [n] or [rows][columns], and the array is {}; save it as .npy", show_shape(&shape)))
+    .with_context(|| {
+        format!("a table is [n] or [rows][columns], and the array is {}; save it as .npy", show_shape(&shape))
+    })
 }
 
 pub fn write(out: impl Write, path: &Path, array: &Array) -> Result<()> {

@@ -24,7 +24,10 @@ struct Column {
 pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
     let header = NpyHeader::from_reader(file).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is truncated in its header; save or copy it again"),
-        _ => anyhow!("it is not a .npy file as numpy.save writes it ({})", error.to_string().lines().next().unwrap_or("")),
+        _ => anyhow!(
+            "it is not a .npy file as numpy.save writes it ({})",
+            error.to_string().lines().next().unwrap_or("")
+        ),
     })?;
     let dtype = header.dtype();
     ensure!(!dtype.uses_pickled_array(), "it holds Python objects; convert them with astype(float) before saving");

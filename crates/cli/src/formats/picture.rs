@@ -43,7 +43,8 @@ pub fn read(file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
         Some(&[_, _, Some(channels @ 1..=4)]) => channels,
         _ => picture.channels,
     };
-    let (height, width) = if picture.turned() { (picture.width, picture.height) } else { (picture.height, picture.width) };
+    let (height, width) =
+        if picture.turned() { (picture.width, picture.height) } else { (picture.height, picture.width) };
     let shape = match (wanted.sizes.as_ref().map(Vec::len), channels) {
         (Some(1), _) => vec![height * width * channels],
         (None | Some(2), 1) => vec![height, width],
@@ -176,7 +177,10 @@ pub fn dimensions(array: &Array, format: Format) -> Result<(u32, u32, usize)> {
     };
     let sides = 1..=if format == Format::Jpeg { u16::MAX as usize } else { i32::MAX as usize };
     let most = sides.end();
-    ensure!(sides.contains(&height) && sides.contains(&width), "its sides must be 1 to {most}, and the array is {shown}");
+    ensure!(
+        sides.contains(&height) && sides.contains(&width),
+        "its sides must be 1 to {most}, and the array is {shown}"
+    );
     ensure!(format == Format::Png || channels % 2 == 1, "JPEG has no alpha, and the array is {shown}; save it as .png");
     Ok((height as u32, width as u32, channels))
 }
@@ -190,7 +194,8 @@ pub fn write_png(out: impl Write, array: &Array, media: Media) -> Result<()> {
         Some(Scalar::F32 | Scalar::F64) => media.deep,
         Some(Scalar::U16) => true,
         _ if media.deep => true,
-        _ => batches(array.count(), BATCH).any(|batch| array.take(batch, Scalar::U8, &mut samples, Scale::One(255)).is_err()),
+        _ => batches(array.count(), BATCH)
+            .any(|batch| array.take(batch, Scalar::U8, &mut samples, Scale::One(255)).is_err()),
     };
     let mut encoder = png::Encoder::new(out, width, height);
     encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][channels - 1]);
@@ -200,7 +205,9 @@ pub fn write_png(out: impl Write, array: &Array, media: Media) -> Result<()> {
     let mut rows = writer.stream_writer_with_size(1 << 16)?;
     let (scalar, white) = if deep { (Scalar::U16, 65535) } else { (Scalar::U8, 255) };
     for batch in batches(array.count(), BATCH) {
-        array.take(batch, scalar, &mut samples, Scale::One(white)).map_err(|error| anyhow!("{error}; save it as .npy"))?;
+        array
+            .take(batch, scalar, &mut samples, Scale::One(white))
+            .map_err(|error| anyhow!("{error}; save it as .npy"))?;
         if deep {
             swap_big_endian(&mut samples);
         }

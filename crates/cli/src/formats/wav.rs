@@ -60,7 +60,8 @@ pub fn read(mut file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
             SampleFormat::F64 => Run::packed(Scalar::F64, &stored[..]),
             _ => {
                 // The 24 bits are the highest of their three or four bytes.
-                let widen = |bytes: &[u8]| i32::from_le_bytes([0, bytes[width - 3], bytes[width - 2], bytes[width - 1]]);
+                let widen =
+                    |bytes: &[u8]| i32::from_le_bytes([0, bytes[width - 3], bytes[width - 2], bytes[width - 1]]);
                 widened.clear();
                 widened.extend(stored.chunks_exact(width).map(|bytes| widen(bytes) >> 8));
                 Run::packed(Scalar::I32, bytemuck::cast_slice(&widened))

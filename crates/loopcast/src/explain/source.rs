@@ -29,14 +29,19 @@ impl Source {
                     Some(all) => all,
                     none => none.insert(self.outline(Checks::Off)?),
                 };
-                for Outlined { skipped, nests, left, .. } in all.iter().filter(|it| it.definition.name == definition.name) {
+                for Outlined { skipped, nests, left, .. } in
+                    all.iter().filter(|it| it.definition.name == definition.name)
+                {
                     report.skipped = skipped.as_ref().map(|refusal| format!("{refusal} (line {})", refusal.site.line));
                     for nest in nests {
                         report.loops.extend(self.loops_of(&nest.function, math)?);
                     }
                     report.loops.extend(left.iter().map(|(site, refusal)| {
                         let mut entry = LoopEntry::left_to_compiler(site.clone(), refusal.reason.clone());
-                        entry.report.culprits.extend((refusal.site != *site).then(|| (refusal.site.clone(), "here".into())));
+                        entry
+                            .report
+                            .culprits
+                            .extend((refusal.site != *site).then(|| (refusal.site.clone(), "here".into())));
                         entry
                     }));
                 }
