@@ -6,4 +6,4 @@ mod print;
 
 pub use machine::Isa;
 pub use pipeline::{Decision, Lowered, PassError, lower};
-pub use print::{C_FLAGS, print_c};
+pub use print::{C_FLAGS, HOOKS, print_c};

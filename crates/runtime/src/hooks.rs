@@ -29,7 +29,7 @@ pub fn source(caller: Caller) -> String {
     };
     [
         files!("system.h"),
-        include_str!("../../codegen/c/hooks.h"),
+        loopcast_codegen::HOOKS,
         files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "apart.c"),
         surroundings,
         files!("table.c"),

@@ -53,33 +53,30 @@ impl Toolchain {
     /// The unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep the
     /// result in [`Self::cache`], under a key that is known before the code has to be generated.
     pub fn build_module(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
-        let (unit, runtime) = thread::scope(|scope| {
-            let runtime = scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS));
-            let unit = self.object(source, &joined(flags, &["-fPIC"]));
-            (unit, runtime.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
         // Lazy binding lets a file load though it calls functions that are defined elsewhere. With `-Bsymbolic`, its
         // own functions are not mistaken for those of the same name in this process.
-        let link = ["-shared", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,lazy", "-lm"];
-        self.produce(&[("unit.o", &unit?), ("runtime.o", &runtime?)], &[] as &[&str], &link)
+        self.link_module(vec![(source.as_ref(), joined(flags, &["-fPIC"]))], "-Wl,-Bsymbolic,-z,lazy")
     }
 
     /// As [`Self::build_module`], from several units, each with its flags. Only what symbols with default visibility
     /// reach is kept, and a function that it calls but nothing defines is an error.
     pub fn build_closed_module(&self, units: &[(&[u8], Vec<&str>)]) -> Result<Vec<u8>, Error> {
         let separable = ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
+        let units = units.iter().map(|(text, flags)| (*text, joined(flags, &separable)));
+        self.link_module(units.collect(), "-Wl,--gc-sections,-z,defs")
+    }
+
+    /// Compiles units and the runtime side by side, and links them.
+    fn link_module(&self, units: Vec<(&[u8], Vec<OsString>)>, linker_flag: &str) -> Result<Vec<u8>, Error> {
         let objects = thread::scope(|scope| {
             let mut jobs = vec![scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS))];
-            for (text, flags) in units {
-                jobs.push(scope.spawn(|| self.object(*text, &joined(flags, &separable))));
-            }
-            let finished =
-                jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            finished.collect::<Result<Vec<_>, _>>()
+            jobs.extend(units.iter().map(|(text, flags)| scope.spawn(move || self.object(text, flags))));
+            let ended = jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            ended.collect::<Result<Vec<_>, _>>()
         })?;
         let names: Vec<_> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();
         let inputs: Vec<_> = names.iter().zip(&objects).map(|(name, object)| (name.as_str(), &object[..])).collect();
-        self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", "-Wl,--gc-sections,-z,defs", "-lm"])
+        self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", linker_flag, "-lm"])
     }
 
     /// Runs `cc FLAGS INPUTS ACTION` in a temporary folder, and gives its output file.

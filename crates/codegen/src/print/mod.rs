@@ -18,6 +18,7 @@ mod vector;
 use loopcast_ir::{Function, MathMode};
 
 use crate::Isa;
+pub use prelude::HOOKS;
 
 /// What gcc or clang needs to compile [`print_c`]'s output with the IR's meaning. They go after the target's own flags,
 /// which must allow the [`Isa`] that was printed for.

@@ -8,7 +8,8 @@ use super::text::{list, words};
 use super::value::{Register, c_type};
 use crate::Isa;
 
-const HOOKS: &str = include_str!("../../c/hooks.h");
+/// The C header of the table that generated code calls, and that the runtime defines.
+pub const HOOKS: &str = include_str!("../../c/hooks.h");
 const PIECES: &str = include_str!("../../c/prelude.h");
 
 /// Warnings about what the source program does, which its own compilation reports. The first two let each compiler
