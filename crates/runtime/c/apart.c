@@ -14,16 +14,19 @@ static lc_interval interval_of(const lc_span *span, int64_t row) {
   return interval;
 }
 
-static int64_t intervals_in(const lc_span *span) { return span->low >= span->high ? 0 : span->rows < 0 ? 1 : span->rows; }
+static int64_t intervals_in(const lc_span *span) {
+  return span->low >= span->high ? 0 : span->rows < 0 ? 1 : span->rows;
+}
 
 /* The end of the ascending run that starts at `first`. */
 static size_t run_end(const lc_interval *intervals, size_t first, size_t count) {
   if (first < count)
-    while (++first < count && intervals[first - 1].low <= intervals[first].low) {}
+    while (++first < count && intervals[first - 1].low <= intervals[first].low) {
+    }
   return first;
 }
 
-/* Sorts by merging the runs that are there, so that tables in order cost little. The result is in one of the buffers. */
+/* Merges the runs that are there, so that tables in order cost little. The result is in one of the buffers. */
 static lc_interval *sort_intervals(lc_interval *from, lc_interval *to, size_t count) {
   while (run_end(from, 0, count) < count) {
     for (size_t out = 0; out < count;) {

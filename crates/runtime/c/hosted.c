@@ -1,4 +1,4 @@
-/* The surroundings of a module that loopcast has loaded. The other half is src/module.rs, which makes one call at a time. */
+/* The surroundings of a module that loopcast has loaded. Its other half, src/module.rs, makes one call at a time. */
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -45,7 +45,7 @@ static struct {
 /* `loopcast_stop_v1` ends the threads instead, so that the module can be unloaded. */
 static void pin_module(void) {}
 static int surroundings_watch_launches(void) { return 0; }
-static int progress_is_read(void) { return 1; }
+static int is_hosted(void) { return 1; }
 
 static int on_calling_thread(void) { return host.call && pthread_equal(pthread_self(), host.caller); }
 
@@ -89,7 +89,7 @@ static void fail(const lc_site *site, const char *const *pieces, const int64_t *
 
 /* The allocation that a pointer is in or just past. */
 static const uintptr_t *allocation_of(const void *pointer) {
-  const uintptr_t(*allocations)[2] = host.call->allocations;
+  const uintptr_t (*allocations)[2] = host.call->allocations;
   size_t before = 0, after = host.call->allocation_count;
   while (before < after) {
     size_t middle = before + (after - before) / 2;
@@ -146,8 +146,9 @@ EXPORTED void loopcast_progress_v1(lc_progress *progress) {
 
 EXPORTED void loopcast_stop_v1(void) {
   STORE(pool.stopping, 1, seq_cst);
-  for (int k = 1; k <= pool.workers; k++) rouse(&pool.seats[k]);
-  for (int k = 1; k <= pool.workers; k++) pthread_join(pool.seats[k].thread, NULL);
+  /* In this order, whoever may start a worker has ended before its seat is looked at. */
+  for (lc_seat *seat = pool.seats, *end = seat + pool.threads; seat && seat < end; seat++)
+    if (LOAD(seat->state, seq_cst) != ABSENT) rouse(seat), pthread_join(seat->thread, NULL);
   free(pool.seats);
   free(host.records);
   drop_arena();

@@ -12,11 +12,13 @@
 #define MOST_SHUFFLED_PIECES 24
 
 /* Rounds down into 1..most. */
-static unsigned count_within(double count, unsigned most) { return count >= most ? most : count >= 1 ? (unsigned)count : 1; }
+static unsigned count_within(double count, unsigned most) {
+  return count >= most ? most : count >= 1 ? (unsigned)count : 1;
+}
 
 static uint64_t units_of(const lc_job *job) { return (job->iterations - 1) / job->unit + 1; }
 
-/* A waking worker comes too late for short work. It is woken only once such work comes often enough to keep it spinning. */
+/* A waking worker comes too late for short work, unless that comes often enough to keep it spinning. */
 static int repays_waking(double cycles) {
   static int64_t last_refusal;
   if (cycles >= WAKE_CYCLES || workers_are_awake()) return 1;
@@ -72,11 +74,10 @@ static int run_job(lc_job *job, double cycles, int *sharers) {
 
   int wanted = job->shuffled ? job->pieces : lesser(count_within(cycles / SHARE_CYCLES, pool.threads), units_of(job));
   if (wanted > 1 && !job->shuffled && !repays_waking(cycles)) wanted = 1;
-  if (lesser(wanted, pool.threads) > pool.workers + 1u) hire(lesser(wanted, pool.threads));
   *sharers = lesser(wanted, pool.threads);
 
   int succeeded;
-  if (*sharers > 1 || job->shuffled || (progress_is_read() && cycles > LONG_CYCLES)) {
+  if (*sharers > 1 || job->shuffled || (is_hosted() && cycles > LONG_CYCLES)) {
     if (!job->shuffled) cut_evenly(job, *sharers, cycles);
     job->float_mode = float_mode();
     succeeded = run_shared(job, *sharers);
@@ -90,8 +91,9 @@ static int run_job(lc_job *job, double cycles, int *sharers) {
 static void log_launch(const lc_site *site, uint64_t iterations, int threads, int succeeded) {
   flockfile(stderr);
   print_place(site);
-  fprintf(stderr, "%llu iteration%s on cpu, %d thread%s%s\n", (unsigned long long)iterations, iterations == 1 ? "" : "s",
-          threads, threads == 1 ? "" : "s", succeeded ? "" : "; a guard failed, so the loop runs again in order");
+  fprintf(stderr, "%llu iteration%s on cpu, %d thread%s%s\n", (unsigned long long)iterations,
+          iterations == 1 ? "" : "s", threads, threads == 1 ? "" : "s",
+          succeeded ? "" : "; a guard failed, so the loop runs again in order");
   funlockfile(stderr);
 }
 

@@ -1,8 +1,8 @@
 /* The thread pool.
 
-   A job is cut into pieces, and each thread is dealt a run of them, its share: the same run whenever the job is the same,
-   so that data stays in that core's cache. A thread takes from the front of its own share, and then from the back of
-   the others'. The caller is thread 0 and can do everything alone, so it never waits for a worker that has not started.
+   A job is cut into pieces, and each thread is dealt a run of them, its share: the same run whenever the job is the
+   same, so that data stays in that core's cache. A thread takes from the front of its own share, and then from the back
+   of the others'. The caller is thread 0 and can do everything alone, so it never waits for a worker to start.
 
    A worker reads the job only after it has taken pieces, and the job lasts until they are reported. So there is no
    joining or leaving, and a worker that was stalled through many jobs does no harm. */
@@ -12,6 +12,8 @@
 #define CALLER_SPIN_NS 50000
 /* After this long, a spinning worker lets others have its processor. */
 #define YIELD_AFTER_NS 5000
+/* After this long asleep, a worker ends. Otherwise a program whose `main` calls `pthread_exit` never would. */
+#define RETIRE_AFTER_SECONDS 1
 #define STACK_BYTES (sizeof(void *) > 4 ? 8 << 20 : 2 << 20)
 /* A share is two piece numbers in one word. */
 #define MOST_PIECES 0xffff
@@ -31,10 +33,12 @@ typedef struct {
   uint64_t (*shuffled)[2];
 } lc_job;
 
+enum { ABSENT, ASLEEP, AWAKE };
+
 typedef struct {
   /* The pieces left: the first in the low half, and the one past the last in the high half. */
   APART atomic_uint share;
-  APART atomic_uint asleep;
+  APART atomic_uint state;
   pthread_t thread;
 } lc_seat;
 
@@ -47,7 +51,7 @@ static struct {
   atomic_uint dealt;
   /* Whoever sets `busy` owns the rest. */
   APART atomic_int busy;
-  int threads, workers;
+  int threads;
 } pool;
 
 static int64_t nanoseconds(void) {
@@ -65,7 +69,11 @@ static void relax(void) {
 }
 
 /* FUTEX_WAIT_PRIVATE and FUTEX_WAKE_PRIVATE: <linux/futex.h> does not come with every C library. */
-static void sleep_while(atomic_uint *word, unsigned value) { syscall(SYS_futex, word, 128, value, NULL, NULL, 0); }
+static int timed_out_sleeping(atomic_uint *word, unsigned value, long seconds) {
+  long timeout[2] = {seconds, 0}; /* not a `timespec`, whose fields may be wider than this call's */
+  return syscall(SYS_futex, word, 128, value, seconds ? timeout : NULL, NULL, 0) && errno == ETIMEDOUT;
+}
+
 static void wake(atomic_uint *word) { syscall(SYS_futex, word, 129, 1, NULL, NULL, 0); }
 
 static unsigned pieces_in(unsigned share) { return (share >> 16) - (share & 0xffff); }
@@ -105,7 +113,8 @@ static void drain(atomic_uint *share, int own) {
   while (pieces_in(left)) {
     unsigned take = lesser((pieces_in(left) + 3) / 4, MOST_PIECES_TAKEN);
     unsigned first = own ? left & 0xffff : (left >> 16) - take, rest = own ? left + take : left - (take << 16);
-    if (!atomic_compare_exchange_weak_explicit(share, &left, rest, memory_order_acquire, memory_order_relaxed)) continue;
+    if (!atomic_compare_exchange_weak_explicit(share, &left, rest, memory_order_acquire, memory_order_relaxed))
+      continue;
     if (!held && float_mode() != pool.job.float_mode) set_float_mode(pool.job.float_mode);
     if (!LOAD(pool.failed, relaxed) && !run_pieces(&pool.job, first, first + take)) STORE(pool.failed, 1, relaxed);
     held += take;
@@ -115,45 +124,10 @@ static void drain(atomic_uint *share, int own) {
   if (held) report(held);
 }
 
-static void rouse(lc_seat *seat) {
-  if (LOAD(seat->asleep, seq_cst) && atomic_exchange(&seat->asleep, 0)) wake(&seat->asleep);
-}
+static void *work(void *seat);
 
-static void take_part(int self) {
-  int sharers = LOAD(pool.sharers, relaxed);
-  /* Sleepers are woken along a tree, since each call costs microseconds. */
-  for (int child = 2 * self + 1; child <= 2 * self + 2 && child < sharers; child++) rouse(&pool.seats[child]);
-  drain(&pool.seats[self].share, 1);
-  for (int k = 1; k < sharers && LOAD(pool.pending, relaxed) & ~CALLER_ASLEEP; k++)
-    drain(&pool.seats[(self + k) % sharers].share, 0);
-}
-
-static int has_orders(lc_seat *seat) { return pieces_in(LOAD(seat->share, seq_cst)) || LOAD(pool.stopping, seq_cst); }
-
-/* Spins, then sleeps, until there is a share or the worker is roused. */
-static void await_orders(lc_seat *seat) {
-  for (int64_t began = nanoseconds(), waited = 0; waited < WORKER_SPIN_NS; waited = nanoseconds() - began) {
-    if (waited > YIELD_AFTER_NS) sched_yield();
-    for (int spins = 0; spins < 128; spins++, relax())
-      if (pieces_in(LOAD(seat->share, acquire))) return;
-  }
-  STORE(seat->asleep, 1, seq_cst);
-  if (!has_orders(seat)) sleep_while(&seat->asleep, 1);
-  STORE(seat->asleep, 0, relaxed);
-}
-
-static void *work(void *number) {
-  int self = (intptr_t)number;
-  while (!LOAD(pool.stopping, acquire)) {
-    take_part(self);
-    await_orders(&pool.seats[self]);
-  }
-  return NULL;
-}
-
-/* Starts workers until there are so many threads, or the system refuses. */
-static void hire(int threads) {
-  pin_module();
+/* Starts a worker, unless the system refuses. The others then do its share. */
+static void hire(lc_seat *seat) {
   /* The program's handlers expect its own threads. A fault of the worker's own must still reach them. */
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
   sigset_t blocked, before;
@@ -163,20 +137,59 @@ static void hire(int threads) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  while (pool.workers + 1 < threads) {
-    intptr_t next = pool.workers + 1;
-    if (pthread_create(&pool.seats[next].thread, &attributes, work, (void *)next)) {
-      pool.threads = next;
-      break;
-    }
-    pthread_setname_np(pool.seats[next].thread, "loopcast");
-    pool.workers = next;
-  }
+  pthread_t thread;
+  if (pthread_create(&thread, &attributes, work, seat))
+    STORE(seat->state, ABSENT, relaxed);
+  else if (is_hosted())
+    seat->thread = thread;
+  else
+    pthread_detach(thread);
   pthread_attr_destroy(&attributes);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/* The child of a fork has no workers, whatever the parent's were doing. Its seats leak: it may be in a signal handler. */
+static void rouse(lc_seat *seat) {
+  if (LOAD(seat->state, seq_cst) == AWAKE) return;
+  unsigned before = atomic_exchange(&seat->state, AWAKE);
+  if (before == ASLEEP) wake(&seat->state);
+  if (before == ABSENT) hire(seat);
+}
+
+static void take_part(int self) {
+  int sharers = LOAD(pool.sharers, relaxed);
+  /* Workers are started and woken along a tree, since each costs microseconds. */
+  for (int child = 2 * self + 1; child <= 2 * self + 2 && child < sharers; child++) rouse(&pool.seats[child]);
+  drain(&pool.seats[self].share, 1);
+  for (int k = 1; k < sharers && LOAD(pool.pending, relaxed) & ~CALLER_ASLEEP; k++)
+    drain(&pool.seats[(self + k) % sharers].share, 0);
+}
+
+static int has_orders(lc_seat *seat) { return pieces_in(LOAD(seat->share, seq_cst)) || LOAD(pool.stopping, seq_cst); }
+
+/* Spins, then sleeps, until there is a share or the worker is roused. Returns 0 if it has given up its seat. */
+static int await_orders(lc_seat *seat) {
+  for (int64_t began = nanoseconds(), waited = 0; waited < WORKER_SPIN_NS; waited = nanoseconds() - began) {
+    if (waited > YIELD_AFTER_NS) sched_yield();
+    for (int spins = 0; spins < 128; spins++, relax())
+      if (pieces_in(LOAD(seat->share, acquire))) return 1;
+  }
+  unsigned asleep = ASLEEP;
+  STORE(seat->state, ASLEEP, seq_cst);
+  if (!has_orders(seat) && timed_out_sleeping(&seat->state, ASLEEP, is_hosted() ? 0 : RETIRE_AFTER_SECONDS) &&
+      atomic_compare_exchange_strong(&seat->state, &asleep, ABSENT))
+    return 0;
+  STORE(seat->state, AWAKE, relaxed);
+  return 1;
+}
+
+static void *work(void *seat) {
+  pthread_setname_np(pthread_self(), "loopcast");
+  do take_part((lc_seat *)seat - pool.seats);
+  while (await_orders(seat) && !LOAD(pool.stopping, acquire));
+  return NULL;
+}
+
+/* The child of a fork has no workers. The old seats leak, since `free` is unsafe if a signal handler forked. */
 static void forget_pool(void) { memset(&pool, 0, sizeof pool); }
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_pool); }
@@ -199,19 +212,21 @@ static int take_pool(void) {
 
 static void give_pool_back(void) { STORE(pool.busy, 0, release); }
 
-static int workers_are_awake(void) { return pool.workers && !LOAD(pool.seats[1].asleep, relaxed); }
+static int workers_are_awake(void) { return LOAD(pool.seats[1].state, relaxed) == AWAKE; }
 
 static void await_pieces(void) {
   for (int64_t began = 0, now = 0; now - began < CALLER_SPIN_NS; now = nanoseconds(), began = began ? began : now)
     for (int spins = 0; spins < 128; spins++, relax())
       if (!LOAD(pool.pending, acquire)) return;
-  /* The job is on this thread's stack, so it must not be cancelled here; a raw futex is no cancellation point. */
+  /* Workers use this thread's stack, so it must not be cancelled here: a raw futex is no cancellation point. */
   unsigned left = atomic_fetch_or(&pool.pending, CALLER_ASLEEP) | CALLER_ASLEEP;
-  for (; left != CALLER_ASLEEP; left = LOAD(pool.pending, acquire)) sleep_while(&pool.pending, left);
+  for (; left != CALLER_ASLEEP; left = LOAD(pool.pending, acquire)) timed_out_sleeping(&pool.pending, left, 0);
 }
 
-/* Runs a job on the caller, who holds the pool, and `sharers - 1` hired workers. Returns 0 if a chunk did. */
+/* Runs a job on the caller, who holds the pool, and `sharers - 1` workers. Returns 0 if a chunk did. */
 static int run_shared(const lc_job *job, int sharers) {
+  static int pinned;
+  if (!pinned && sharers > 1) pin_module(), pinned = 1;
   pool.job = *job;
   STORE(pool.sharers, sharers, relaxed);
   STORE(pool.failed, 0, relaxed);

@@ -20,8 +20,8 @@
 static void pin_module(void);
 /* Whether every launch must reach `launch`, however small. */
 static int surroundings_watch_launches(void);
-/* Whether someone reads progress, so that long work is cut up even for one thread. */
-static int progress_is_read(void);
+/* A host joins the workers itself, and shows progress, for which long work is cut up even on one thread. */
+static int is_hosted(void);
 static void launch_begins(const lc_site *);
 static void launch_ended(const lc_site *, uint64_t iterations, int threads);
 

@@ -1,5 +1,5 @@
-/* Scratch memory. Each thread has an arena that grows to the most it has needed, so that a repeated launch meets neither
-   the allocator nor a fresh page. */
+/* Scratch memory. Each thread has an arena that grows to the most it has needed, so that a repeated launch meets
+   neither the allocator nor a fresh page. */
 
 #define SCRATCH_ALIGNMENT 64
 /* Larger needs go to the allocator every time: their work hides its cost, and idle threads should not hold them. */
@@ -34,7 +34,9 @@ static void *allocate_aligned(size_t bytes) {
   return posix_memalign(&block, SCRATCH_ALIGNMENT, bytes) ? NULL : block;
 }
 
-static size_t scratch_size(int64_t bytes) { return bytes ? (bytes + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT : SCRATCH_ALIGNMENT; }
+static size_t scratch_size(int64_t bytes) {
+  return bytes ? (bytes + SCRATCH_ALIGNMENT - 1) & -SCRATCH_ALIGNMENT : SCRATCH_ALIGNMENT;
+}
 
 /* Replaces an arena of which nothing is lent, or gives it back as it was. */
 static lc_arena *grow_arena(lc_arena *arena, size_t capacity) {

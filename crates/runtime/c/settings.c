@@ -13,9 +13,7 @@ static const char *variable(const char *name) {
   return value && *value ? value : NULL;
 }
 
-static int variable_is(const char *name, const char *value) {
-  return variable(name) && !strcmp(variable(name), value);
-}
+static int variable_is(const char *name, const char *value) { return variable(name) && !strcmp(variable(name), value); }
 
 static void read_settings(void) {
   const char *seed = variable("LOOPCAST_SHUFFLE");

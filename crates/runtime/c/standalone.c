@@ -22,7 +22,7 @@ static int surroundings_watch_launches(void) {
   return absent;
 }
 
-static int progress_is_read(void) { return 0; }
+static int is_hosted(void) { return 0; }
 
 static void launch_begins(const lc_site *site) {
   (void)site;

@@ -20,7 +20,7 @@ const SEARCH_VARIABLES: [&str; 5] = ["CPATH", "C_INCLUDE_PATH", "COMPILER_PATH",
 const CPU_FIELDS: [&str; 8] =
     ["vendor_id", "cpu family", "model", "flags", "Features", "CPU implementer", "CPU part", "isa"];
 
-/// A command that takes the arguments of gcc or clang, such as `cc`, `ccache gcc` or `clang --target=aarch64-linux-gnu`.
+/// A command that takes the arguments of gcc or clang, such as `cc` or `ccache gcc -m32`.
 #[derive(Clone, Debug)]
 pub struct Compiler {
     program: OsString,

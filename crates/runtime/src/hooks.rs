@@ -4,7 +4,9 @@
 pub const FLAGS: &[&str] = &["-O2", "-std=gnu11", "-fPIC", "-fno-fast-math", "-fno-strict-aliasing", "-fwrapv"];
 
 macro_rules! files {
-    ($($name:literal),*) => { concat!($("#line 1 \"loopcast/", $name, "\"\n", include_str!(concat!("../c/", $name)),)*) };
+    ($($name:literal),*) => {
+        concat!($("#line 1 \"loopcast/", $name, "\"\n", include_str!(concat!("../c/", $name)),)*)
+    };
 }
 
 /// Who calls the generated code.

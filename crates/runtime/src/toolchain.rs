@@ -50,8 +50,8 @@ impl Toolchain {
 
     /// A shared library for [`crate::Module::load`]: a C unit, the runtime and the maths library.
     ///
-    /// The unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep the
-    /// result in [`Self::cache`], under a key that is known before the code has to be generated.
+    /// The unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep
+    /// the result in [`Self::cache`], under a key that is known before the code has to be generated.
     pub fn build_module(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
         // Lazy binding lets a file load though it calls functions that are defined elsewhere. With `-Bsymbolic`, its
         // own functions are not mistaken for those of the same name in this process.

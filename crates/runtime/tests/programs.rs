@@ -75,6 +75,17 @@ fn a_child_of_fork_gets_workers_of_its_own() {
 }
 
 #[test]
+fn idle_workers_end_and_are_started_again() {
+    let command = [Path::new("timeout"), Path::new("-sKILL"), Path::new("100"), &native("retirement")];
+    stderr_of_success(run(&command, "retirement", &[("LOOPCAST_THREADS", "5")]));
+}
+
+#[test]
+fn the_caller_does_the_work_of_threads_that_cannot_start() {
+    stderr_of_success(run(&[&native("starved")], "starved", &[("LOOPCAST_THREADS", "5")]));
+}
+
+#[test]
 fn clang_static() {
     passes_every_scenario(&[&build("clang-16", "program.c", &["-static"], "clang")]);
 }

@@ -20,32 +20,33 @@ pub enum Role {
 /// Options whose value is the next argument.
 #[rustfmt::skip]
 const TAKE_A_VALUE: &[&str] = &[
-    "-o", "--output", "-x", "--language", "-D", "-U", "-I", "-A", "-B", "-F", "-L", "-l", "-T", "-Tbss", "-Tdata", "-Ttext",
-    "-e", "-h", "-u", "-z", "-R", "-G", "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros", "-isystem",
-    "-isystem-after", "-iquote", "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-iwithsysroot",
-    "-isysroot", "-imultilib", "-imultiarch", "-ivfsoverlay", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xclang",
-    "-Xanalyzer", "-mllvm", "-target", "-arch", "-rpath", "-specs", "--specs", "--sysroot", "--param", "--config",
-    "-resource-dir", "-wrapper", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir", "--serialize-diagnostics",
-    "-serialize-diagnostics", "-dependency-file", "-working-directory", "--define-macro", "--undefine-macro", "--include",
-    "--include-directory", "--library-directory", "--entry", "--std",
+    "-o", "--output", "-x", "--language", "-D", "-U", "-I", "-A", "-B", "-F", "-L", "-l", "-T", "-Tbss", "-Tdata",
+    "-Ttext", "-e", "-h", "-u", "-z", "-R", "-G", "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros",
+    "-isystem", "-isystem-after", "-iquote", "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
+    "-iwithsysroot", "-isysroot", "-imultilib", "-imultiarch", "-ivfsoverlay", "-Xlinker", "-Xassembler",
+    "-Xpreprocessor", "-Xclang", "-Xanalyzer", "-mllvm", "-target", "-arch", "-rpath", "-specs", "--specs",
+    "--sysroot", "--param", "--config", "-resource-dir", "-wrapper", "-aux-info", "-dumpbase", "-dumpbase-ext",
+    "-dumpdir", "--serialize-diagnostics", "-serialize-diagnostics", "-dependency-file", "-working-directory",
+    "--define-macro", "--undefine-macro", "--include", "--include-directory", "--library-directory", "--entry",
+    "--std",
 ];
 
 /// The first list that matches decides.
 #[rustfmt::skip]
 const ROLES: &[(Role, &[&str])] = &[
     (Role::Report, &[
-        "-M*", "-Wp,-M*", "-dependency-file", "-v", "--verbose", "-H", "-Q", "-C", "-CC", "-P", "-dD", "-dI", "-dM", "-dN",
-        "-dU", "-fdirectives-only", "-save-temps*", "--save-temps*", "-aux-info", "-dumpbase*", "-dumpdir", "-fdump-*",
-        "-fopt-info*", "-ftime-*", "-fstack-usage", "-Rpass*", "-fsave-optimization-record*", "-foptimization-record-*",
-        "--serialize-diagnostics", "-serialize-diagnostics", "-Wa,-a*", "-Werror*", "-pedantic*", "--pedantic*",
-        "-fanalyzer", "-gsplit-dwarf*",
+        "-M*", "-Wp,-M*", "-dependency-file", "-v", "--verbose", "-H", "-Q", "-C", "-CC", "-P", "-dD", "-dI", "-dM",
+        "-dN", "-dU", "-fdirectives-only", "-save-temps*", "--save-temps*", "-aux-info", "-dumpbase*", "-dumpdir",
+        "-fdump-*", "-fopt-info*", "-ftime-*", "-fstack-usage", "-Rpass*", "-fsave-optimization-record*",
+        "-foptimization-record-*", "--serialize-diagnostics", "-serialize-diagnostics", "-Wa,-a*", "-Werror*",
+        "-pedantic*", "--pedantic*", "-fanalyzer", "-gsplit-dwarf*",
     ]),
     (Role::Source, &["-mllvm"]),
     (Role::Target, &[
         "-m*", "-target", "--target=*", "--sysroot*", "-isysroot*", "-B*", "--gcc-toolchain=*", "--gcc-install-dir=*",
-        "-specs*", "--specs*", "--config*", "-resource-dir*", "-Wa,*", "-Xassembler", "-fpic", "-fPIC", "-fpie", "-fPIE",
-        "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE", "-fno-plt", "-fcf-protection*", "-fstack-clash-protection",
-        "-ffixed-*", "-fno-omit-frame-pointer", "-ffunction-sections", "-frounding-math",
+        "-specs*", "--specs*", "--config*", "-resource-dir*", "-Wa,*", "-Xassembler", "-fpic", "-fPIC", "-fpie",
+        "-fPIE", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE", "-fno-plt", "-fcf-protection*",
+        "-fstack-clash-protection", "-ffixed-*", "-fno-omit-frame-pointer", "-ffunction-sections", "-frounding-math",
     ]),
     (Role::Preprocessor, &[
         "-D*", "-U*", "-I*", "-include*", "-imacros*", "-isystem*", "-iquote*", "-idirafter*", "-iprefix*", "-iwith*",
@@ -76,12 +77,14 @@ const HANDS_OFF: &[(&[&str], &str)] = &[
         "uses a profile of the code as it is written",
     ),
     (
-        &["-ffreestanding", "-nostdlib", "-nodefaultlibs", "-nolibc", "-nostdinc", "-mcmodel=kernel", "-mgeneral-regs-only"],
+        &["-ffreestanding", "-nostdlib", "-nodefaultlibs", "-nolibc", "-nostdinc", "-mcmodel=kernel",
+          "-mgeneral-regs-only"],
         "builds without the C library, which loopcast's threads need",
     ),
     (
         &["-fshort-enums", "-fpack-struct*", "-malign-double", "-fsingle-precision-constant", "-funsigned-bitfields",
-          "-fexec-charset=*", "-fsso-struct=*", "-fsignaling-nans", "-traditional*", "-mabi=ms", "-mrtd", "-mregparm=*"],
+          "-fexec-charset=*", "-fsso-struct=*", "-fsignaling-nans", "-traditional*", "-mabi=ms", "-mrtd",
+          "-mregparm=*"],
         "changes the meaning of C in a way that loopcast does not follow",
     ),
     (&["-emit-llvm", "-working-directory*"], "changes what the compiler writes, or where"),

@@ -1,8 +1,8 @@
 //! `loopcast cc`: the C compiler's stand-in.
 //!
 //! The user's command always runs as it was given, so messages, exit status and side files are the compiler's own.
-//! Meanwhile each C source is analysed and, if a nest gains, built quietly a second time. When the command has succeeded,
-//! those objects take the place of its output. Whatever goes wrong in loopcast, the compiler's result stands.
+//! Meanwhile each C source is analysed and, if a nest gains, built quietly a second time. When the command has
+//! succeeded, those objects replace its output. Whatever goes wrong in loopcast, the compiler's result stands.
 
 mod arguments;
 mod flags;
@@ -57,10 +57,14 @@ fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
     if links && macros.as_ref().is_some_and(threads_are_a_library) {
         command.arg("-pthread");
     }
-    match macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
-        Some(macros) => Driver::new(invocation, toolchain)?.run(command, &macros, &sources),
-        None => Err(toolchain.compiler.cannot_start(command.exec())),
+    if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
+        match tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary) {
+            Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(command, &macros, &sources),
+            Err(error) if !tolerated(&[error.to_string()]) => return Ok(ExitCode::FAILURE),
+            Err(_) => {}
+        }
     }
+    Err(toolchain.compiler.cannot_start(command.exec()))
 }
 
 /// The C sources whose code can be replaced once the compiler is done.
@@ -129,8 +133,7 @@ struct Driver {
 }
 
 impl Driver {
-    fn new(invocation: Invocation, toolchain: Toolchain) -> Result<Self, Error> {
-        let folder = tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary)?;
+    fn new(invocation: Invocation, toolchain: Toolchain, folder: TempDir) -> Result<Self, Error> {
         let stdin = invocation.inputs().any(Input::is_stdin).then(|| folder.path().join("stdin"));
         if let Some(copy) = &stdin {
             File::create(copy).and_then(|mut copy| io::copy(&mut io::stdin(), &mut copy)).map_err(Error::temporary)?;
@@ -167,7 +170,12 @@ impl Driver {
             self.feed_stdin(again.args(command.get_args()))?;
             self.toolchain.compiler.output(&mut again)?;
         }
-        Ok(self.conclude(&faults, sources))
+        if faults.is_empty() || tolerated(&faults) {
+            return Ok(ExitCode::SUCCESS);
+        }
+        // Or `make` would take them for up to date.
+        sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
+        Ok(ExitCode::FAILURE)
     }
 
     /// Builds the sources, as many at a time as there are processors.
@@ -213,25 +221,18 @@ impl Driver {
         }
         Ok(())
     }
+}
 
-    /// Reports loopcast's own faults.
-    fn conclude(&self, faults: &[String], sources: &[Input]) -> ExitCode {
-        let strict = std::env::var_os("LOOPCAST_STRICT").is_some_and(|value| value == "1");
-        for fault in faults {
-            eprintln!("loopcast: {}: {fault}", if strict { "error" } else { "warning" });
-        }
-        if faults.is_empty() {
-            ExitCode::SUCCESS
-        } else if strict {
-            eprintln!("loopcast: note: without LOOPCAST_STRICT=1, these loops would be compiled as they are written");
-            // Or `make` would take them for up to date.
-            sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
-            ExitCode::FAILURE
-        } else {
-            eprintln!("loopcast: note: these loops are compiled as they are written, and run on one thread");
-            ExitCode::SUCCESS
-        }
-    }
+/// Reports loopcast's own faults, and says whether the build may go on.
+fn tolerated(faults: &[String]) -> bool {
+    let strict = std::env::var_os("LOOPCAST_STRICT").is_some_and(|value| value == "1");
+    let (severity, note) = match strict {
+        true => ("error", "without LOOPCAST_STRICT=1, these loops would be compiled as they are written"),
+        false => ("warning", "these loops are compiled as they are written, and run on one thread"),
+    };
+    faults.iter().for_each(|fault| eprintln!("loopcast: {severity}: {fault}"));
+    eprintln!("loopcast: note: {note}");
+    !strict
 }
 
 /// Gives an existing file the contents of another, all at once.

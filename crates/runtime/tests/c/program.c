@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fenv.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 typedef struct {
@@ -219,7 +220,8 @@ static void overlap(void) {
     for (int k = 0; k < count; k++) {
       for (int row = 0; row < 30; row++) rows[k][row] = memory + 50 + rand() % room;
       int table = rand() % 2, low = rand() % 20 - 10;
-      spans[k] = (lc_span){table ? (void *)rows[k] : rows[k][0], table ? rand() % 31 : -1, low, low + rand() % 24 - 2, rand() % 2};
+      spans[k] = (lc_span){table ? (void *)rows[k] : rows[k][0], table ? rand() % 31 : -1, low, low + rand() % 24 - 2,
+                           rand() % 2};
     }
     int expected = apart_by_pairs(spans, count);
     CHECK(hooks.apart(spans, count) == expected);
@@ -236,6 +238,28 @@ static void once(void) {
   cover(&t, 0, 1000, 1, 0, MUCH);
 }
 
+static int threads_now(void) {
+  char line[200];
+  int count = 0;
+  FILE *status = fopen("/proc/self/status", "r");
+  while (fgets(line, sizeof line, status)) sscanf(line, "Threads: %d", &count);
+  return fclose(status), count;
+}
+
+static void retirement(void) {
+  for (meet(5, NULL); threads_now() > 1;) usleep(10000);
+  meet(5, NULL);
+  pthread_exit(NULL);
+}
+
+/* Too little address space for any worker's stack. */
+static void starved(void) {
+  threads_now(); /* sets up the heap */
+  CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){1 << 20, 1 << 20}));
+  once();
+  CHECK(threads_now() == 1);
+}
+
 static void fail(void) {
   CHECK(!hooks.allocation_start(&site) && hooks.allocation_end(&site) > (char *)&site);
   hooks.fail(&site, (const char *[]){"index ", " of %s ", ""}, (int64_t[]){-1, INT64_MAX}, 2);
@@ -244,8 +268,16 @@ static void fail(void) {
 int main(int count, char **arguments) {
   alarm(100);
 #define SCENARIO(name) \
-  if (count == 2 && !strcmp(arguments[1], #name)) return name(), 0;
-  SCENARIO(coverage) SCENARIO(shares) SCENARIO(stealing) SCENARIO(failure) SCENARIO(callers) SCENARIO(forks)
-  SCENARIO(rounding) SCENARIO(workers) SCENARIO(scratch) SCENARIO(overlap) SCENARIO(once) SCENARIO(fail)
+  {                    \
+    #name, name        \
+  }
+  static const struct {
+    const char *name;
+    void (*run)(void);
+  } scenarios[] = {SCENARIO(coverage), SCENARIO(shares),     SCENARIO(stealing), SCENARIO(failure), SCENARIO(callers),
+                   SCENARIO(forks),    SCENARIO(rounding),   SCENARIO(workers),  SCENARIO(scratch), SCENARIO(overlap),
+                   SCENARIO(once),     SCENARIO(retirement), SCENARIO(starved),  SCENARIO(fail)};
+  for (size_t k = 0; k < sizeof scenarios / sizeof *scenarios; k++)
+    if (count == 2 && !strcmp(arguments[1], scenarios[k].name)) return scenarios[k].run(), 0;
   return 2;
 }
