@@ -1,1 +1,8 @@
-//! Tests of the whole path: case files and random programs.
+//! The machinery for testing the whole path against a C compiler: on case files, and on random programs.
+
+pub mod answer;
+pub mod call;
+pub mod device;
+pub mod generate;
+pub mod native;
+pub mod random;

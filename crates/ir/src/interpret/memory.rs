@@ -12,6 +12,12 @@ struct Allocation {
     writable: bool,
 }
 
+impl Allocation {
+    fn addresses(&self) -> Range<u64> {
+        self.start..self.start + self.bytes.len() as u64
+    }
+}
+
 /// Allocations at addresses of its own, which mean nothing to the process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
@@ -26,7 +32,7 @@ impl Memory {
     }
 
     pub(super) fn push(&mut self, bytes: Vec<u8>, writable: bool) -> u64 {
-        let top = self.allocations.last().map_or(0, |last| last.start + last.bytes.len() as u64);
+        let top = self.allocations.last().map_or(0, |last| last.addresses().end);
         let start = (top + GAP).next_multiple_of(64);
         self.allocations.push(Allocation { start, bytes, writable });
         start
@@ -48,10 +54,14 @@ impl Memory {
         self.allocations.iter_mut().filter(|it| it.writable).for_each(|it| it.bytes.fill(byte));
     }
 
+    /// Every allocation but those of constant data.
+    pub fn writable(&self) -> impl Iterator<Item = Range<u64>> {
+        self.allocations.iter().filter(|it| it.writable).map(Allocation::addresses)
+    }
+
     /// The allocation that an address is in or just past.
     pub fn allocation(&self, address: u64) -> Option<Range<u64>> {
-        let allocation = &self.allocations[self.find(address, 0)?.0];
-        Some(allocation.start..allocation.start + allocation.bytes.len() as u64)
+        Some(self.allocations[self.find(address, 0)?.0].addresses())
     }
 
     /// Bytes that lie in one allocation.

@@ -1,0 +1,162 @@
+//! Runs the random-program test. Each batch has a process of its own, so that nothing in it can end the run.
+
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::sync::Mutex;
+use std::thread;
+use std::time::Instant;
+
+use clap::{Parser, ValueEnum};
+use loopcast_codegen::Isa;
+use loopcast_tests::generate::{PRELUDE, Program};
+use loopcast_tests::native::{native_isas, output_of};
+use loopcast_tests::random::{BATCH, Failure, Options, Report, Setup, Stage, check, shrink};
+
+/// How long a batch may take before it counts as hung.
+const BATCH_SECONDS: &str = "600";
+
+/// Analysis recurses as deeply as the source nests.
+const STACK_BYTES: usize = 256 << 20;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum IsaName {
+    Scalar,
+    Sse,
+    Avx2,
+    Avx512,
+    Neon,
+}
+
+/// Compares loopcast with gcc on random programs. To replay one seed, pass it with the same --isa and --level.
+#[derive(Parser)]
+struct Arguments {
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How many programs
+    #[arg(long, default_value_t = 1)]
+    count: u64,
+    /// How many batches at a time
+    #[arg(long, default_value_t = 1)]
+    jobs: usize,
+    /// Instruction sets in place of this processor's; NEON runs under QEMU
+    #[arg(long, value_delimiter = ',')]
+    isa: Vec<IsaName>,
+    /// The C compiler's optimisation level for generated code; 1 compiles sooner
+    #[arg(long, default_value_t = 2)]
+    level: u8,
+    /// Leave out compiled code, and so run much faster
+    #[arg(long)]
+    interpret: bool,
+    /// Make each failing program as small as it can be
+    #[arg(long)]
+    shrink: bool,
+    /// Print the programs, and do not test them
+    #[arg(long)]
+    print: bool,
+    /// Where failing programs are saved
+    #[arg(long, default_value = "target/random")]
+    out: PathBuf,
+    /// Test these seeds in this process
+    #[arg(long, hide = true, num_args = 2)]
+    worker: Vec<u64>,
+}
+
+impl Arguments {
+    fn options(&self) -> Options {
+        let named =
+            self.isa.iter().map(|&name| [Isa::Scalar, Isa::Sse, Isa::Avx2, Isa::Avx512, Isa::Neon][name as usize]);
+        Options {
+            isas: if self.isa.is_empty() { native_isas() } else { named.collect() },
+            level: format!("-O{}", self.level),
+        }
+    }
+
+    /// Writes a failing program to a file, and tells of it.
+    fn save(&self, program: &Program, setup: &Setup, problem: &str) {
+        let path = self.out.join(format!("{}.c", program.seed));
+        let comment: String = problem.lines().map(|line| format!("// {line}\n")).collect();
+        let text = format!("// Seed {} ({setup})\n{comment}{PRELUDE}{}", program.seed, program.source());
+        let saved = fs::create_dir_all(&self.out).and_then(|()| fs::write(&path, text));
+        let place = saved.map_or_else(|error| format!("not saved: {error}"), |()| path.display().to_string());
+        println!("FAIL {} ({setup}; {place}): {problem}", program.seed);
+    }
+}
+
+/// Tests seeds of one batch, and prints failures and counts for [`supervise`].
+fn work(arguments: &Arguments, seeds: Range<u64>) {
+    let setup = Setup::of(seeds.start, &arguments.options());
+    let programs: Vec<Program> = seeds.map(|seed| setup.program(seed)).collect();
+    let mut report = check(&programs, &setup, if arguments.interpret { Stage::Passes } else { Stage::Compiled });
+    for failure in std::mem::take(&mut report.failures) {
+        let program = setup.program(failure.seed);
+        let (program, Failure { stage, message, .. }) =
+            if arguments.shrink { shrink(program, failure, &setup) } else { (program, failure) };
+        arguments.save(&program, &setup, &format!("{stage:?}: {message}"));
+        report.count("failures", 1);
+    }
+    report.counts.iter().for_each(|(what, amount)| println!("\t{amount}\t{what}"));
+}
+
+/// Has another process test seeds of one batch. If that dies, each seed gets its own.
+fn supervise(arguments: &Arguments, seeds: Range<u64>, total: &Mutex<Report>) {
+    let mut command = Command::new("timeout");
+    command.arg(if arguments.shrink { "0" } else { BATCH_SECONDS }).args(std::env::args_os());
+    let mut report = Report::default();
+    match output_of(command.arg("--worker").args([seeds.start, seeds.end].map(|seed| seed.to_string()))) {
+        Ok(printed) => {
+            for line in String::from_utf8_lossy(&printed).lines() {
+                match line.strip_prefix('\t').and_then(|count| count.split_once('\t')) {
+                    Some((amount, what)) => report.count(what, amount.parse::<u64>().unwrap_or(0)),
+                    None => println!("{line}"),
+                }
+            }
+        }
+        Err(_) if seeds.end - seeds.start > 1 => seeds.for_each(|seed| supervise(arguments, seed..seed + 1, total)),
+        Err(problem) => {
+            let setup = Setup::of(seeds.start, &arguments.options());
+            arguments.save(&setup.program(seeds.start), &setup, &format!("the test itself died or hung: {problem}"));
+            ["programs", "failures"].into_iter().for_each(|what| report.count(what, 1));
+        }
+    }
+    let mut total = total.lock().expect("no thread panics while it counts");
+    let thousands = |report: &Report| report.counts.get("programs").map_or(0, |count| count / 1000);
+    let before = thousands(&total);
+    total.merge(report);
+    if thousands(&total) > before {
+        eprintln!("{} of {} programs", total.counts["programs"], arguments.count);
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let (start, end) = (arguments.seed, arguments.seed + arguments.count);
+    if let [start, end] = arguments.worker[..] {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&arguments, start..end));
+        return if worker.is_ok_and(|worker| worker.join().is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    if arguments.print {
+        let options = arguments.options();
+        println!(
+            "{PRELUDE}{}",
+            (start..end).map(|seed| Setup::of(seed, &options).program(seed).source()).collect::<String>()
+        );
+        return ExitCode::SUCCESS;
+    }
+    let batches =
+        (start / BATCH..end.div_ceil(BATCH)).map(|batch| (batch * BATCH).max(start)..((batch + 1) * BATCH).min(end));
+    let (batches, total, began) = (Mutex::new(batches), Mutex::new(Report::default()), Instant::now());
+    let next = || batches.lock().ok()?.next();
+    thread::scope(|scope| {
+        for _ in 0..arguments.jobs {
+            scope.spawn(|| std::iter::from_fn(next).for_each(|seeds| supervise(&arguments, seeds, &total)));
+        }
+    });
+    let mut counts = total.into_inner().expect("no thread panics while it counts").counts;
+    let failures = *counts.entry("failures".into()).or_default();
+    counts.iter().for_each(|(what, amount)| println!("{amount:8} {what}"));
+    println!("{:8} seconds", began.elapsed().as_secs());
+    if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
