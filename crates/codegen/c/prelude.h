@@ -11,9 +11,9 @@
 #define SPLAT(type, value) ((value) - (type){0})
 
 #if defined __clang__
-#define SHUFFLE(indices, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#define SHUFFLE(type, a, b, ...) __builtin_shufflevector((type)(a), (type)(b), __VA_ARGS__)
 #else
-#define SHUFFLE(indices, a, b, ...) __builtin_shuffle(a, b, (indices){__VA_ARGS__})
+#define SHUFFLE(type, a, b, ...) __builtin_shuffle((type)(a), (type)(b), (type##_picks){__VA_ARGS__})
 #endif
 
 #if defined __SSE4_1__
@@ -37,4 +37,17 @@ static inline u64 lc_low_bits(i64 count) {
 static inline int lc_spans_apart(const char *a, i64 a_low, i64 a_high, const char *b, i64 b_low, i64 b_high) {
   i64 distance = (i64)(uintptr_t)a - (i64)(uintptr_t)b;
   return distance + a_high <= b_low || b_high <= distance + a_low || a_low >= a_high || b_low >= b_high;
+}
+
+/* Bytes of a table of 128. Without VBMI, each is taken from the 16-bit word that holds it. */
+static inline __m512i lc_look_up_bytes(__m512i low, __m512i index, __m512i high) {
+#if defined __AVX512VBMI__
+  return _mm512_permutex2var_epi8(low, index, high);
+#else
+  __m512i even = _mm512_permutex2var_epi16(low, _mm512_srli_epi16(index, 1), high);
+  __m512i odd = _mm512_permutex2var_epi16(low, _mm512_srli_epi16(index, 9), high);
+  even = _mm512_mask_srli_epi16(even, _mm512_test_epi16_mask(index, _mm512_set1_epi16(1)), even, 8);
+  odd = _mm512_mask_slli_epi16(odd, _mm512_testn_epi16_mask(index, _mm512_set1_epi16(256)), odd, 8);
+  return _mm512_mask_blend_epi8(0x5555555555555555, odd, even);
+#endif
 }

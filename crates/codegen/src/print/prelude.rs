@@ -62,11 +62,10 @@ fn intrinsics_header(used: &HashSet<&str>, isa: Isa) -> Option<&'static str> {
 }
 
 fn types(used: &HashSet<&str>) -> String {
-    let mut lines = Vec::new();
-    let mut define = |name: &str, definition: String| {
-        lines.push(format!("typedef {definition}; typedef {name} {name}_unaligned __attribute__((aligned(1)));"));
+    let define = |name: &str, base: &str, attribute: &str| {
+        format!("typedef {base} {name}{attribute}; typedef {name} {name}_unaligned __attribute__((aligned(1)));")
     };
-    define("pointer", "char *pointer".to_owned());
+    let mut lines = vec![define("pointer", "char *", "")];
     for scalar in NUMBERS {
         let (name, bits) = (c_type(scalar), scalar.bits());
         let standard = match scalar {
@@ -74,11 +73,12 @@ fn types(used: &HashSet<&str>) -> String {
             Scalar::F64 => "double".to_owned(),
             _ => format!("{}int{bits}_t", if scalar.is_signed() { "" } else { "u" }),
         };
-        define(name, format!("{standard} {name}"));
-        for bytes in [16, 32, 64] {
-            let vector = Register { element: scalar, bytes }.to_string();
+        lines.push(define(name, &standard, ""));
+        for register in [16, 32, 64].map(|bytes| Register { element: scalar, bytes }) {
+            let (vector, size) = (register.to_string(), format!(" __attribute__((vector_size({})))", register.bytes));
             if used.contains(&*vector) {
-                define(&vector, format!("{name} {vector} __attribute__((vector_size({bytes})))"));
+                lines.push(define(&vector, name, &size));
+                lines.extend(used.contains("SHUFFLE").then(|| format!("typedef i{bits} {vector}_picks{size};")));
             }
         }
     }

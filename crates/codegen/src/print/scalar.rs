@@ -46,6 +46,7 @@ fn constant(scalar: Scalar, bits: u64) -> String {
 
 impl Printer<'_> {
     pub fn scalar(&mut self, expr: &Expr) -> String {
+        let expr = &self.approximate(expr).unwrap_or_else(|| expr.clone());
         match expr.kind() {
             Kind::Const(bits) => constant(expr.scalar(), *bits),
             Kind::Var(var) => self.variable(*var).parts.remove(0),

@@ -68,9 +68,9 @@ impl Register {
         call("SPLAT", &[&self.to_string(), scalar])
     }
 
-    /// Lanes picked from two vectors, whose lanes are numbered in one run.
+    /// Lanes picked from two vectors of this size, whose lanes are numbered in one run.
     pub fn shuffle(self, a: &str, b: &str, picks: impl IntoIterator<Item = u32>) -> String {
-        call("SHUFFLE", &[&self.signed().to_string(), a, b, &list(picks)])
+        call("SHUFFLE", &[&self.to_string(), a, b, &list(picks)])
     }
 }
 

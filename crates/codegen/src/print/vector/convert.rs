@@ -97,7 +97,7 @@ impl Printer<'_> {
             if to.element.is_float() {
                 return neon::narrow_floats(from, low, high);
             }
-            to.shuffle(&to.cast(low), &to.cast(high), unzip(to, 1, false))
+            to.shuffle(low, high, unzip(to, 1, false))
         })
     }
 }

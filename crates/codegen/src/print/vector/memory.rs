@@ -1,6 +1,6 @@
 //! Vector loads and stores. Those with a short stride go to `strided`; the rest move one element at a time.
 
-use loopcast_ir::{Access, Expr, Op, Scalar};
+use loopcast_ir::{Access, Expr, Scalar};
 
 use super::mask::low_bits;
 use super::place::{Place, Shape, real_mask};
@@ -76,7 +76,7 @@ impl Printer<'_> {
     }
 
     pub fn load_vector(&mut self, access: &Access, layout: Layout) -> Value {
-        if let Some(gathered) = self.gather(access, layout) {
+        if let Some(gathered) = self.look_up(access, layout).or_else(|| self.gather(access, layout)) {
             return gathered;
         }
         let addresses = self.addresses(access, layout);
@@ -85,20 +85,21 @@ impl Printer<'_> {
             let mask = addresses.mask.as_ref().map(|mask| &*mask.parts[part]);
             let bits = mask.map(|mask| self.lane_bits(layout.mask(), mask));
             let window = addresses.window(layout, part, 1).filter(|window| window.can_load(self.isa, mask.is_some()));
-            match (window, bits) {
-                (Some(window), Some(bits)) if !x86::has_masked_moves(self.isa, register) => {
+            let load = |this: &mut Self, bits: Option<&str>| match (&window, bits) {
+                (Some(window), None) => this.load_window(window, None),
+                _ => this.load_elements(&addresses, layout, part, bits),
+            };
+            match (&window, bits) {
+                (Some(window), Some(_)) if x86::has_masked_moves(self.isa, register) => self.load_window(window, mask),
+                (_, Some(bits)) => {
                     let result = self.copy(register, "{0}");
                     self.if_all_lanes(layout, &bits, |this, bits| {
-                        let loaded = match bits {
-                            None => this.load_window(&window, None),
-                            Some(_) => this.load_elements(&addresses, layout, part, bits),
-                        };
+                        let loaded = load(this, bits);
                         this.set(&result, &loaded);
                     });
                     result
                 }
-                (Some(window), _) => self.load_window(&window, mask),
-                (None, bits) => self.load_elements(&addresses, layout, part, bits.as_deref()),
+                (_, None) => load(self, None),
             }
         })
     }
@@ -109,8 +110,10 @@ impl Printer<'_> {
             return self.store_unrolled(access, value);
         }
         let value = self.bound(value);
-        let addresses = self.addresses(access, layout);
-        self.store_slots(&addresses, layout, &[Some(value)]);
+        if self.scatter(access, &value).is_none() {
+            let addresses = self.addresses(access, layout);
+            self.store_slots(&addresses, layout, &[Some(value)]);
+        }
     }
 
     /// Stores values whose parts are names. Each lane of the value in slot `k` goes `k` elements after its address.
@@ -180,43 +183,6 @@ impl Printer<'_> {
             self.line("#pragma GCC unroll 8");
         }
         self.each_lane(layout.part_lanes, bits, body);
-    }
-
-    /// An indexed load by the gather instructions, where there is one for it.
-    fn gather(&mut self, access: &Access, layout: Layout) -> Option<Value> {
-        let Place { base: Some(base), shape: Shape::Indexed { index, scale: scale @ (1 | 2 | 4 | 8) } } =
-            Place::of(access)
-        else {
-            return None;
-        };
-        let fits = index.scalar().bits() <= layout.lane_bits && layout.lane_bits >= 32 && layout.fills_registers();
-        if !fits || !matches!(self.isa, Isa::Avx2 | Isa::Avx512) {
-            return None;
-        }
-        let lanes = layout.ty.lanes;
-        let (base, index) = match index.scalar() {
-            // The instruction takes signed indices.
-            Scalar::U32 => (
-                base.with(Op::Offset, &Expr::index(scale << 31)),
-                index.with(Op::Xor, &Expr::int(Scalar::U32, 1 << 31).broadcast(lanes)),
-            ),
-            narrow if narrow.bits() < 32 => (base, index.cast(Scalar::I32)),
-            _ => (base, index),
-        };
-        let (base, index) = (self.atom(&base), self.operand(&index));
-        let index = self.regroup(index, layout.part_lanes);
-        let all = Expr::bool(true).broadcast(lanes);
-        let mask = self.mask(real_mask(access).unwrap_or(&all), layout.mask());
-        Some(Value::from_fn(layout, |k| {
-            x86::gather(
-                self.isa,
-                layout.register(),
-                &base,
-                (index.layout.register(), &index.parts[k]),
-                scale,
-                &mask.parts[k],
-            )
-        }))
     }
 }
 

@@ -4,6 +4,7 @@
 //! expansion into other operations, or a loop over the lanes.
 
 mod convert;
+mod gather;
 mod interleave;
 mod lanes;
 mod mask;
@@ -14,7 +15,7 @@ mod shuffle;
 mod strided;
 mod transpose;
 mod unrolled;
-mod x86;
+pub mod x86;
 
 use loopcast_ir::{Expr, Kind, Op, Scalar};
 pub use mask::mask_widths;
@@ -26,7 +27,7 @@ use super::text::call;
 use super::value::{Layout, Value, c_type};
 use crate::Isa;
 
-/// The size of a table is rounded up to a multiple of this.
+/// The size of a table is rounded up to a multiple of this, which is the most that one permute reads.
 pub const TABLE_PADDING: usize = 128;
 
 impl Printer<'_> {
@@ -36,6 +37,7 @@ impl Printer<'_> {
     }
 
     pub fn vector(&mut self, expr: &Expr) -> Value {
+        let expr = &self.approximate(expr).unwrap_or_else(|| expr.clone());
         let layout = self.layout(expr.ty());
         match expr.kind() {
             _ if layout.part_lanes == 1 => self.unrolled(expr),

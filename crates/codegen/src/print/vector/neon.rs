@@ -2,7 +2,7 @@
 
 use loopcast_ir::{MathFn, Op, Scalar};
 
-use crate::print::text::call;
+use crate::print::text::{at, call};
 use crate::print::value::Register;
 
 fn family(element: Scalar) -> (char, &'static str) {
@@ -84,4 +84,10 @@ pub fn signs(register: Register, text: &str) -> String {
     }
     let sum = |half| intrinsic("addv", Scalar::U8, &[intrinsic(half, Scalar::U8, &weighed)]);
     format!("({} | {} << 8)", sum("get_low"), sum("get_high"))
+}
+
+/// Bytes of the table of 16 at an address.
+pub fn look_up(register: Register, address: &str, index: &str) -> String {
+    let arguments = [&at(register, address), index].map(|text| native(unsigned(register), text));
+    register.cast(&intrinsic("qtbl1q", Scalar::U8, &arguments))
 }

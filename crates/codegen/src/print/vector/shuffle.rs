@@ -57,7 +57,7 @@ impl Printer<'_> {
         // Moving whole 32-bit lanes is one instruction everywhere.
         let is_coarse = (first * register.element_bytes()).is_multiple_of(4);
         let moved = if is_coarse { register.of(Scalar::I32) } else { register };
-        let (text, by) = (moved.cast(&text), first * register.element_bytes() / moved.element_bytes());
+        let by = first * register.element_bytes() / moved.element_bytes();
         register.cast(&moved.shuffle(&text, &text, (0..moved.lanes()).map(|lane| (lane + by) % moved.lanes())))
     }
 

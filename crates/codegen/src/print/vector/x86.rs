@@ -3,7 +3,7 @@
 use loopcast_ir::{MathFn, Op, Scalar};
 
 use crate::Isa;
-use crate::print::text::call;
+use crate::print::text::{at, call, plus};
 use crate::print::value::Register;
 
 fn prefix(bytes: u32) -> &'static str {
@@ -198,13 +198,72 @@ pub fn masked_store(isa: Isa, register: Register, address: &str, mask: &str, val
     call(&name, &[address, mask, native(register, value)]) + ";"
 }
 
-/// Loads the lanes of a mask from `base + index * scale`.
-pub fn gather(isa: Isa, register: Register, base: &str, index: (Register, &str), scale: i64, mask: &str) -> String {
-    let (zero, base) = (native(register, &register.literal([0])), format!("(const void *){base}"));
-    let (stem, indices) = (format!("mask_i{}gather", index.0.element.bits()), native(index.0, index.1));
+/// The lanes of a mask at `base + index * scale`.
+#[derive(Clone, Copy)]
+pub struct Indexed<'a> {
+    pub base: &'a str,
+    /// The type of `index`.
+    pub register: Register,
+    pub index: &'a str,
+    pub scale: i64,
+    pub mask: &'a str,
+}
+
+impl Indexed<'_> {
+    /// The name of an intrinsic for such data, and the base, index and scale as its arguments.
+    fn spell(self, data: Register, masking: &str, stem: &str) -> [String; 4] {
+        let (prefix, bits) = (prefix(data.bytes.max(self.register.bytes)), self.register.element.bits());
+        let name = format!("{prefix}_{masking}_i{bits}{stem}_{}", suffix(signless(data.element)));
+        [name, format!("(void *){}", self.base), native(self.register, self.index), self.scale.to_string()]
+    }
+}
+
+pub fn gather(isa: Isa, register: Register, from: Indexed) -> String {
+    let is_short = register.bytes.max(from.register.bytes) < 64;
+    let [name, base, index, scale] =
+        from.spell(register, if isa == Isa::Avx512 && is_short { "mmask" } else { "mask" }, "gather");
+    let zero = native(register, &register.literal([0]));
+    register.cast(&match isa {
+        Isa::Avx512 => call(&name, &[zero, from.mask.to_owned(), index, base, scale]),
+        _ => call(&name, &[zero, base, index, native(register, &register.cast(from.mask)), scale]),
+    })
+}
+
+/// A statement, for AVX-512.
+pub fn scatter(register: Register, to: Indexed, value: &str) -> String {
+    let [name, base, index, scale] = to.spell(register, "mask", "scatter");
+    call(&name, &[base, to.mask.to_owned(), index, native(register, value), scale]) + ";"
+}
+
+/// Entries of the table at an address: of 128 bytes with AVX-512; with AVX2, of 16 bytes or eight 32-bit lanes.
+pub fn look_up(isa: Isa, register: Register, address: &str, index: &str) -> String {
+    let (index, is_bytes) = (as_integers(register, index), register.element.bits() == 8);
+    let load =
+        |bytes, address: &str| native(Register { bytes, ..register }, &at(Register { bytes, ..register }, address));
     match (isa, register.bytes) {
-        (Isa::Avx512, 64) => moving(register, &stem, &[&zero, mask, &indices, &base, &scale.to_string()]),
-        (Isa::Avx512, _) => moving(register, &format!("m{stem}"), &[&zero, mask, &indices, &base, &scale.to_string()]),
-        _ => moving(register, &stem, &[zero, base, indices, native(register, &register.cast(mask)), scale.to_string()]),
+        (Isa::Avx512, bytes) => {
+            let full = Register { bytes: 64, ..register };
+            let index = if bytes < 64 { format!("_mm512_zextsi{}_si512({index})", 8 * bytes) } else { index };
+            let arguments = [load(64, address), index, load(64, &plus(address, 64))];
+            let found = if is_bytes {
+                full.cast(&call("lc_look_up_bytes", &arguments))
+            } else {
+                moving(full, "permutex2var", &arguments)
+            };
+            if bytes < 64 { extract(full, register, &found, 0) } else { found }
+        }
+        (_, 16) => moving(register, "shuffle", &[load(16, address), index]),
+        _ if is_bytes => {
+            moving(register, "shuffle", &[format!("_mm256_broadcastsi128_si256({})", load(16, address)), index])
+        }
+        _ => moving(register, "permutevar8x32", &[load(32, address), index]),
+    }
+}
+
+/// The reciprocal of the square root to 14 bits, for AVX-512: of a register of `F32`, or else of a scalar.
+pub fn estimate_reciprocal_root(register: Option<Register>, text: &str) -> String {
+    match register {
+        Some(register) => moving(register, "rsqrt14", &[text]),
+        None => format!("_mm_cvtss_f32(_mm_rsqrt14_ps(_mm_set1_ps({text})))"),
     }
 }

@@ -1,0 +1,36 @@
+//! Choosing the cases for a target.
+
+use loopcast_ir::Scalar;
+
+use crate::case::Case;
+
+/// The cases of one target, as they are gathered.
+pub struct Suite {
+    pub cases: Vec<Case>,
+    pub random: fastrand::Rng,
+    pub pointer_bytes: u32,
+    /// Whether the target's maths library is the interpreter's.
+    pub same_library: bool,
+    pub register_bytes: u32,
+    /// Whether to try every vector length, instead of one drawn at random for each kind of case.
+    pub exhaustive: bool,
+}
+
+impl Suite {
+    /// Adds a kind of case for vectors of up to four registers, or for scalars too.
+    pub fn add(&mut self, name: &str, data: Scalar, scalars: bool, build: impl Fn(Case) -> Case) {
+        let most = (4 * self.register_bytes * 8 / data.bits()).max(4);
+        let mut lengths: Vec<_> = (u32::from(!scalars)..=most.ilog2()).map(|power| 1 << power).collect();
+        if !self.exhaustive {
+            lengths = vec![lengths[self.random.usize(..lengths.len())]];
+        }
+        for lanes in lengths {
+            self.cases.push(build(Case::new(name, data.times(lanes), self.pointer_bytes)));
+        }
+    }
+
+    /// Adds one case without vectors.
+    pub fn add_scalar(&mut self, name: &str, build: impl FnOnce(Case) -> Case) {
+        self.cases.push(build(Case::new(name, Scalar::I64.into(), self.pointer_bytes)));
+    }
+}
