@@ -22,6 +22,9 @@
 #define IF_SSE4(with, without) (without)
 #endif
 
+/* gcc 12 fuses an extraction and a masked store into one instruction, which faults in lanes that are masked off. */
+#define IN_REGISTER(value) ({ __typeof__(value) held = (value); __asm__("" : "+v"(held)); held; })
+
 /* Tuned for some processors, clang would halve every 512-bit vector. */
 #if defined __clang__
 #define FULL_WIDTH __attribute__((min_vector_width(512)))

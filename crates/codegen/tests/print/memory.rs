@@ -10,7 +10,7 @@ const ELEMENTS: [Scalar; 5] = [Scalar::U8, Scalar::I16, Scalar::F32, Scalar::U32
 pub fn add(suite: &mut Suite) {
     for (scalar, masked) in ELEMENTS.into_iter().flat_map(|scalar| [(scalar, false), (scalar, true)]) {
         let (size, kind) = (i64::from(scalar.bits() / 8), if masked { "masked" } else { "whole" });
-        for step in [1, -1, 2, 3, -3, 4, 7, 0, 20].map(|stride| stride * size).into_iter().chain([2 * size + 1]) {
+        for step in [1, -1, 2, 3, -3, 4, 7, 0, 20].map(|stride| stride * size).into_iter().chain([5 * size + 1]) {
             suite.add(&format!("{kind}_step_{step}"), scalar, false, |case| strided(case, step, masked));
         }
         for (stride, slots) in [(2, &[0, 1][..]), (3, &[2, 0, 1]), (-2, &[1, 0]), (4, &[0, 2, 1]), (4, &[0, 1, 2, 3])] {

@@ -195,7 +195,9 @@ pub fn masked_store(isa: Isa, register: Register, address: &str, mask: &str, val
         _ => ("maskstore", format!("(void *){address}"), as_integers(register, mask)),
     };
     let name = format!("{}_{stem}_{}", prefix(register.bytes), suffix(signless(register.element)));
-    call(&name, &[address, mask, native(register, value)]) + ";"
+    let may_be_extracted = isa == Isa::Avx512 && register.bytes < 64;
+    let value = if may_be_extracted { call("IN_REGISTER", &[value]) } else { value.to_owned() };
+    call(&name, &[address, mask, native(register, &value)]) + ";"
 }
 
 /// The lanes of a mask at `base + index * scale`.
