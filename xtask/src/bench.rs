@@ -1,0 +1,28 @@
+//! `cargo xtask bench`: gets what `benches/bench.py` needs, and runs it.
+
+use std::process::Command;
+
+use crate::packages::{self, Package};
+use crate::shell::{self, Outcome, cargo};
+
+const PACKAGES: &[Package] = &[
+    ("gcc", "gcc"),
+    ("libc6-dev", "/usr/include/stdio.h"),
+    ("clang-16", "clang-16"),
+    ("libomp-16-dev", "/usr/lib/llvm-16/lib/libomp.so"),
+    ("time", "time"),
+];
+
+/// The arguments are the script's.
+pub fn run(arguments: &[String]) -> Outcome {
+    packages::ensure(PACKAGES)?;
+    let programs = packages::python("python-bench", &["--requirement", "benches/requirements.txt"])?;
+    let mut script = Command::new(programs.join("python"));
+    script.args(["-B", "benches/bench.py"]).args(arguments);
+    if !arguments.iter().any(|argument| argument.starts_with("--loopcast") || argument == "--help" || argument == "-h")
+    {
+        shell::run(cargo().args(["build", "--release", "--package", "loopcast-cli"]))?;
+        script.arg("--loopcast").arg(shell::target_folder().join("release/loopcast"));
+    }
+    shell::run(&mut script)
+}
