@@ -1,19 +1,49 @@
 //! The C front end. It reads the output of `cc -E`, line markers included.
+//!
+//! `tokens` and `items` find the top-level declarations. When one is needed, `parse` reads it and `typing` makes the
+//! typed `tree`. `lower` turns a function or a nest of that into IR; `outline` picks the nests, and `rewrite` calls them.
 
+mod items;
+mod literal;
+mod liveness;
+mod lower;
+mod outline;
+mod parse;
+mod rewrite;
+mod scope;
 mod signature;
+mod sites;
 mod target;
+mod tokens;
+mod tree;
+mod types;
+mod typing;
 
 use std::sync::Arc;
 
 use loopcast_ir::{Function, Site};
 
 use crate::{Checks, Refusal};
+use items::{Items, Role};
+use sites::Sites;
+use tokens::{Span, Tokens};
+use tree::{Body, Outcome, refuse};
+use typing::Program;
+
 pub use signature::{Dimension, Parameter, Shape, Signature};
 pub use target::Target;
 
+const LIBRARY: &str = concat!("\n# 1 \"<loopcast>\" 3\n", include_str!("library.c"));
+/// Enough for the deepest code that the limits let through, in a build without optimisation.
+const STACK_BYTES: usize = 256 << 20;
+
 /// A preprocessed translation unit. Declarations are parsed only when they are needed.
 pub struct Unit {
-    text: Vec<u8>,
+    tokens: Tokens,
+    items: Items,
+    target: Target,
+    /// Where the user's text ends and the library begins.
+    length: usize,
 }
 
 /// A function that is defined outside system headers.
@@ -49,23 +79,40 @@ pub struct Nest {
     pub function: Function,
     /// The header of its first loop.
     pub site: Arc<Site>,
+    call: rewrite::Call,
 }
 
 impl Unit {
     /// Finds the top-level declarations. The files that line markers name are read later, if they can be,
     /// for the columns and text that the preprocessor lost.
-    pub fn new(preprocessed: Vec<u8>, _target: &Target) -> Self {
-        Self { text: preprocessed }
+    pub fn new(mut preprocessed: Vec<u8>, target: &Target) -> Self {
+        let length = preprocessed.len();
+        preprocessed.extend(LIBRARY.as_bytes());
+        let tokens = Tokens::preprocessed(preprocessed);
+        Self { items: Items::new(&tokens), tokens, target: target.clone(), length }
     }
 
     /// The functions outside system headers, in source order.
     pub fn definitions(&self) -> Vec<Definition> {
-        Vec::new()
+        let is_users = |at| !self.tokens.file(at).is_system;
+        let mut found: Vec<_> =
+            self.items.names.iter().filter(|(_, it)| it.role == Role::FunctionBody && is_users(it.at)).collect();
+        found.sort_by_key(|(_, it)| it.at);
+        // The first line marker names the main file.
+        let main_file = self.tokens.files.get(1).filter(|file| !file.is_system).unwrap_or(&self.tokens.files[0]);
+        let mut sites = Sites::new(&self.tokens);
+        let definitions = found.into_iter().map(|(name, it)| Definition {
+            name: name.clone(),
+            site: sites.site(Span::token(it.at)),
+            is_static: it.is_static,
+            in_main_file: self.tokens.file(it.at).name == main_file.name,
+        });
+        definitions.collect()
     }
 
     /// How to call a function. It fails only if a parameter or the result is neither a number nor an array.
     pub fn signature(&self, definition: &Definition) -> Result<Signature, Refusal> {
-        Err(Refusal { reason: "it cannot be parsed".into(), site: definition.site.clone() })
+        self.with_body(definition, signature::of)
     }
 
     /// Lowers a whole function under its own name, as the first call in a new process: file-scope and `static`
@@ -73,18 +120,65 @@ impl Unit {
     ///
     /// Its parameters are the source's; with checks on, they are followed by an `I64` for each pointer among them,
     /// which gives the bytes in that array. It has one result, or none for `void`.
-    pub fn whole(&self, definition: &Definition, _checks: Checks) -> Result<Function, Refusal> {
-        Err(Refusal { reason: "it cannot be parsed".into(), site: definition.site.clone() })
+    pub fn whole(&self, definition: &Definition, checks: Checks) -> Result<Function, Refusal> {
+        self.with_body(definition, |program, sites, body| {
+            self.refuse_target(Span::token(body.span.start))?;
+            lower::whole::lower(program, sites, body, checks)
+        })
     }
 
     /// Outlines the loop nests of every definition. Their names are `prefix`, a C identifier, and a number.
-    pub fn outline(&self, _prefix: &str, _checks: Checks) -> Vec<Outlined> {
-        Vec::new()
+    pub fn outline(&self, prefix: &str, checks: Checks) -> Vec<Outlined> {
+        self.on_large_stack(|program, sites| outline::all(program, sites, prefix, checks))
     }
 
     /// The preprocessed source, changed so that each of these nests first calls its function, and runs as it was
     /// written only if that declines. Compile it as preprocessed text (`.i`).
-    pub fn rewrite<'a>(&self, _nests: impl IntoIterator<Item = &'a Nest>) -> Vec<u8> {
-        self.text.clone()
+    pub fn rewrite<'a>(&self, nests: impl IntoIterator<Item = &'a Nest>) -> Vec<u8> {
+        rewrite::source(self, nests)
+    }
+
+    fn on_large_stack<'u, T: Send>(&'u self, work: impl FnOnce(&mut Program<'u>, &mut Sites<'u>) -> T + Send) -> T {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let running = thread.spawn_scoped(scope, || work(&mut Program::new(self), &mut Sites::new(&self.tokens)));
+            running.expect("the C front end needs a thread").join().unwrap_or_else(|it| std::panic::resume_unwind(it))
+        })
+    }
+
+    fn with_body<'u, T: Send>(
+        &'u self,
+        definition: &Definition,
+        work: impl FnOnce(&mut Program<'u>, &mut Sites<'u>, &Body) -> Outcome<T> + Send,
+    ) -> Result<T, Refusal> {
+        self.on_large_stack(|program, sites| {
+            let outcome = program.body(&definition.name, Span::token(0)).and_then(|body| work(program, sites, &body));
+            outcome.map_err(|obstacle| sites.refusal(obstacle))
+        })
+    }
+
+    fn is_library(&self, span: Span) -> bool {
+        self.tokens.list[span.start].start >= self.length
+    }
+
+    fn refuse_target(&self, span: Span) -> Outcome<()> {
+        self.target.obstacle.map_or(Ok(()), |reason| refuse(span, reason))
+    }
+
+    /// Whether the compiler will act on an OpenMP or OpenACC pragma before one of these tokens.
+    fn has_live_pragma(&self, span: Span) -> bool {
+        self.tokens.pragmas(span.range()).any(|pragma| match pragma.split_whitespace().next() {
+            Some("omp") => self.target.openmp,
+            Some("acc") => self.target.openacc,
+            _ => false,
+        })
+    }
+
+    fn refuse_live_pragma(&self, span: Span) -> Outcome<()> {
+        if !self.has_live_pragma(span) {
+            return Ok(());
+        }
+        let at = span.range().find(|&at| self.has_live_pragma(Span::token(at))).unwrap_or(span.start);
+        refuse(Span::token(at), "it has an OpenMP or OpenACC pragma, which the C compiler obeys")
     }
 }

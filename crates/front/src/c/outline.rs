@@ -1,0 +1,126 @@
+//! Picks the largest loop nests that can be lowered.
+
+use std::collections::HashMap;
+
+use super::liveness::{self, Live};
+use super::lower::nest::{self, Request};
+use super::sites::Sites;
+use super::tokens::Span;
+use super::tree::{Body, Loop, Outcome, Stmt, refuse};
+use super::typing::Program;
+use super::{Nest, Outlined, Unit};
+use crate::{Checks, Refusal};
+
+/// How many adjacent loops may share a function.
+const MOST_SIBLINGS: usize = 8;
+
+pub fn all<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, prefix: &str, checks: Checks) -> Vec<Outlined> {
+    let unit = program.unit;
+    let (mut all, mut count) = (Vec::new(), 0);
+    for definition in unit.definitions() {
+        let found = unit.items.names[&definition.name];
+        let span = Span { start: found.at, ..unit.items.spans[found.item] };
+        let name = definition.name.clone();
+        let mut outlined = Outlined { definition, skipped: None, nests: Vec::new(), left: Vec::new() };
+        let body = has_loops(unit, &name, span).and_then(|has| has.then(|| program.body(&name, span)).transpose());
+        match body {
+            Ok(None) => {}
+            Ok(Some(body)) => {
+                let live = liveness::after_loops(program, &body);
+                let mut search = Search { program, sites, body: &body, live, prefix, count, checks, outlined };
+                search.statements(&body.statements, None);
+                outlined = search.outlined;
+                count += outlined.nests.len();
+                outlined.skipped = outlined.left.first().filter(|_| outlined.nests.is_empty()).map(|it| it.1.clone());
+            }
+            Err(obstacle) => outlined.skipped = Some(sites.refusal(obstacle)),
+        }
+        all.push(outlined);
+    }
+    all
+}
+
+/// Tells from its tokens whether a function is worth parsing, or why all of it is left alone.
+fn has_loops(unit: &Unit, name: &str, span: Span) -> Outcome<bool> {
+    let tokens = &unit.tokens;
+    let find = |test: &dyn Fn(&str) -> bool| span.range().skip(1).find(|&at| test(tokens.word(at))).map(Span::token);
+    if find(&|word| matches!(word, "for" | "while")).is_none() {
+        return match (find(&|word| word == "goto"), find(&|word| word == name)) {
+            (Some(at), _) => refuse(at, "it has a `goto`"),
+            (_, Some(at)) if tokens.bytes(at.end) == b"(" => refuse(at, format!("it uses recursion, through `{name}`")),
+            _ => Ok(false),
+        };
+    }
+    let returns_twice = |word: &str| word.ends_with("setjmp") || matches!(word, "vfork" | "getcontext");
+    if let Some(at) = find(&returns_twice) {
+        return refuse(at, format!("it calls `{}`, which can return twice", tokens.word(at.start)));
+    }
+    unit.refuse_target(Span::token(span.start)).map(|()| true)
+}
+
+struct Search<'a, 'u> {
+    program: &'a mut Program<'u>,
+    sites: &'a mut Sites<'u>,
+    body: &'a Body,
+    live: HashMap<Span, Live>,
+    prefix: &'a str,
+    /// The nests of earlier functions.
+    count: usize,
+    checks: Checks,
+    outlined: Outlined,
+}
+
+fn as_loop(statement: &Stmt) -> Option<&Loop> {
+    if let Stmt::Loop(it) = statement { Some(&**it).filter(|it| it.repeats()) } else { None }
+}
+
+impl Search<'_, '_> {
+    /// `ban` is a reason to leave every loop among the statements.
+    fn statements(&mut self, mut statements: &[Stmt], ban: Option<&Refusal>) {
+        while let Some(first) = statements.first() {
+            let mut inner_ban = ban.cloned();
+            if let Some(it) = as_loop(first) {
+                match ban.map_or_else(|| self.longest_run(statements), |ban| Err(ban.clone())) {
+                    Ok((nest, length)) => {
+                        self.outlined.nests.push(nest);
+                        statements = &statements[length..];
+                        continue;
+                    }
+                    Err(refusal) => {
+                        // With `-fopenmp-simd`, the loops that such a pragma joins must stay as they are.
+                        let mut pragmas = self.program.unit.tokens.pragmas(it.span.start..it.span.start + 1);
+                        inner_ban = inner_ban.or(pragmas.any(|it| it.contains("collapse")).then(|| refusal.clone()));
+                        self.outlined.left.push((self.sites.site(it.header), refusal));
+                    }
+                }
+            }
+            first.bodies().into_iter().for_each(|body| self.statements(body, inner_ban.as_ref()));
+            statements = &statements[1..];
+        }
+    }
+
+    /// The nest of the loop that the statements start with, and of as many adjacent ones as can join it.
+    fn longest_run(&mut self, statements: &[Stmt]) -> Result<(Nest, usize), Refusal> {
+        let loops: Vec<_> = statements.iter().map_while(as_loop).take(MOST_SIBLINGS).collect();
+        let mut best = (self.nest(&loops[..1]).map_err(|obstacle| self.sites.refusal(obstacle))?, 1);
+        // A declaration of a type leaves no statement, but the loops around it are not adjacent.
+        while best.1 < loops.len()
+            && loops[best.1 - 1].span.end == loops[best.1].span.start
+            && let Ok(nest) = self.nest(&loops[..=best.1])
+        {
+            best = (nest, best.1 + 1);
+        }
+        Ok(best)
+    }
+
+    fn nest(&mut self, loops: &[&Loop]) -> Outcome<Nest> {
+        let (first, last) = (loops[0], loops[loops.len() - 1]);
+        if first.is_under_pragma {
+            return refuse(first.header, "it is under an OpenMP or OpenACC pragma, which the C compiler obeys");
+        }
+        let name = &format!("{}{}", self.prefix, self.count + self.outlined.nests.len());
+        let request = Request { name, body: self.body, loops, live_after: &self.live[&last.span], checks: self.checks };
+        let (function, call) = nest::lower(self.program, self.sites, &request)?;
+        Ok(Nest { function, site: self.sites.site(first.header), call })
+    }
+}

@@ -1,0 +1,135 @@
+//! Puts calls of generated functions into the preprocessed source.
+
+use std::collections::BTreeSet;
+
+use loopcast_ir::{Scalar, Var};
+
+use super::tokens::Span;
+use super::{Nest, Unit};
+
+/// What the code around a nest does with one of its results.
+#[derive(Clone, Debug)]
+pub enum Outgoing {
+    Local(String),
+    /// Stored only if it has changed, as other threads may be using it.
+    Static(String),
+    /// Whether the nest ended in a `return`.
+    Returned,
+    ReturnValue,
+}
+
+/// How the code around a nest calls it.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub span: Span,
+    /// A C expression for each parameter.
+    pub arguments: Vec<String>,
+    pub results: Vec<Outgoing>,
+    /// Constant C conditions on the layout of structs.
+    pub layouts: Vec<String>,
+    /// The tokens that follow declarations without a value, of variables that are passed in.
+    pub initializer_gaps: Vec<usize>,
+    /// Whether the code after the nest can be reached from it.
+    pub completes: bool,
+}
+
+pub fn source<'a>(unit: &Unit, nests: impl IntoIterator<Item = &'a Nest>) -> Vec<u8> {
+    let tokens = &unit.tokens;
+    let mut nests: Vec<_> = nests.into_iter().collect();
+    nests.sort_by_key(|nest| nest.call.span.start);
+    let mut insertions = Vec::new();
+    for nest in &nests {
+        // Right after the token before, so that a pragma such as `GCC unroll` stays with its loop.
+        let Span { start, end } = nest.call.span;
+        let before = tokens.list[start - 1];
+        let marker = |at: usize, is_system: bool| {
+            let (line, flag) = (format!("\n# {} ", tokens.list[at].line), if is_system { " 3\n" } else { "\n" });
+            [line.as_bytes(), &tokens.file(at).quoted, flag.as_bytes()].concat()
+        };
+        // Compilers give no warnings about a system header.
+        let opening = [
+            marker(start, true),
+            opening(unit, nest).into_bytes(),
+            marker(start - 1, tokens.file(start - 1).is_system),
+            vec![b' '; tokens.column(before.end) - 1],
+        ];
+        insertions.extend([(before.end, opening.concat()), (tokens.list[end - 1].end, b"}}".to_vec())]);
+    }
+    // To pass a variable that has no value yet is undefined, even if the nest then only sets it.
+    let gaps: BTreeSet<_> = nests.iter().flat_map(|nest| &nest.call.initializer_gaps).collect();
+    insertions.extend(gaps.into_iter().map(|&at| (tokens.list[at].start, b" = 0".to_vec())));
+    insertions.sort_by_key(|(offset, _)| *offset);
+
+    let (mut text, mut copied) = (Vec::new(), 0);
+    for (offset, insertion) in insertions.into_iter().chain([(unit.length, Vec::new())]) {
+        text.extend(&tokens.text[copied..offset]);
+        text.extend(insertion);
+        copied = offset;
+    }
+    text
+}
+
+/// `{ declarations if (generated(...)) { results } else {`
+fn opening(unit: &Unit, nest: &Nest) -> String {
+    let (function, call, name) = (&nest.function, &nest.call, &nest.function.name);
+    let mut types: Vec<_> = function.parameters.iter().map(|&var| c_type(var).to_owned()).collect();
+    let mut arguments = call.arguments.clone();
+    let (mut declarations, mut copies) = (String::new(), String::new());
+    let (mut returned, mut value) = (None, String::new());
+    for (number, (outgoing, &var)) in call.results.iter().zip(&function.results).enumerate() {
+        let (ty, result) = (c_type(var), format!("{name}_result{number}"));
+        types.push(format!("{ty} *"));
+        arguments.push(format!("&{result}"));
+        declarations += &format!("{ty} {result}; ");
+        match outgoing {
+            Outgoing::Local(variable) => copies += &format!("{variable} = {result}; "),
+            Outgoing::Static(variable) if function.parameters.contains(&var) => {
+                declarations += &format!("{ty} {result}_old = ({ty}){variable}; ");
+                copies += &format!(
+                    "if (__builtin_memcmp(&{result}, &{result}_old, sizeof {result})) {variable} = {result}; "
+                );
+                for (argument, _) in arguments.iter_mut().zip(&function.parameters).filter(|it| *it.1 == var) {
+                    *argument = format!("{result}_old");
+                }
+            }
+            Outgoing::Static(variable) => copies += &format!("{variable} = {result}; "),
+            Outgoing::Returned => returned = Some(result),
+            Outgoing::ReturnValue => value = result,
+        }
+    }
+    // The compiler must see that control goes no further, or it would warn of a missing `return`.
+    let ending = match (returned, call.completes) {
+        (Some(flag), true) => format!("if ({flag}) return {value};"),
+        (Some(_), false) => format!("return {value};"),
+        (None, true) => String::new(),
+        (None, false) => "__builtin_unreachable();".to_owned(),
+    };
+    // Flags such as `-fpack-struct` and `-fshort-enums` change types without defining a macro.
+    let usual = format!(
+        "sizeof(struct {{ char c; double d; }}) == {} && sizeof(enum {{ {name}_probe }}) == 4 && sizeof 1.0 == 8",
+        unit.target.wide_alignment + 8
+    );
+    let layouts = [&[usual], &call.layouts[..]].concat().join(" && ");
+    let (types, arguments) =
+        (if types.is_empty() { "void".to_owned() } else { types.join(", ") }, arguments.join(", "));
+    format!(
+        "{{ extern __attribute__((__visibility__(\"hidden\"))) int {name}({types}); {declarations}\
+         if ({layouts} && {name}({arguments})) {{ {copies}{ending} }} else {{"
+    )
+}
+
+fn c_type(var: Var) -> &'static str {
+    match var.ty.scalar {
+        Scalar::I8 => "signed char",
+        Scalar::I16 => "short",
+        Scalar::I32 => "int",
+        Scalar::I64 | Scalar::Index => "long long",
+        Scalar::U8 | Scalar::Bool => "unsigned char",
+        Scalar::U16 => "unsigned short",
+        Scalar::U32 => "unsigned",
+        Scalar::U64 => "unsigned long long",
+        Scalar::F32 => "float",
+        Scalar::F64 => "double",
+        Scalar::Ptr => "void *",
+    }
+}
