@@ -1,10 +1,8 @@
-//! Operations written in terms of simpler ones, for scalars and vectors alike. Each gives the same bits, unless the
-//! function's comment says that it serves fast maths.
+//! Operations written in terms of simpler ones that give the same bits, for scalars and vectors alike.
 
-use loopcast_ir::{Expr, MathFn, MathMode, Op, Scalar};
+use loopcast_ir::{Expr, MathFn, Op, Scalar};
 
 use super::printer::Printer;
-use super::vector::x86;
 use crate::Isa;
 
 /// The scalar that is in every lane, if the expression says so.
@@ -20,11 +18,13 @@ pub fn uniform_int(expr: &Expr) -> Option<i128> {
     uniform(expr)?.as_int()
 }
 
-fn int(like: &Expr, value: i64) -> Expr {
+/// A constant with the type of another expression.
+pub fn int(like: &Expr, value: i64) -> Expr {
     Expr::int(like.scalar(), value).broadcast(like.ty().lanes)
 }
 
-fn float(like: &Expr, value: f64) -> Expr {
+/// A floating constant with the type of another expression.
+pub fn float(like: &Expr, value: f64) -> Expr {
     Expr::float(like.scalar(), value).broadcast(like.ty().lanes)
 }
 
@@ -109,23 +109,6 @@ impl Printer<'_> {
             Op::Math(function) => self.round_by_addition(function, a),
             _ => return None,
         })
-    }
-
-    /// For fast maths, `x / sqrt(y)` from the processor's estimate and one Newton step. Scalars take the same steps as
-    /// lanes, so that a result does not depend on where a chunk ends.
-    pub fn approximate(&mut self, expr: &Expr) -> Option<Expr> {
-        let applies = self.math == MathMode::Fast && self.isa == Isa::Avx512 && expr.scalar() == Scalar::F32;
-        let (Op::Div, [x, root]) = expr.as_op().filter(|_| applies)? else { return None };
-        let (Op::Math(MathFn::Sqrt), [y]) = root.as_op()? else { return None };
-        let y = self.share(y);
-        let held = self.value(&y);
-        let register = y.ty().is_vector().then(|| held.layout.register());
-        let estimate = self.bind_parts(&held.map(held.layout, |part| x86::estimate_reciprocal_root(register, part)));
-        let (estimate, one) = (self.name(estimate), float(x, 1.0));
-        let fma = |a: Expr, b: &Expr, c: &Expr| Expr::op(Op::Fma, [a, b.clone(), c.clone()]);
-        // For zero and infinity the estimate is right and the error is NaN, which the minimum replaces.
-        let error = fma(unary(Op::Neg, &y.with(Op::Mul, &estimate)), &estimate, &one).with(Op::Min, &one);
-        Some(x.with(Op::Mul, &fma(estimate.with(Op::Mul, &float(x, 0.5)), &error, &estimate)))
     }
 
     /// From 2^23 or 2^52 up, floats are whole numbers: adding that much rounds, and taking it away again is exact.

@@ -27,7 +27,9 @@ const NUMBERS: [Scalar; 10] = {
 
 /// Everything that `code` needs before it.
 pub fn needed_by(code: &str, isa: Isa) -> String {
-    let mut used: HashSet<&str> = words(code).collect();
+    // The user's text is in strings and comments, and nothing after one on its line needs the prelude.
+    let lines = code.lines().filter_map(|line| line.split('"').next()?.split("/*").next());
+    let mut used: HashSet<&str> = lines.flat_map(words).collect();
     let mut pieces = Vec::new();
     for piece in PIECES.rsplit("\n\n") {
         if defined_name(piece).is_some_and(|name| used.contains(name)) {

@@ -46,11 +46,11 @@ fn constant(scalar: Scalar, bits: u64) -> String {
 
 impl Printer<'_> {
     pub fn scalar(&mut self, expr: &Expr) -> String {
-        let expr = &self.approximate(expr).unwrap_or_else(|| expr.clone());
         match expr.kind() {
             Kind::Const(bits) => constant(expr.scalar(), *bits),
             Kind::Var(var) => self.variable(*var).parts.remove(0),
             Kind::Load(access) => at(c_type(expr.scalar()), &self.address(access)),
+            Kind::Op(..) if let Some(mut value) = self.idiom(expr) => value.parts.remove(0),
             Kind::Op(op, operands) => self.scalar_operation(expr, *op, operands),
         }
     }

@@ -61,6 +61,10 @@ impl Printer<'_> {
                 let (address, text) = (self.address(access), self.scalar(value));
                 self.set(&at(c_type(value.scalar()), &address), &text);
             }
+            Stmt::If(condition, then, otherwise) if then.is_empty() => {
+                let condition = self.scalar(condition);
+                self.braces(&format!("if (!{condition})"), |this| this.statements(otherwise));
+            }
             Stmt::If(condition, then, otherwise) => {
                 let condition = self.scalar(condition);
                 self.braces(&format!("if ({})", bare(&condition)), |this| this.statements(then));

@@ -29,6 +29,8 @@ pub fn add(suite: &mut Suite) {
     {
         masks(suite, first, second);
     }
+    products(suite);
+    suite.add("roots", Scalar::F32, true, |case| case.sweep(roots));
     suite.add("floor_div", Scalar::Index, true, |case| {
         case.sweep(|case, [a, b, _]| {
             let divisors =
@@ -102,6 +104,11 @@ fn integers(suite: &mut Suite, scalar: Scalar) {
             let by =
                 [(Op::Div, 7), (Op::Rem, 10), (Op::Div, 8), (Op::Div, -3), (Op::Rem, scalar.limits().0 as i64 + 4)];
             by.map(|(op, divisor)| a.with(op, &case.int(scalar, divisor))).into()
+        })
+    });
+    suite.add("conditional_updates", scalar, true, |case| {
+        case.sweep(|_, [a, b, c]| {
+            [Op::Add, Op::Sub, Op::Or, Op::Xor].map(|op| b.with(Op::Lt, &c).select(&a.with(op, &b), &a)).into()
         })
     });
     suite.add("uniform_shifts", scalar, true, |case| {
@@ -219,4 +226,52 @@ fn masks(suite: &mut Suite, first: Scalar, second: Scalar) {
             masks.map(|mask| mask.select(&x, &y)).into_iter().chain([q.select(&a, &b)]).collect()
         })
     });
+}
+
+/// Products of narrow factors, with and without signs on either side.
+fn products(suite: &mut Suite) {
+    use Scalar::*;
+    for (name, scalar, wide) in
+        [("high", U16, [U32, I32]), ("high", I16, [U32, I32]), ("long", U32, [U64, I64]), ("long", I32, [U64, I64])]
+    {
+        suite.add(&format!("{name}_products"), scalar, false, |case| {
+            let outputs = |case: &mut Case, [a, b, _]: [Expr; 3]| {
+                let mut outputs = Vec::new();
+                for wide in wide {
+                    let uniform = case.n.cast(scalar).cast(wide).broadcast(case.lanes);
+                    for (other, count) in
+                        [(b.cast(wide), 19), (uniform, 16), (case.int(wide, 41944), 20), (case.int(wide, -3), 31)]
+                    {
+                        let product = a.cast(wide).with(Op::Mul, &other);
+                        outputs.push(product.with(Op::Shr, &case.int(wide, count)).cast(scalar));
+                    }
+                }
+                outputs
+            };
+            case.sweep(outputs).with_counts(&[-12345])
+        });
+    }
+}
+
+/// Whether the divisions that fast maths may estimate are within 4 ULP. The interpreter's always are.
+fn roots(case: &mut Case, [x, y, _]: [Expr; 3]) -> Vec<Expr> {
+    let number = |value| Expr::float(Scalar::F32, value).broadcast(case.lanes);
+    let between = |low, high| number(low).with(Op::Lt, &y).with(Op::And, &y.with(Op::Lt, &number(high)));
+    // There `y * sqrt(y)` is subnormal or overflows.
+    let is_extreme = between(0.0, 1e-25).with(Op::Or, &between(1e25, f64::INFINITY));
+    let moderate = is_extreme.select(&number(3.0), &y);
+    let quotient = |x: &Expr, y: &Expr, is_cubed| {
+        let root = Expr::op(Op::Math(MathFn::Sqrt), [y.clone()]);
+        x.with(Op::Div, &if is_cubed { y.with(Op::Mul, &root) } else { root })
+    };
+    let is_close = |(y, is_cubed): (Expr, bool)| {
+        let exact = quotient(&x.cast(Scalar::F64), &y.cast(Scalar::F64), is_cubed).cast(Scalar::F32);
+        let pair = [quotient(&x, &y, is_cubed), exact].map(|value| case.keep(value));
+        let [a, b] = pair
+            .clone()
+            .map(|value| Expr::typed(Scalar::I32.times(case.lanes), Op::Bitcast, [value]).cast(Scalar::I64));
+        let are_nan = pair[0].with(Op::Ne, &pair[0]).with(Op::And, &pair[1].with(Op::Ne, &pair[1]));
+        Expr::op(Op::Abs, [a.with(Op::Sub, &b)]).with(Op::Le, &case.int(Scalar::I64, 4)).with(Op::Or, &are_nan)
+    };
+    [(y, false), (moderate, true)].map(is_close).into()
 }

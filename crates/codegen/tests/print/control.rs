@@ -8,7 +8,7 @@ use crate::case::{Case, OUTPUT};
 use crate::suite::Suite;
 
 /// Text that would break a careless printer.
-const AWKWARD: &str = "a[\"*/ \\\n%s ??/ é\\";
+const AWKWARD: &str = "a[\"*/ \\\n%s ??/ é lc_look_up_bytes \\";
 
 pub fn add(suite: &mut Suite) {
     suite.add_scalar("loops", loops);

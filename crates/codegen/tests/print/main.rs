@@ -7,10 +7,10 @@ mod arithmetic;
 mod case;
 mod control;
 mod memory;
+mod spelling;
 mod suite;
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
@@ -38,22 +38,6 @@ fn runs_here(compiler: &str) -> bool {
     wanted.lines().filter(|line| line.contains("__AVX") || line.contains("__SSE")).all(|line| present.contains(line))
 }
 
-fn gather(isa: Isa, compiler: &str, emulator: Option<&str>) -> Suite {
-    let seed = std::env::var("LOOPCAST_PRINT_SEED").unwrap_or_default();
-    let mut suite = Suite {
-        cases: Vec::new(),
-        random: fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one((&seed, compiler))),
-        pointer_bytes: if emulator == Some("qemu-arm") { 4 } else { 8 },
-        same_library: emulator.is_none(),
-        register_bytes: isa.vector_bytes(),
-        exhaustive: seed == "all",
-    };
-    control::add(&mut suite);
-    arithmetic::add(&mut suite);
-    memory::add(&mut suite);
-    suite
-}
-
 /// Compiles every case, and returns the command that links them with the harness.
 fn compile(suite: &Suite, isa: Isa, compiler: &str, folder: &Path) -> Command {
     let cc = || {
@@ -77,7 +61,8 @@ fn compile(suite: &Suite, isa: Isa, compiler: &str, folder: &Path) -> Command {
         .args(["index.c", "-static", "-o", "harness"]);
     for (number, batch) in functions.chunks(BATCH).enumerate() {
         let name = format!("cases{number}.c");
-        fs::write(folder.join(&name), print_c(batch, isa, MathMode::Exact)).unwrap();
+        // Only the `roots` case has anything that fast maths changes.
+        fs::write(folder.join(&name), print_c(batch, isa, MathMode::Fast)).unwrap();
         output(cc().args(C_FLAGS).args(["-Wall", "-Wextra", "-Werror", "-c", &name]));
         link.arg(format!("cases{number}.o"));
     }
@@ -86,7 +71,7 @@ fn compile(suite: &Suite, isa: Isa, compiler: &str, folder: &Path) -> Command {
 }
 
 fn check(isa: Isa, compiler: &str, emulator: Option<&str>) {
-    let mut suite = gather(isa, compiler, emulator);
+    let mut suite = Suite::new(isa, &std::env::var("LOOPCAST_PRINT_SEED").unwrap_or_default(), compiler, emulator);
     let mut folder = tempfile::Builder::new().prefix("loopcast-print").disable_cleanup(true).tempdir().unwrap();
     println!("{} cases in {}", suite.cases.len(), folder.path().display());
     output(&mut compile(&suite, isa, compiler, folder.path()));
@@ -103,8 +88,8 @@ fn check(isa: Isa, compiler: &str, emulator: Option<&str>) {
         assert!(report == format!("{runs} runs\n"), "the C differs from the interpreter:\n{report:.6000}");
     } else {
         // The test runner would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "note: this processor cannot run code from `{compiler}`, so it was only compiled")
-            .unwrap();
+        let note = format!("note: this processor cannot run code from `{compiler}`, so it was only compiled\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
     }
     folder.disable_cleanup(false);
 }

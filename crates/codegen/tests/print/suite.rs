@@ -1,8 +1,12 @@
 //! Choosing the cases for a target.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use loopcast_codegen::Isa;
 use loopcast_ir::Scalar;
 
 use crate::case::Case;
+use crate::{arithmetic, control, memory};
 
 /// The cases of one target, as they are gathered.
 pub struct Suite {
@@ -17,6 +21,21 @@ pub struct Suite {
 }
 
 impl Suite {
+    pub fn new(isa: Isa, seed: &str, compiler: &str, emulator: Option<&str>) -> Self {
+        let mut suite = Self {
+            cases: Vec::new(),
+            random: fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, compiler))),
+            pointer_bytes: if emulator == Some("qemu-arm") { 4 } else { 8 },
+            same_library: emulator.is_none(),
+            register_bytes: isa.vector_bytes(),
+            exhaustive: seed == "all",
+        };
+        control::add(&mut suite);
+        arithmetic::add(&mut suite);
+        memory::add(&mut suite);
+        suite
+    }
+
     /// Adds a kind of case for vectors of up to four registers, or for scalars too.
     pub fn add(&mut self, name: &str, data: Scalar, scalars: bool, build: impl Fn(Case) -> Case) {
         let most = (4 * self.register_bytes * 8 / data.bits()).max(4);

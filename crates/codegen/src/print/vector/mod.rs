@@ -5,6 +5,7 @@
 
 mod convert;
 mod gather;
+mod idioms;
 mod interleave;
 mod lanes;
 mod mask;
@@ -15,7 +16,7 @@ mod shuffle;
 mod strided;
 mod transpose;
 mod unrolled;
-pub mod x86;
+mod x86;
 
 use loopcast_ir::{Expr, Kind, Op, Scalar};
 pub use mask::mask_widths;
@@ -37,11 +38,11 @@ impl Printer<'_> {
     }
 
     pub fn vector(&mut self, expr: &Expr) -> Value {
-        let expr = &self.approximate(expr).unwrap_or_else(|| expr.clone());
         let layout = self.layout(expr.ty());
         match expr.kind() {
             _ if layout.part_lanes == 1 => self.unrolled(expr),
             _ if expr.scalar() == Scalar::Bool => self.mask(expr, self.cheapest_mask_layout(expr, layout)),
+            _ if let Some(value) = self.idiom(expr) => value,
             Kind::Load(access) => self.load_vector(access, layout),
             Kind::Op(op, operands) => self.vector_operation(expr, *op, operands),
             Kind::Const(_) | Kind::Var(_) => self.value(expr),

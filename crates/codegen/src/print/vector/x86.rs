@@ -114,11 +114,20 @@ pub fn concatenate(half: Register, low: &str, high: &str) -> String {
     })
 }
 
-/// Chooses lanes by a vector mask.
+/// Chooses lanes by a vector mask. For the blends of floats, gcc 12 would compare the mask with zero first.
 pub fn blend(register: Register, mask: &str, if_true: &str, if_false: &str) -> String {
-    let element = if register.element.is_float() { register.element } else { Scalar::I8 };
-    let arguments = [if_false, if_true, &register.cast(mask)].map(|text| native(register, text));
-    intrinsic(register, "blendv", element, &arguments)
+    let arguments = [if_false, if_true, mask].map(|text| as_integers(register, text));
+    register.cast(&call(&format!("{}_blendv_epi8", prefix(register.bytes)), &arguments))
+}
+
+/// The high halves of the products of 16-bit lanes.
+pub fn multiply_high(register: Register, a: &str, b: &str) -> String {
+    intrinsic(register, "mulhi", register.element, &[a, b].map(|text| native(register, text)))
+}
+
+/// The products of the low halves of 64-bit lanes, which have the type `half`.
+pub fn multiply_low_halves(register: Register, half: Scalar, a: &str, b: &str) -> String {
+    intrinsic(register, "mul", half, &[a, b].map(|text| native(register, text)))
 }
 
 /// An AVX-512 comparison or its opposite, perhaps of only the lanes of a mask.
