@@ -53,7 +53,9 @@ const ROLES: &[(Role, &[&str])] = &[
         "-Wp,*", "-Xpreprocessor", "--define-macro*", "--undefine-macro*", "--include*", "-finput-charset=*",
     ]),
     (Role::LinkerChoice, &["-fuse-ld=*", "--ld-path=*"]),
-    (Role::Linker, &["-l*", "-L*", "-Wl,*", "-Xlinker", "-shared", "-static*", "-pie", "-no-pie", "-rdynamic", "-r", "-s"]),
+    (Role::Linker, &[
+        "-l*", "-L*", "-Wl,*", "-Xlinker", "-shared", "-static*", "-pie", "-no-pie", "-rdynamic", "-r", "-s",
+    ]),
 ];
 
 /// Options with which the compiler writes no object and links nothing.
