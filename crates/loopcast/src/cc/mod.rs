@@ -46,25 +46,23 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
 
 fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
     let toolchain = Toolchain::from_env()?;
-    let mut command = toolchain.compiler.command();
-    command.args(invocation.as_given());
-
+    let mut arguments = invocation.as_given();
     let links = invocation.stage == Stage::Link && invocation.inputs().next().is_some();
     let sources = sources_to_build(&invocation);
     // Flags that the compiler refuses are for the user's own command to report.
     let wanted = !sources.is_empty() || links && invocation.hands_off.is_none();
     let macros = wanted.then(|| target_macros(&toolchain, &invocation).ok()).flatten();
     if links && macros.as_ref().is_some_and(threads_are_a_library) {
-        command.arg("-pthread");
+        arguments.push("-pthread".into());
     }
     if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
         match tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary) {
-            Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(command, &macros, &sources),
+            Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(&arguments, &macros, &sources),
             Err(error) if !tolerated(&[error.to_string()]) => return Ok(ExitCode::FAILURE),
             Err(_) => {}
         }
     }
-    Err(toolchain.compiler.cannot_start(command.exec()))
+    Err(toolchain.compiler.cannot_start(toolchain.compiler.command().args(arguments).exec()))
 }
 
 /// The C sources whose code can be replaced once the compiler is done.
@@ -148,9 +146,10 @@ impl Driver {
         Ok(())
     }
 
-    fn run(&self, mut command: Command, macros: &Macros, sources: &[Input]) -> Result<ExitCode, Error> {
+    fn run(&self, arguments: &[OsString], macros: &Macros, sources: &[Input]) -> Result<ExitCode, Error> {
         std::panic::set_hook(Box::new(|_| {}));
-        self.feed_stdin(&mut command)?;
+        let mut command = self.toolchain.compiler.command();
+        self.feed_stdin(command.args(arguments))?;
         let cannot_start = |cause| self.toolchain.compiler.cannot_start(cause);
         let mut compiler = command.spawn().map_err(cannot_start)?;
         let built = self.build_all(macros, sources);
@@ -167,7 +166,7 @@ impl Driver {
             faults.push(error.to_string());
             // The attempt may have cost the compiler's output. Its messages have been seen once.
             let mut again = self.toolchain.compiler.side_command();
-            self.feed_stdin(again.args(command.get_args()))?;
+            self.feed_stdin(again.args(arguments))?;
             self.toolchain.compiler.output(&mut again)?;
         }
         if faults.is_empty() || tolerated(&faults) {
