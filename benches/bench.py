@@ -52,7 +52,8 @@ def parse_options() -> argparse.Namespace:
 def conditions(rig: Rig) -> str:
     model = re.search(r"^Model name:\s*(.*)", rig.execute(["lscpu"])[0], re.MULTILINE)
     gcc, clang = (rig.execute([name, "-dumpversion"])[0].strip() for name in ("gcc", "clang-16"))
-    return f"Measured on {THREADS} cores of {model[1] if model else 'an unnamed processor'}, with gcc {gcc} and clang {clang}."
+    processor = model[1] if model else "an unnamed processor"
+    return f"Measured on {THREADS} cores of {processor}, with gcc {gcc} and clang {clang}."
 
 
 def main() -> int:

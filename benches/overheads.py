@@ -41,7 +41,7 @@ def run_command(rig: Rig, case: Case, arguments: Values, folder: Path | None = N
 
 
 def run(rig: Rig, cases: dict[str, Case]) -> list[str]:
-    """`run --check` verifies the answer, and reports its best time with the written arrays restored before each call."""
+    """`run --check` verifies the answer, and gives its best time, with written arrays restored before each call."""
     cases = {name: case for name, case in cases.items() if case.file.parent.name == "core"} or cases
     table, ratios = Table(["Loop", "cc, ms", "run, ms", "run's time over cc's"]), {}
     for name, case in cases.items():

@@ -88,7 +88,7 @@ def limit(rig: Rig, file: str, **sizes: int) -> Contender:
 
 
 def limits(rig: Rig, cases: dict[str, Case]) -> list[str]:
-    """Bytes are counted as STREAM counts them: once for each element that a sweep reads, and once for each it writes."""
+    """Bytes are counted as in STREAM: once for each element that a sweep reads, and once for each that it writes."""
     if not cases.keys() & {"saxpy", "heat", "matmul"}:
         return []
     table = Table(["Loop", "Limit", "limit's rate", "exact", "fast", "exact's share", "fast's share"])

@@ -1,6 +1,7 @@
 //! From a plan to vectorised, threaded C.
 
 mod machine;
+mod passes;
 mod pipeline;
 mod print;
 

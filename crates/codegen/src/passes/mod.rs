@@ -1,0 +1,3 @@
+//! The passes from IR to IR.
+
+pub mod fast_math;
