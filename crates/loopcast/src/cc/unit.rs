@@ -16,8 +16,9 @@ use loopcast_runtime::{Error, Key, Macros};
 use super::arguments::{Input, Language};
 use super::flags::{self, Role};
 use super::{Driver, joined};
-use crate::explain::{self, FunctionReport, LoopEntry};
+use crate::explain::{self, FunctionReport};
 use crate::generate::{self, InternalError, guarded};
+use crate::source::FRONT;
 
 /// What became of a source.
 #[derive(Debug, Default)]
@@ -66,8 +67,8 @@ impl Job<'_> {
         // The same prefix means the same code, so the weak definitions of two such objects can stand for each other.
         let identity = Key::new("unit").with(&text).with(&self.macros.text).with(format!("{math:?}"));
         let prefix = format!("loopcast_{}_", &identity.to_hex()[..16]);
-        let unit = guarded("the C front end", || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
-        let functions = guarded("the C front end", || unit.outline(&prefix, Checks::Off))?;
+        let unit = guarded(FRONT, || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
+        let functions = guarded(FRONT, || unit.outline(&prefix, Checks::Off))?;
 
         let mut chosen = Vec::new();
         for nest in functions.iter().flat_map(|function| &function.nests) {
@@ -81,7 +82,7 @@ impl Job<'_> {
             self.built.explanation = guarded("analysis", || explanation(&functions, &lowered, math))?;
         }
         if !nests.is_empty() {
-            let rewritten = guarded("the C front end", || unit.rewrite(nests.iter().copied()))?;
+            let rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
             let weak: String = nests.iter().map(|nest| format!("#pragma weak {}\n", nest.function.name)).collect();
             let generated = weak + &generate::print(lowered, self.isa, math)?.c;
             self.built.object = Some(self.compile(&rewritten, &nests, &generated)?);
@@ -190,12 +191,7 @@ fn explanation(functions: &[Outlined], lowered: &[Lowered], math: MathMode) -> S
     let decisions: Vec<_> = lowered.iter().flat_map(|one| one.decisions.iter().cloned()).collect();
     let report = |function: &Outlined| {
         let judged = function.nests.iter().flat_map(|nest| explain::judge(&nest.function, math, &decisions));
-        let left =
-            function.left.iter().map(|(site, why)| LoopEntry::left_to_compiler(site.clone(), why.reason.clone()));
-        let mut loops: Vec<_> = judged.chain(left).collect();
-        loops.sort_by(|a, b| a.report.site.cmp(&b.report.site));
-        let skipped = function.skipped.as_ref().map(|refusal| refusal.reason.clone());
-        FunctionReport { name: function.definition.name.clone(), skipped, loops }
+        FunctionReport::of_outlined(function, judged.collect())
     };
     let reports: Vec<_> =
         functions.iter().map(report).filter(|one| one.skipped.is_some() || !one.loops.is_empty()).collect();

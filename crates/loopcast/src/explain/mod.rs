@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 pub use loopcast_analysis::{LoopReport, Verdict};
 use loopcast_codegen::Decision;
+use loopcast_front::c::Outlined;
 use loopcast_ir::{Function, MathMode, Site};
 
 pub use render::{quote, render};
@@ -29,6 +30,20 @@ pub struct LoopEntry {
     pub report: LoopReport,
     /// What was chosen, such as "threads across this loop".
     pub done: Vec<String>,
+}
+
+impl FunctionReport {
+    /// The report on a function whose nests were outlined, given the entries of the loops in those nests.
+    pub(crate) fn of_outlined(function: &Outlined, mut loops: Vec<LoopEntry>) -> Self {
+        for (site, refusal) in &function.left {
+            let mut entry = LoopEntry::left_to_compiler(site.clone(), refusal.reason.clone());
+            entry.report.culprits.extend((refusal.site != *site).then(|| (refusal.site.clone(), "here".into())));
+            loops.push(entry);
+        }
+        loops.sort_by(|a, b| a.report.site.cmp(&b.report.site));
+        let skipped = function.skipped.as_ref().map(|refusal| format!("{refusal} (line {})", refusal.site.line));
+        Self { name: function.definition.name.clone(), skipped, loops }
+    }
 }
 
 impl LoopEntry {

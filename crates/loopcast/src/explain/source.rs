@@ -29,23 +29,10 @@ impl Source {
                     Some(all) => all,
                     none => none.insert(self.outline(Checks::Off)?),
                 };
-                for Outlined { skipped, nests, left, .. } in
-                    all.iter().filter(|it| it.definition.name == definition.name)
-                {
-                    report.skipped = skipped.as_ref().map(|refusal| format!("{refusal} (line {})", refusal.site.line));
-                    for nest in nests {
-                        report.loops.extend(self.loops_of(&nest.function, math)?);
-                    }
-                    report.loops.extend(left.iter().map(|(site, refusal)| {
-                        let mut entry = LoopEntry::left_to_compiler(site.clone(), refusal.reason.clone());
-                        entry
-                            .report
-                            .culprits
-                            .extend((refusal.site != *site).then(|| (refusal.site.clone(), "here".into())));
-                        entry
-                    }));
+                for function in all.iter().filter(|it| it.definition.name == definition.name) {
+                    let loops = function.nests.iter().map(|nest| self.loops_of(&nest.function, math));
+                    report = FunctionReport::of_outlined(function, loops.collect::<Result<Vec<_>, _>>()?.concat());
                 }
-                report.loops.sort_by(|a, b| a.report.site.cmp(&b.report.site));
             }
             reports.push(report);
         }
