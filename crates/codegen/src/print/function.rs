@@ -42,7 +42,8 @@ pub fn define(unit: &mut Unit, function: &Function) {
     printer.finish(&entry);
 }
 
-/// The number of statements up to the last `Require` that is cheap to reach and that nothing with an effect precedes.
+/// The number of statements up to the `Require` that turns small work away, or else the last one. They must be cheap
+/// and have no effect.
 fn opening_length(function: &Function) -> usize {
     let is_heavy = |node: &Expr| {
         let calls = |op| matches!(op, Op::Apart | Op::AllocationStart | Op::AllocationEnd | Op::Math(_));
@@ -54,12 +55,19 @@ fn opening_length(function: &Function) -> usize {
         Stmt::Require(_) | Stmt::Assume(_) | Stmt::If(..) => false,
         _ => true,
     };
-    let light = function
-        .body
-        .iter()
-        .take_while(|stmt| !visit::any_statement(std::slice::from_ref(stmt), &mut { ends_opening }));
-    let length = light.count();
-    function.body[..length].iter().rposition(|stmt| matches!(stmt, Stmt::Require(_))).map_or(0, |last| last + 1)
+    let mut length = 0;
+    for (place, stmt) in function.body.iter().enumerate() {
+        if visit::any_statement(std::slice::from_ref(stmt), &mut { ends_opening }) {
+            break;
+        }
+        if let Stmt::Require(condition) = stmt {
+            length = place + 1;
+            if condition.any(&mut |node| matches!(node.as_op(), Some((Op::Worthwhile, _)))) {
+                break;
+            }
+        }
+    }
+    length
 }
 
 /// Returns a pointer to the data, which is padded so that whole registers can be loaded from it.

@@ -40,7 +40,8 @@ pub const C_FLAGS: &[&str] = &[
     "-fno-stack-protector",
 ];
 
-/// One self-contained C unit, to be compiled with [`C_FLAGS`] and linked with `loopcast_hooks_v1` and the maths library.
+/// One self-contained C unit, to be compiled with [`C_FLAGS`] and linked with `loopcast_hooks_v1` and the maths
+/// library.
 ///
 /// Each function becomes `int name(parameters..., pointers to results...)` with hidden visibility. Integers and floats
 /// have their `stdint.h` and C types, `Index` is `int64_t`, and `Ptr` is `char *`.

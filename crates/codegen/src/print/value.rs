@@ -82,9 +82,9 @@ impl fmt::Display for Register {
 
 /// How a value is cut into parts, each of which is one C expression.
 ///
-/// A part of one lane is a C scalar. A part of less than 16 bytes lies at the start of a register whose other lanes hold
-/// anything. A `Bool` vector is a mask for data of one width: with AVX-512 each part is an integer with a bit for each
-/// lane, and elsewhere a vector whose lanes are 0 or -1.
+/// A part of one lane is a C scalar. A part of less than 16 bytes lies at the start of a register whose other lanes
+/// hold anything. A `Bool` vector is a mask for data of one width: with AVX-512 each part is an integer with a bit for
+/// each lane, and elsewhere a vector whose lanes are 0 or -1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub ty: Type,

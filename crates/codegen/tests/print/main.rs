@@ -1,7 +1,7 @@
 //! Printed C against the interpreter: every operation, type and shape of access, for every instruction set.
 //!
-//! Each kind of case takes one vector length, drawn from `LOOPCAST_PRINT_SEED`. With `LOOPCAST_PRINT_SEED=all`, it takes
-//! every length. A failing test keeps its files, and says where.
+//! Each kind of case takes one vector length, drawn from `LOOPCAST_PRINT_SEED`. With `LOOPCAST_PRINT_SEED=all`, it
+//! takes every length. A failing test keeps its files, and says where.
 
 mod arithmetic;
 mod case;

@@ -220,7 +220,8 @@ impl Printer<'_> {
     fn transpose_registers(&mut self, register: Register, mut rows: Vec<String>) -> Vec<String> {
         let (count, narrow) = (rows.len(), 16 / register.element_bytes() as usize);
         let pieces = count / narrow;
-        // Zipping the first half of a square's rows with the second, once for each bit of a row's number, transposes it.
+        // Zipping the first half of a square's rows with the second, once for each bit of a row's number, transposes
+        // it.
         for _ in 0..narrow.ilog2() {
             let mut zipped = |row: usize| {
                 let first = row / narrow * narrow + row % narrow / 2;
