@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use loopcast_ir::interpret::Memory;
-use loopcast_ir::{Expr, Scalar};
+use loopcast_ir::{Expr, Kind, Scalar};
 
 /// The C name of a type.
 pub fn c_type(ty: Scalar) -> &'static str {
@@ -26,6 +26,12 @@ pub fn c_type(ty: Scalar) -> &'static str {
 /// The size of a type on the 64-bit targets that are tested.
 pub fn size_of(ty: Scalar) -> usize {
     ty.bits().div_ceil(8) as usize
+}
+
+/// The bits of a constant.
+pub fn bits_of(constant: &Expr) -> u64 {
+    let Kind::Const(bits) = *constant.kind() else { unreachable!("only constants are passed") };
+    bits
 }
 
 /// The number that some bits stand for, as text.

@@ -2,6 +2,7 @@
 
 pub mod answer;
 pub mod call;
+pub mod cases;
 pub mod device;
 pub mod generate;
 pub mod native;

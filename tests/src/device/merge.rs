@@ -2,12 +2,9 @@
 
 use loopcast_analysis::{Beats, Reduction};
 use loopcast_ir::interpret::{Fault, Interpreter, JUNK, Outcome};
-use loopcast_ir::{Expr, Function, Kind, Op, Scalar, Var, fold};
+use loopcast_ir::{Expr, Function, Op, Scalar, Var, fold};
 
-fn bits_of(constant: &Expr) -> u64 {
-    let Kind::Const(bits) = *constant.kind() else { unreachable!("only constants are passed") };
-    bits
-}
+use crate::call::bits_of;
 
 /// The value that `op` leaves any other as it is with.
 pub fn identity(op: Op, ty: Scalar) -> u64 {

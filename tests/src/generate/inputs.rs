@@ -1,12 +1,12 @@
 //! Arguments for a program: awkward sizes, awkward values, and arrays that overlap.
 
 use fastrand::Rng;
-use loopcast_ir::{Expr, Kind, Scalar};
+use loopcast_ir::{Expr, Scalar};
 
 use super::arrays::{Contents, Style};
 use super::subscripts::Extent;
 use super::{Array, Number, Program, Role};
-use crate::call::{Argument, Call, Layout};
+use crate::call::{Argument, Call, Layout, bits_of};
 
 /// What a set of arguments is good for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,8 +155,7 @@ impl Maker<'_> {
             _ if is_whole || pattern == 6 => self.random.i64(-3..=3) as f64,
             _ => 6.0 * self.random.f64() - 2.5,
         };
-        let Kind::Const(bits) = *Expr::float(ty, value).kind() else { unreachable!("it is a constant") };
-        bits
+        bits_of(&Expr::float(ty, value))
     }
 
     fn special(&mut self, array: &Array) -> Vec<i64> {

@@ -165,7 +165,8 @@ impl Generator {
                 let guard = self.pick(&[format!("{divisor} > 0"), format!("{divisor} && {divisor} != -1")]);
                 return format!("({guard} ? {dividend} {sign} {divisor} : {})", self.literal(ty));
             }
-            (55..62, _) => format!("(({} & 15) + 1)", self.value(ty, 0)),
+            // Never 1: under `-fwrapv`, gcc 12 may move a minus sign into this divisor, and then traps on -1.
+            (55..62, _) => format!("(({} & 15) + 2)", self.value(ty, 0)),
             _ => self.pick(&["2", "3", "4", "7", "9", "10", "16", "255", "1000", "-2", "-5", "3u", "65537"]).to_owned(),
         };
         format!("({dividend} {sign} {divisor})")

@@ -1,0 +1,209 @@
+//! Every case file gives the C compiler's answers by every path, and its loops run as its comments demand.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use loopcast::explain::judge;
+use loopcast::{Argument, Build, generate};
+use loopcast_codegen::Isa;
+use loopcast_front::Checks;
+use loopcast_front::c::{Target, Unit};
+use loopcast_ir::{MathMode, Scalar};
+use loopcast_tests::answer::Answer;
+use loopcast_tests::cases::{Case, CaseFile, Demand};
+use loopcast_tests::native::{Bench, Executable, REFERENCE_FLAGS, is_emulated, isa_flags, native_isas, output_of};
+
+const MODES: [MathMode; 2] = [MathMode::Exact, MathMode::Fast];
+
+fn cases_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("cases")
+}
+
+/// Gives `test` each file of functions, and fails with all that it finds wrong.
+fn for_each_file(test: impl Fn(&CaseFile, &mut Vec<String>) -> Result<(), String>) {
+    let files = ["answers", "kernels"].into_iter().flat_map(|folder| cases_folder().join(folder).read_dir().unwrap());
+    let mut all = Vec::new();
+    for path in files.map(|entry| entry.unwrap().path()) {
+        let mut problems = Vec::new();
+        let file = CaseFile::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        assert!(!file.cases.is_empty(), "{} has no inputs", path.display());
+        let last = test(&file, &mut problems).err();
+        all.extend(problems.into_iter().chain(last).map(|it| format!("{}: {it}", path.file_name().unwrap().display())));
+    }
+    assert!(all.is_empty(), "{} problems:\n{}", all.len(), all.join("\n"));
+}
+
+fn loopcast_cc(bench: &Bench, isa: Isa, math: MathMode) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast-cc"));
+    command.env("LOOPCAST_CC", bench.compiler).args(["--math", if math == MathMode::Fast { "fast" } else { "exact" }]);
+    command.arg("-O2").args(isa_flags(isa));
+    command
+}
+
+/// Compiles a case file with a command, and makes a program of it whose entries are its cases.
+fn build<'a>(bench: &'a Bench, file: &CaseFile, command: &mut Command) -> Result<Executable<'a>, String> {
+    output_of(command.arg("-c").arg(&file.path).arg("-o").arg(bench.path("cases.o")))?;
+    bench.link(
+        "cases",
+        &["cases.o".into()],
+        &file.cases.iter().map(|case| case.prototype.clone()).collect::<Vec<_>>(),
+        false,
+    )
+}
+
+/// The C compiler's answer to each case that is wanted, with the case's number.
+fn reference<'a>(
+    bench: &Bench,
+    file: &'a CaseFile,
+    wanted: impl Fn(&Case) -> bool,
+) -> Result<Vec<(usize, &'a Case, Answer)>, String> {
+    let executable = build(bench, file, bench.cc().args(REFERENCE_FLAGS))?;
+    let cases = file.cases.iter().enumerate().filter(|(_, case)| wanted(case));
+    cases.map(|(number, case)| Ok((number, case, executable.run(number, &[&case.call], &[])?.remove(0)))).collect()
+}
+
+fn difference(case: &Case, math: MathMode, answer: Result<Answer, String>, expected: &Answer) -> Option<String> {
+    let outcome =
+        answer.and_then(|answer| answer.compare(expected, &case.call, case.prototype.result, case.likeness(math)));
+    outcome.err().map(|problem| format!("{}, {math:?}: {problem}", case.title))
+}
+
+fn answers_through_cc(isa: Isa, clang: bool, with_slow_cases: bool) {
+    let (gcc, bench) = (Bench::new(isa, false).unwrap(), Bench::new(isa, clang).unwrap());
+    for_each_file(|file, problems| {
+        let expected = reference(&gcc, file, |case| with_slow_cases || !case.is_slow)?;
+        for math in MODES {
+            let executable = build(&bench, file, &mut loopcast_cc(&bench, isa, math))?;
+            for (number, case, expected) in &expected {
+                let shuffled = [("LOOPCAST_SHUFFLE", "1".to_owned())];
+                for environment in
+                    [&shuffled[..], &[]].into_iter().take(if case.is_slow || is_emulated(isa) { 1 } else { 2 })
+                {
+                    let answer =
+                        executable.run(*number, &[&case.call], environment).map(|mut answers| answers.remove(0));
+                    problems.extend(difference(case, math, answer, expected).map(|it| format!("{it} {environment:?}")));
+                }
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn cc_gives_the_answers_of_gcc() {
+    answers_through_cc(*native_isas().last().unwrap(), false, true);
+}
+
+#[test]
+fn cc_gives_them_with_clang_and_the_narrowest_vectors() {
+    answers_through_cc(native_isas()[1], true, false);
+}
+
+#[test]
+fn cc_gives_them_for_neon() {
+    answers_through_cc(Isa::Neon, false, false);
+}
+
+/// Calls a function as `loopcast run` does, and adds the lines of the loops that were launched.
+fn run(file: &CaseFile, case: &Case, math: MathMode, launched: &mut Vec<u32>) -> Result<Answer, loopcast::Error> {
+    let compiled = file.source.compile(&case.definition, Build::Tuned(math))?;
+    assert_eq!(compiled.unchecked, None, "{}", case.title);
+    let mut memory: Vec<Vec<u8>> = case.call.allocations.iter().map(|it| it.bytes.clone()).collect();
+    let mut arrays = memory.iter_mut();
+    let argument = |it: &loopcast_tests::call::Argument| match it.ty {
+        Scalar::Ptr => Argument::Array(arrays.next().unwrap()),
+        _ => Argument::Number(it.bits.to_le_bytes()),
+    };
+    let mut arguments: Vec<Argument> = case.call.arguments.iter().map(argument).collect();
+    // SAFETY: case files have no constructors, the arguments follow the signature, and all of the function has checks.
+    let returned = unsafe { compiled.load()?.call(&mut arguments, &[], true)? };
+    launched.extend(returned.launches.iter().map(|launch| launch.site.line));
+    Ok(Answer { ending: Ok(u64::from_le_bytes(returned.result)), memory, rounded: false })
+}
+
+#[test]
+fn run_gives_the_answers_of_gcc_and_launches_the_threaded_loops() {
+    let gcc = Bench::new(Isa::Scalar, false).unwrap();
+    for_each_file(|file, problems| {
+        let expected = reference(&gcc, file, |case| !case.overlaps())?;
+        for math in MODES {
+            let mut launched = Vec::new();
+            for (_, case, expected) in &expected {
+                let answer = run(file, case, math, &mut launched).map_err(|error| error.to_string());
+                problems.extend(difference(case, math, answer, expected));
+            }
+            let missed =
+                file.demands(math).into_iter().filter(|it| it.word == "threads" && !launched.contains(&it.line));
+            problems.extend(missed.map(|demand| format!("line {}, {math:?}: it was never launched", demand.line)));
+        }
+        Ok(())
+    });
+}
+
+/// Holds the nests that `cc` would outline to the file's demands, for every set of vector instructions.
+fn check_demands(file: &CaseFile, problems: &mut Vec<String>) -> Result<(), String> {
+    let text = output_of(Command::new("gcc").arg("-E").arg(&file.path))?;
+    let nests: Vec<_> =
+        Unit::new(text, &Target::lp64()).outline("nest", Checks::Off).into_iter().flat_map(|it| it.nests).collect();
+    for (math, isa) in
+        MODES.into_iter().flat_map(|math| [Isa::Sse, Isa::Avx2, Isa::Avx512, Isa::Neon].map(|isa| (math, isa)))
+    {
+        let mut loops = Vec::new();
+        for nest in &nests {
+            let lowered =
+                generate::plan(&nest.function, math).and_then(|plan| generate::lower(&plan, isa, &mut |_, _| {}));
+            loops.extend(judge(&nest.function, math, &lowered.map_err(|error| error.to_string())?.decisions));
+        }
+        for Demand { line, word } in file.demands(math) {
+            let entry = loops
+                .iter()
+                .find(|entry| entry.report.site.line == line)
+                .ok_or(format!("line {line} is not judged"))?;
+            let verdict = entry.report.verdict.name();
+            let is_met = match word.as_str() {
+                "lanes" | "threads" => entry.done.iter().any(|done| done.starts_with(&format!("{word} across"))),
+                "not parallel" => verdict != "parallel",
+                _ => verdict == word,
+            };
+            if !is_met {
+                problems.push(format!(
+                    "line {line}, {math:?}, {}: wanted {word}, but it is {verdict}, {:?}",
+                    isa.name(),
+                    entry.done
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn loops_get_their_verdicts_lanes_and_threads() {
+    for_each_file(check_demands);
+}
+
+#[test]
+fn a_whole_program_prints_the_same_with_its_force_loop_on_lanes_and_threads() {
+    let file = CaseFile::read(&cases_folder().join("orbit.c")).unwrap();
+    let force_loop = format!("orbit.c:{}:", file.demands(MathMode::Exact)[0].line);
+    for isa in [*native_isas().last().unwrap(), Isa::Neon] {
+        let bench = Bench::new(isa, false).unwrap();
+        let [expected, ours] = [bench.cc(), loopcast_cc(&bench, isa, MathMode::Exact)].map(|mut command| {
+            let program = bench.path("orbit");
+            output_of(command.args(REFERENCE_FLAGS).arg(&file.path).args(bench.link_flags()).arg("-o").arg(&program))
+                .unwrap();
+            bench
+                .launcher(&program)
+                .arg("67")
+                .env("LOOPCAST_LOG", "info")
+                .env("LOOPCAST_SHUFFLE", "1")
+                .output()
+                .unwrap()
+        });
+        assert!(expected.status.success() && ours.status.success() && !ours.stdout.is_empty(), "{ours:?}");
+        assert_eq!(String::from_utf8_lossy(&ours.stdout), String::from_utf8_lossy(&expected.stdout));
+        assert!(String::from_utf8_lossy(&ours.stderr).contains(&force_loop), "{force_loop} was never launched");
+    }
+    let mut problems = Vec::new();
+    assert_eq!((check_demands(&file, &mut problems), &problems[..]), (Ok(()), &[][..]));
+}

@@ -1,0 +1,37 @@
+//! A short, seeded run of the random-program test. Falling back to sequential code is always right, so it also demands
+//! that enough of the programs were really tuned.
+
+use std::process::Command;
+
+/// Runs the test, which must pass, and gives a way to look up its counts.
+fn run(arguments: &str) -> impl Fn(&str) -> u64 {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_random"));
+    command.args(arguments.split(' ')).args(["--jobs", "2", "--out", concat!(env!("CARGO_TARGET_TMPDIR"), "/random")]);
+    let output = command.output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+    println!("{printed}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "some programs failed");
+    move |what| printed.lines().find_map(|line| line.strip_suffix(what)?.trim().parse().ok()).unwrap_or(0)
+}
+
+#[test]
+fn random_programs_agree_with_gcc_and_most_are_tuned() {
+    let count = run("--count 320");
+    assert_eq!(count("programs"), 320);
+    for (what, least_percent) in [
+        ("programs with a launch", 70),
+        ("programs that ran on the test device", 65),
+        ("programs threaded", 60),
+        ("programs vectorised", 40),
+        ("launches with reductions", 5),
+        ("faults compared", 5),
+    ] {
+        assert!(100 * count(what) >= least_percent * 320, "only {} {what}", count(what));
+    }
+}
+
+#[test]
+fn random_programs_agree_with_gcc_on_neon() {
+    let count = run("--seed 1000 --count 80 --isa neon");
+    assert!(count("programs vectorised") >= 30, "only {} of 80 were vectorised", count("programs vectorised"));
+}
