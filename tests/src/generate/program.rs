@@ -47,7 +47,7 @@ impl Program {
     pub fn prototype(&self) -> Prototype {
         let (numbers, arrays) = self.parameters();
         let types = numbers.iter().map(|&at| self.numbers[at].ty).chain(arrays.iter().map(|_| Scalar::Ptr));
-        Prototype { name: format!("f{}", self.seed), parameters: types.collect(), result: self.result }
+        Prototype { name: format!("program{}", self.seed), parameters: types.collect(), result: self.result }
     }
 
     /// The C text, to follow [`PRELUDE`].
@@ -56,7 +56,7 @@ impl Program {
         let numbers = numbers.iter().map(|&at| format!("{} {}", c_type(self.numbers[at].ty), self.numbers[at].name));
         let list: Vec<_> = numbers.chain(arrays.iter().map(|&at| self.arrays[at].declaration(&self.numbers))).collect();
         let list = if list.is_empty() { "void".to_owned() } else { list.join(", ") };
-        let signature = format!("{} f{}({list}) {{\n", self.result.map_or("void", c_type), self.seed);
+        let signature = format!("{} program{}({list}) {{\n", self.result.map_or("void", c_type), self.seed);
         marks::plain(&format!("\n{}}}", self.text.replace(SIGNATURE, &signature)))
     }
 
