@@ -1,0 +1,89 @@
+//! `explain` and `emit`.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::{Folder, assert_says, succeeds};
+
+const LOOPS: &str = "#include <stdio.h>
+void scale(int n, float a[n]) {
+  for (int i = 0; i < n; i++) a[i] *= 2;
+}
+void carry(int n, int step, float a[n]) {
+  for (int i = 1; i < n; i++)
+    a[i] = a[i - 1] + 1;
+  for (int i = 0; i < n - step; i++)
+    a[i + step] = a[i] + 1;
+}
+void show(int n, float a[n]) {
+  for (int i = 0; i < n; i++) printf(\"%g\", a[i]);
+}
+void jump(int n) {
+again:
+  if (n--) goto again;
+}";
+
+#[test]
+fn every_function_is_explained() {
+    let report = Folder::with(LOOPS).json("explain f.c");
+    let first = |at: usize| &report["functions"][at]["loops"][0];
+    let verdicts: Vec<_> = (0..3).map(|at| json!([first(at)["line"], first(at)["verdict"]])).collect();
+    assert_eq!(verdicts, [json!([3, "parallel"]), json!([6, "sequential"]), json!([12, "sequential"])]);
+    assert_says(first(2)["reason"].as_str().unwrap(), &["printf"]);
+    assert_says(report["functions"][3]["skipped"].as_str().unwrap(), &["goto"]);
+}
+
+#[test]
+fn the_text_shows_the_source_and_what_was_done() {
+    let folder = Folder::with(LOOPS);
+    assert_says(&folder.ok("explain f.c --fn scale"), &["parallel: ", "f.c:3:3", "a[i] *= 2;", "= done: "]);
+    let text = folder.ok("explain f.c --fn carry");
+    assert_says(&text, &["sequential: ", "a[i] = a[i - 1] + 1;", " -------- "]);
+    assert!(!text.contains("scale"));
+}
+
+#[test]
+fn values_specialise_the_verdicts() {
+    let folder = Folder::with(LOOPS);
+    let verdict = |values: &str| {
+        folder.json(&format!("explain f.c --fn carry {values}"))["functions"][0]["loops"][1]["verdict"].clone()
+    };
+    assert_eq!(verdict("step=1"), "sequential");
+    assert_eq!(verdict("step=50 a=zeros:100"), "parallel");
+}
+
+#[test]
+fn the_ir_is_printed_after_each_pass() {
+    let folder = Folder::with(LOOPS);
+    let (last, all) =
+        (folder.ok("emit f.c --fn scale --target ir"), folder.ok("emit f.c --fn scale --target ir --passes"));
+    assert_says(&last, &["scale"]);
+    assert_says(&all, &["// after the front end", "// after analysis", &last]);
+    folder.fails("emit f.c --fn scale --target c --passes", 2, &["--target ir"]);
+}
+
+#[test]
+fn emitted_c_replaces_the_source_file() {
+    // The runtime has a `scratch` and a `launch` of its own, and the C library an `index`.
+    let folder = Folder::with(
+        "#include <math.h>\n#include <stdio.h>
+         static float scratch[100000];
+         static float index(int i) { return i * 0.1f + 0.3f; }
+         void launch(int n) {
+           for (int i = 0; i < n; i++) scratch[i] = sqrtf(index(i));
+         }
+         int main(void) { launch(100000); for (int i = 0; i < 100000; i += 97) printf(\"%a\\n\", scratch[i]); }",
+    );
+    folder.write("fast.c", folder.ok("emit f.c --target c"));
+    let native = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
+    let build = |arguments: &[&str]| {
+        succeeds(
+            Command::new("cc").current_dir(folder.path("")).args(arguments).args(["-o", "program", "-pthread", "-lm"]),
+        );
+        Command::new(folder.path("program")).env("LOOPCAST_LOG", "info").output().unwrap()
+    };
+    let (plain, fast) = (build(&["f.c"]), build(&["-O2", native, "fast.c"]));
+    assert!(!plain.stdout.is_empty() && plain.stdout == fast.stdout);
+    assert_says(&String::from_utf8_lossy(&fast.stderr), &["f.c:6", "100000 iterations on cpu"]);
+}
