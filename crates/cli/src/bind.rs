@@ -65,7 +65,7 @@ fn scalar_of(parameter: &Parameter) -> Scalar {
 }
 
 fn element_of(parameter: &Parameter) -> Element {
-    Element::Number(scalar_of(parameter))
+    parameter.record.clone().unwrap_or(Element::Number(scalar_of(parameter)))
 }
 
 fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {

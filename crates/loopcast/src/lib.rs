@@ -4,7 +4,6 @@
 //! code that is generated for them.
 
 pub mod cc;
-mod element;
 mod emit;
 mod error;
 pub mod explain;
@@ -15,10 +14,9 @@ mod machine;
 mod sizes;
 mod source;
 
-pub use element::{Element, Field, Leaf};
 pub use error::Error;
 pub use kernel::{Argument, Build, Compiled, Kernel, Returned};
-pub use loopcast_front::c::{Definition, Dimension, Parameter, Shape, Signature};
+pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
 pub use loopcast_ir::{MathMode, Scalar};
 pub use loopcast_runtime::{LaunchRecord, Progress};
 pub use machine::{Processor, processor};

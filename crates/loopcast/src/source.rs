@@ -57,7 +57,9 @@ impl Source {
 
     /// The loop nests of every function.
     pub(crate) fn outline(&self, checks: Checks) -> Result<Vec<Outlined>, Error> {
-        Ok(guarded(FRONT, || self.unit.outline("loopcast_nest_", checks))?)
+        // Two emitted files may be linked together.
+        let prefix = format!("loopcast_{}_", &Key::new("nests").with(&self.text).to_hex()[..8]);
+        Ok(guarded(FRONT, || self.unit.outline(&prefix, checks))?)
     }
 
     /// The loop nests of a function and of the `static` ones, which may be its helpers.

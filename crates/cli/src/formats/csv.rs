@@ -5,13 +5,20 @@ use std::io::{Read, Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ByteRecord, ReaderBuilder, WriterBuilder};
+use csv::{ByteRecord, ReaderBuilder, Terminator, WriterBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use loopcast::{Element, Scalar, show_shape};
 
 use super::Wanted;
 use crate::array::Array;
 use crate::number::Value;
+
+#[derive(Clone, Copy)]
+struct Dialect {
+    delimiter: u8,
+    /// A carriage return before a line feed is trimmed as a space.
+    line_end: u8,
+}
 
 /// Where a file's numbers are.
 #[derive(Default)]
@@ -24,8 +31,8 @@ struct Table {
 }
 
 pub fn read(file: &File, path: &Path, wanted: &Wanted) -> Result<Array> {
-    let delimiter = delimiter(file)?;
-    let table = measure(file, delimiter)?;
+    let dialect = dialect(file)?;
+    let table = measure(file, dialect)?;
     // R and pandas leave the heading of their row labels empty.
     let labels = usize::from(table.columns > 1 && table.heading.len() == table.columns && table.heading[0].is_empty());
     let (rows, columns) = (table.rows, table.columns - labels);
@@ -42,9 +49,9 @@ pub fn read(file: &File, path: &Path, wanted: &Wanted) -> Result<Array> {
     };
     let mut array = Array::for_numbers(wanted.element, &shape)?;
     let order = column_order(table.heading.get(labels..).unwrap_or_default(), wanted.element, columns);
-    let mut numbers = Numbers { delimiter, comma: None, point: None };
+    let mut numbers = Numbers { delimiter: dialect.delimiter, comma: None, point: None };
     let mut first = 0;
-    each_row(file, delimiter, |line, cells| {
+    each_row(file, dialect, |line, cells| {
         if line <= table.heading_lines {
             return Ok(());
         }
@@ -82,8 +89,8 @@ fn text(mut file: &File) -> Result<impl Read> {
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file))
 }
 
-/// The delimiter of the first line that has numbers. A comma beside a semicolon or a tab is a decimal comma.
-fn delimiter(file: &File) -> Result<u8> {
+/// The delimiter is that of the first line that has numbers. A comma beside a semicolon or a tab is a decimal comma.
+fn dialect(file: &File) -> Result<Dialect> {
     let mut start = Vec::new();
     text(file)?.take(1 << 16).read_to_end(&mut start)?;
     ensure!(!start.contains(&0), "it is not text; save it as CSV UTF-8");
@@ -93,7 +100,8 @@ fn delimiter(file: &File) -> Result<u8> {
             && line.split(delimiter).any(|cell| is_numeric(cell.trim_matches(['"', ' '])))
     };
     let of_line = |line| [';', '\t', ','].into_iter().find(|&delimiter| splits_numbers(line, delimiter));
-    Ok(start.split(['\r', '\n']).find_map(of_line).unwrap_or(',') as u8)
+    let delimiter = start.split(['\r', '\n']).find_map(of_line).unwrap_or(',') as u8;
+    Ok(Dialect { delimiter, line_end: if start.contains('\r') && !start.contains('\n') { b'\r' } else { b'\n' } })
 }
 
 /// Whether a cell is meant as a number, even a mistyped or a missing one, and so is not a heading.
@@ -106,12 +114,16 @@ fn is_numeric(cell: &str) -> bool {
 }
 
 /// Visits each row that is not empty, with its line number, and its cells up to the last that is not empty.
-fn each_row(file: &File, delimiter: u8, mut visit: impl FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
-    let mut reader =
-        ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text(file)?);
+fn each_row(file: &File, dialect: Dialect, mut visit: impl FnMut(u64, &[&str]) -> Result<()>) -> Result<()> {
+    let mut reader = ReaderBuilder::new()
+        .delimiter(dialect.delimiter)
+        .terminator(Terminator::Any(dialect.line_end))
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text(file)?.chain(&b"\n"[..]));
     let (mut record, mut line) = (ByteRecord::new(), 0);
     while reader.read_byte_record(&mut record)? {
-        // The reader has passed the record's line feed unless a carriage return, or the end, came first.
+        // The reader counts line feeds only, and has passed the record's own.
         line = (line + 1).max(reader.position().line() - 1);
         // Only headings have other bytes than ASCII, so those of an unknown encoding do not matter.
         let mut cells: Vec<_> = record.iter().map(|cell| str::from_utf8(cell).unwrap_or("\u{fffd}").trim()).collect();
@@ -123,9 +135,9 @@ fn each_row(file: &File, delimiter: u8, mut visit: impl FnMut(u64, &[&str]) -> R
     Ok(())
 }
 
-fn measure(file: &File, delimiter: u8) -> Result<Table> {
+fn measure(file: &File, dialect: Dialect) -> Result<Table> {
     let (mut table, mut first_line) = (Table::default(), 0);
-    each_row(file, delimiter, |line, cells| {
+    each_row(file, dialect, |line, cells| {
         if table.rows == 0 && !cells.iter().any(|cell| is_numeric(cell)) {
             (table.heading_lines, table.heading) = (line, cells.iter().map(|&cell| cell.into()).collect());
             return Ok(());

@@ -38,7 +38,9 @@ pub fn read(file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
         Ok(other) => bail!("it is a {other:?} picture; convert it to PNG or JPEG"),
         Err(_) => bail!("it is neither a PNG nor a JPEG picture"),
     };
+    let fields = wanted.element.leaves().len();
     let channels = match wanted.sizes.as_deref() {
+        _ if matches!(fields, 2..=4) => fields,
         Some([_, _]) => 1,
         Some(&[_, _, Some(channels @ 1..=4)]) => channels,
         _ => picture.channels,
@@ -47,6 +49,7 @@ pub fn read(file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
         if picture.turned() { (picture.width, picture.height) } else { (picture.height, picture.width) };
     let shape = match (wanted.sizes.as_ref().map(Vec::len), channels) {
         (Some(1), _) => vec![height * width * channels],
+        (Some(2), 2..) => vec![height * width, channels],
         (None | Some(2), 1) => vec![height, width],
         _ => vec![height, width, channels],
     };

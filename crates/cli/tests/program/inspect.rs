@@ -65,9 +65,10 @@ fn the_ir_is_printed_after_each_pass() {
 
 #[test]
 fn emitted_c_replaces_the_source_file() {
-    // The runtime has a `scratch` and a `launch` of its own, and the C library an `index`.
+    // The runtime has an `i32`, a `scratch` and a `launch` of its own, and the C library an `index`.
     let folder = Folder::with(
         "#include <math.h>\n#include <stdio.h>
+         typedef long long i32;
          static float scratch[100000];
          static float index(int i) { return i * 0.1f + 0.3f; }
          void launch(int n) {
@@ -85,5 +86,5 @@ fn emitted_c_replaces_the_source_file() {
     };
     let (plain, fast) = (build(&["f.c"]), build(&["-O2", native, "fast.c"]));
     assert!(!plain.stdout.is_empty() && plain.stdout == fast.stdout);
-    assert_says(&String::from_utf8_lossy(&fast.stderr), &["f.c:6", "100000 iterations on cpu"]);
+    assert_says(&String::from_utf8_lossy(&fast.stderr), &["f.c:7", "100000 iterations on cpu"]);
 }

@@ -29,6 +29,7 @@ const TAKERS: &str = "#include <stdint.h>
     void counts(int h, int w, int a[h][w]) {}
     void rgb(int h, int w, uint8_t a[h][w][3]) {}
     void rgba(int h, int w, uint8_t a[h][w][4]) {}
+    void pixels(struct { uint8_t r, g, b; } *a) {}
     void any(int h, int w, int c, uint8_t a[h][w][c]) {}";
 
 /// A folder to work in, with a C file `f.c`.

@@ -49,7 +49,7 @@ fn bad_files_name_the_cause() {
         (npy("'<f4'", false, "1,", &1.5f32.to_le_bytes()), "element [0] is 1.5"),
         (whole[..whole.len() - 1].to_vec(), "truncated"),
         (whole[..20].to_vec(), "truncated"),
-        (npy("'<f8'", false, "4000000000, 4000000000, 4000000000", &[]), "truncated"),
+        (npy("'<f8'", false, "4000000000, 4000000000", &[]), "truncated"),
         (npy("'|O'", false, "1,", &[0; 8]), "Python objects"),
         (npy("'<U2'", false, "1,", &[0; 8]), "astype"),
         (b"PK\x03\x04 and so on".to_vec(), "not a .npy file"),
@@ -58,4 +58,27 @@ fn bad_files_name_the_cause() {
         folder.write("a.npy", file);
         folder.fails("run f.c --fn bytes a=a.npy -o a=b.npy", 1, &["a=a.npy", said]);
     }
+}
+
+const PARTICLES: &str = "struct particle { char kind; float at[2]; short id; };
+    void step(int n, struct particle p[n]) { for (int i = 0; i < n; i++) p[i].at[1] += p[i].kind * p[i].id; }";
+
+#[test]
+fn structs_are_matched_by_field_name() {
+    let folder = Folder::with(PARTICLES);
+    folder.write("a.npy", npy("[('id', '>i2'), ('at', '|u1', (2,)), ('kind', '|u1')]", false, "1,", &[0, 10, 1, 2, 3]));
+    folder.ok("run f.c p=a.npy -o p=b.npy -o p=b.csv --check");
+    assert_eq!(folder.lines("b.csv"), "kind,at[0],at[1],id 3,1.0,32.0,10");
+    let fields = ["('kind', '|i1'), ('', '|V3'), ('at', '<f4', (2,)), ('id', '<i2'), ('', '|V2')"];
+    assert_says(&String::from_utf8_lossy(&folder.read("b.npy")), &fields);
+
+    folder.write("a.csv", "id,kind,at[0],at[1]\n10,3,1,32\n");
+    for input in ["b.npy", "a.csv"] {
+        folder.ok(&format!("run f.c p={input} -o p=c.csv"));
+        assert_eq!(folder.lines("c.csv"), "kind,at[0],at[1],id 3,1.0,62.0,10");
+    }
+    folder.write("a.npy", npy("[('id', '|u1')]", false, "1,", &[1]));
+    folder.fails("run f.c p=a.npy", 1, &["no field `kind`"]);
+    folder.write("a.npy", npy("'<i2'", false, "1, 4", &[44, 1, 0, 0, 0, 0, 0, 0]));
+    folder.fails("run f.c p=a.npy", 1, &["[0].kind is 300"]);
 }

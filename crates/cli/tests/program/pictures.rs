@@ -38,6 +38,7 @@ fn channels_are_converted_to_those_declared() {
         (ColorType::GrayscaleAlpha, BitDepth::Eight, &[7, 1, 9, 2], "any", &[7, 1, 9, 2]),
         (ColorType::Rgb, BitDepth::Eight, &[255, 0, 0, 255, 255, 255], "grey", &[76, 255]),
         (ColorType::Rgba, BitDepth::Eight, &[1, 2, 3, 4, 5, 6, 7, 8], "rgb", &[1, 2, 3, 5, 6, 7]),
+        (ColorType::Rgba, BitDepth::Eight, &[1, 2, 3, 4, 5, 6, 7, 8], "pixels", &[1, 2, 3, 5, 6, 7]),
         (ColorType::Indexed, BitDepth::Eight, &[1, 0], "rgba", &[10, 20, 30, 255, 255, 0, 0, 255]),
         (ColorType::Grayscale, BitDepth::Sixteen, &[1, 2, 3, 4], "deep", &[1, 2, 3, 4]),
         (ColorType::Grayscale, BitDepth::Sixteen, &[1, 2, 3, 4], "table", &[1, 2, 3, 4]),

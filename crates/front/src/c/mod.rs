@@ -3,6 +3,7 @@
 //! `tokens` and `items` find the top-level declarations. When one is needed, `parse` reads it and `typing` makes the
 //! typed `tree`. `lower` turns a function or a nest of that into IR; `outline` picks the nests, and `rewrite` calls them.
 
+mod element;
 mod items;
 mod literal;
 mod liveness;
@@ -30,6 +31,7 @@ use tokens::{Span, Tokens};
 use tree::{Body, Outcome, refuse};
 use typing::Program;
 
+pub use element::{Element, Field, Leaf};
 pub use signature::{Dimension, Parameter, Shape, Signature};
 pub use target::Target;
 

@@ -2,6 +2,7 @@
 
 use loopcast_ir::{Op, Scalar};
 
+use super::element::Element;
 use super::sites::Sites;
 use super::tokens::Span;
 use super::tree::{Body, Expr, Kind, ObjectId, Outcome, refuse};
@@ -26,8 +27,10 @@ pub struct Parameter {
     pub name: String,
     /// The declaration as written, such as `const float x[n]`.
     pub text: String,
-    /// The type of the number, or of each element. `_Bool` and `void` are `U8`.
+    /// The type of the number, or of each element. `_Bool`, `void` and structs are `U8`.
     pub element: Scalar,
+    /// The layout of each element, if it is a struct.
+    pub record: Option<Element>,
     /// Whether that type is `_Bool`, which holds only 0 and 1.
     pub is_bool: bool,
     /// Whether the elements are `const`.
@@ -42,7 +45,6 @@ pub enum Shape {
     /// By value.
     Number,
     /// A pointer to row-major elements, outermost dimension first. A bare pointer has one `Open` dimension.
-    /// A struct of `k` numbers of one type is a last dimension of `k`.
     Array(Vec<Dimension>),
     /// A pointer to so many pointers to rows, as `float **` or `float *rows[h]`.
     Rows(Dimension),
@@ -101,12 +103,16 @@ pub(super) fn of(program: &mut Program, sites: &mut Sites, body: &Body) -> Outco
     for &(id, span) in &body.parameters {
         let text = sites.site(span).text.clone();
         let Some((element, shape)) = shape(program, body, id) else {
-            return refuse(span, format!("the parameter `{text}` is neither a number nor an array of numbers"));
+            return refuse(
+                span,
+                format!("the parameter `{text}` is neither a number nor an array of numbers or of structs of them"),
+            );
         };
         parameters.push(Parameter {
             name: program[id].name.clone(),
             text,
             element: element.scalar().unwrap_or(Scalar::U8),
+            record: Element::of(program, &element).filter(|it| matches!(it, Element::Record { .. })),
             is_bool: element.form == Form::Bool,
             is_const: element.is_const,
             shape,
@@ -136,25 +142,9 @@ fn shape(program: &mut Program, body: &Body, id: ObjectId) -> Option<(Type, Shap
         dimensions.push(dimension(program, body, length)?);
         element = (*inner).clone();
     }
-    if let Form::Record(_) = element.form {
-        let (number, count) = uniform(program, &element)?;
-        dimensions.push(Dimension::Constant(count as i64));
-        element = number.qualified(element.is_const, false);
-    }
-    (element.promoted().is_some() || element.form == Form::Void).then_some((element, Shape::Array(dimensions)))
-}
-
-/// The type and the count of the numbers in an aggregate, if they are alike and fill it.
-fn uniform(program: &mut Program, ty: &Type) -> Option<(Type, u64)> {
-    let (span, bytes) = (Span::default(), program.fixed_bytes(ty, Span::default()).ok()?);
-    let Form::Record(id) = ty.innermost().form else {
-        return Some((ty.innermost().unqualified(), bytes / program.fixed_bytes(ty.innermost(), span).ok()?));
-    };
-    let layout = program.layout(id, span).ok()?;
-    let parts = layout.fields.iter().map(|field| uniform(program, &field.ty)).collect::<Option<Vec<_>>>()?;
-    let (number, size) = (&parts.first()?.0, program.fixed_bytes(&parts.first()?.0, span).ok()?);
-    let is_full = parts.iter().map(|(_, count)| count * size).sum::<u64>() == layout.bytes;
-    (is_full && parts.iter().all(|(other, _)| other == number)).then(|| (number.clone(), bytes / size))
+    let is_record = matches!(element.form, Form::Record(_)) && Element::of(program, &element).is_some();
+    (is_record || element.promoted().is_some() || element.form == Form::Void)
+        .then_some((element, Shape::Array(dimensions)))
 }
 
 fn dimension(program: &Program, body: &Body, length: Length) -> Option<Dimension> {
