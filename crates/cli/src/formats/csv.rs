@@ -64,6 +64,10 @@ pub fn read(file: &File, path: &Path, wanted: &Wanted) -> Result<Array> {
         first += columns;
         Ok(())
     })?;
+    ensure!(
+        (table.heading.len(), table.columns, dialect.delimiter, numbers.point) != (1, 2, b',', None),
+        "it has one heading over two columns, or one column with decimal commas; name both, or use decimal points"
+    );
     if table.heading_lines > 0 {
         let and_labels = if labels > 0 { ", and column 1 as row labels" } else { "" };
         crate::note(format!("{}: taking line {} as the heading{and_labels}", path.display(), table.heading_lines));
