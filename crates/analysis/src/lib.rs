@@ -1,6 +1,29 @@
 //! Dependences, reductions and footprints: from a function to its plan.
+//!
+//! Each source loop, from the outermost in, is versioned into a counted nest under a guard, and then judged.
+//! The first that can run in any order becomes a launch. Code generation asks the same questions of inner loops.
 
+pub mod cost;
+mod dependence;
+mod explain;
+mod footprint;
+mod guard;
+mod judge;
 pub(crate) mod omega;
+mod overlap;
 mod plan;
+mod planner;
+mod reduction;
+mod restructure;
+pub mod rewrite;
+mod surroundings;
+pub mod symbolic;
+mod touch;
+mod version;
 
+pub use dependence::may_conflict;
+pub use explain::explain;
+pub use judge::independence;
 pub use plan::*;
+pub use planner::plan;
+pub use touch::{Region, Touch, touches};

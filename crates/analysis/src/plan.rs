@@ -1,5 +1,6 @@
 //! The result of analysis.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use loopcast_ir::{Expr, Function, MathMode, Op, Scalar, Site, Var};
@@ -30,6 +31,24 @@ pub struct Launch {
     /// Whether the body has a `Require`. If that fails, what has been written must be put back
     /// before the original loop runs.
     pub speculative: bool,
+    /// The spans of bytes that it is enough to put back: a view, and `Index` offsets from it. All can be read.
+    pub restore: Vec<(Var, Expr, Expr)>,
+    /// For each view, the span of bytes that the whole range may touch, where that is known.
+    pub spans: BTreeMap<Var, (Expr, Expr)>,
+}
+
+impl Launch {
+    /// The variables that its footprints and spans read, but for its range.
+    pub fn inputs(&self) -> BTreeSet<Var> {
+        let boxes =
+            self.footprints.iter().flat_map(|it| it.may_read.iter().flatten().chain(&it.may_write).chain(&it.rows));
+        let lengths = boxes.flat_map(|it| it.repeats.iter().flat_map(|(a, b)| [a, b]).chain([&it.start, &it.bytes]));
+        let mut inputs: BTreeSet<Var> = self.footprints.iter().map(|footprint| footprint.view).collect();
+        for expr in lengths.chain(self.spans.values().flat_map(|(start, end)| [start, end])) {
+            expr.walk(&mut |node| inputs.extend(node.as_var()));
+        }
+        &inputs - &BTreeSet::from([self.range.0, self.range.1])
+    }
 }
 
 /// A value that every iteration may update.
@@ -136,14 +155,4 @@ pub struct LoopReport {
     pub remedy: Option<String>,
     /// What is tested before it runs in parallel.
     pub guards: Vec<String>,
-}
-
-/// Finds the launches of a function.
-pub fn plan(function: &Function, math: MathMode) -> Plan {
-    Plan { host: function.clone(), launches: Vec::new(), math }
-}
-
-/// Judges every loop of a function, in source order.
-pub fn explain(_function: &Function, _math: MathMode) -> Vec<LoopReport> {
-    Vec::new()
 }

@@ -1,0 +1,179 @@
+//! Scratch arrays: those that each iteration fills before it reads them.
+
+use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
+
+use crate::footprint::Span;
+use crate::guard::Guard;
+use crate::rewrite::{jumps_out, substitute_in};
+use crate::symbolic::{Poly, Scope};
+use crate::touch::{Region, guard_loads, touches};
+use crate::version::Nest;
+
+/// Gives each iteration its own copy of a view, if it is scratch. The last iteration's copy is written back.
+pub fn privatise(function: &mut Function, nest: &mut Nest, view: Var) -> Option<()> {
+    let mut guard = nest.guard.clone();
+    let scope = guard.scope.inside_loop(&nest.root);
+    let mut cover = Cover { function, guard: &mut guard, view };
+    let filled = cover.body(&nest.root.body, scope.clone(), Vec::new())?;
+    let [span] = &filled[..] else { return None };
+    let all = touches(function, &guard.scope, &nest.root);
+    let own: Vec<_> = all.iter().filter(|touch| touch.region == Region::View(view)).collect();
+    let is_inside = own.iter().all(|touch| contains(&touch.scope, span, &touch.offset, touch.bytes));
+    let is_loaded = guard_loads(function, &guard.scope, &guard.stmts).iter().any(|it| it.region == Region::View(view));
+    let has_rows = all.iter().any(|touch| matches!(touch.region, Region::Rows(table) if table == view));
+    let element = own[0].element;
+    let bytes = own[0].bytes;
+    let is_uniform = own.iter().all(|touch| touch.element == element);
+    if !is_inside || is_loaded || has_rows || !is_uniform || scope.varies(&span.start, 1) || scope.varies(&span.end, 1)
+    {
+        return None;
+    }
+
+    let (copy, at, value) =
+        (function.var_like(view, Scalar::Ptr), function.var("at", Scalar::Index), function.var("kept", element));
+    let mut body = std::mem::take(&mut nest.root.body);
+    let shift = |access: &mut Access| {
+        if access.view.as_var() == Some(view) {
+            access.offset = (Poly::of(&access.offset) - &span.start).expr();
+        }
+    };
+    visit::statements_mut(&mut body, &mut |stmt| match stmt {
+        Stmt::Store(access, _) => shift(access),
+        Stmt::Assign(_, value) => {
+            if let Some(mut access) = value.as_load().cloned() {
+                shift(&mut access);
+                *value = Expr::load(value.ty(), access);
+            }
+        }
+        _ => {}
+    });
+    substitute_in(&mut body, view, &copy.into());
+    let (size, offset) = (&span.end - &span.start, Poly::from(at) * bytes);
+    let write_back = vec![
+        Stmt::Assign(value, Expr::load(element, Access::new(copy.into(), offset.expr()))),
+        Stmt::Store(Access::new(view.into(), (&span.start + offset).expr()), value.into()),
+    ];
+    let count = size.with(Op::FloorDiv, &bytes.into()).expr();
+    let is_last = (Poly::from(nest.root.counter) + 1 - Poly::of(&nest.root.end)).not_negative();
+    body.push(Stmt::If(is_last, vec![Stmt::For(For::new(at, Expr::index(0), count, write_back))], Vec::new()));
+    guard.at_least_zero(&size);
+    guard.note(format!("each iteration has its own copy of `{}`", function[view].name));
+    nest.root.body = vec![Stmt::Local(copy, size.expr(), body)];
+    nest.guard = guard;
+    Some(())
+}
+
+fn contains(scope: &Scope, span: &Span, offset: &Poly, bytes: i128) -> bool {
+    let holds = |room: Poly| {
+        let least = || scope.bound(&room, crate::symbolic::Side::Lower, 1, crate::symbolic::Ranges::Narrow);
+        scope.proves(&room) || least().is_some_and(|least| scope.proves(&least))
+    };
+    holds(offset - &span.start) && holds(&span.end - offset - bytes)
+}
+
+/// Follows which bytes of a view have certainly been written.
+struct Cover<'a> {
+    function: &'a Function,
+    guard: &'a mut Guard,
+    view: Var,
+}
+
+impl Cover<'_> {
+    /// The spans that `body` fills, or `None` if it may read outside those and `outer`.
+    fn body(&mut self, body: &[Stmt], mut scope: Scope, outer: Vec<Span>) -> Option<Vec<Span>> {
+        let mut filled: Vec<Span> = Vec::new();
+        let mut is_reached = true;
+        for stmt in body {
+            let known = [outer.clone(), filled.clone()].concat();
+            let is_own = |access: &Access| access.view.as_var() == Some(self.view);
+            let bytes = |value: &Expr| i128::from(self.function.bytes_of(value.scalar()));
+            let fresh = match stmt {
+                Stmt::Assign(_, value) if value.as_load().is_some_and(is_own) => {
+                    self.require_filled(&scope, &known, &Poly::of(&value.as_load()?.offset), bytes(value))?;
+                    Vec::new()
+                }
+                Stmt::Store(access, value) if is_own(access) && !value.reads(self.view) => {
+                    let start = Poly::of(&access.offset);
+                    vec![Span { end: &start + bytes(value), start }]
+                }
+                _ if stmt.expressions().iter().any(|expr| expr.reads(self.view)) => return None,
+                Stmt::For(it) => {
+                    let each = self.body(&it.body, scope.inside_loop(it), known)?;
+                    each.iter().filter_map(|span| self.over_loop(span, it, &scope)).collect()
+                }
+                _ => {
+                    let mut arms = Vec::new();
+                    for (number, inner) in stmt.bodies().into_iter().enumerate() {
+                        arms.push(self.body(inner, scope.inside(stmt, number), known.clone())?);
+                    }
+                    match (stmt, &arms[..]) {
+                        (Stmt::If(..), [a, b]) => a.iter().filter(|span| b.contains(span)).cloned().collect(),
+                        (Stmt::Local(..) | Stmt::Block(..), [only]) => only.clone(),
+                        _ => Vec::new(),
+                    }
+                }
+            };
+            scope.pass(stmt);
+            is_reached &= !jumps_out(std::slice::from_ref(stmt));
+            let assigned = visit::assigned(std::slice::from_ref(stmt));
+            for span in fresh.into_iter().filter(|it| is_reached && !it.start.reads_any(|var| assigned.contains(&var)))
+            {
+                add(&scope, &mut filled, span);
+            }
+        }
+        Some(filled)
+    }
+
+    /// Makes sure that a read is within one of the spans, by the guard if its offset is fixed.
+    fn require_filled(&mut self, scope: &Scope, known: &[Span], offset: &Poly, bytes: i128) -> Option<()> {
+        if known.iter().any(|span| contains(scope, span, offset, bytes)) {
+            return Some(());
+        }
+        let rooms = known.iter().map(|span| [offset - &span.start, &span.end - offset - bytes]).find(|rooms| {
+            !scope.varies(offset, 1)
+                && !rooms.iter().any(|room| scope.varies(room, 1))
+                && self.guard.scope.allows(rooms)
+        });
+        rooms?.iter().for_each(|room| self.guard.at_least_zero(room));
+        Some(())
+    }
+
+    /// What a whole loop fills, given what each iteration does.
+    fn over_loop(&mut self, span: &Span, it: &For, scope: &Scope) -> Option<Span> {
+        let (start, end) = (Poly::of(&it.start), Poly::of(&it.end));
+        let (stride, base) = span.start.linear_in(it.counter).filter(|_| !jumps_out(&it.body))?;
+        let length = &span.end - &span.start;
+        if stride == length && !length.reads(it.counter) {
+            // An empty loop gives an empty span, unless the length is negative too.
+            self.require(scope, &length)?;
+            return Some(Span { start: &base + &stride * start, end: base + stride * end });
+        }
+        (stride.is_zero() && !length.reads(it.counter)).then_some(())?;
+        self.require(scope, &(end - start - 1)).map(|()| span.clone())
+    }
+
+    fn require(&mut self, scope: &Scope, poly: &Poly) -> Option<()> {
+        (scope.proves(poly) || !scope.varies(poly, 1)).then_some(())?;
+        if !scope.proves(poly) {
+            self.guard.at_least_zero(poly);
+        }
+        Some(())
+    }
+}
+
+/// Adds a span, joined to any that it continues.
+fn add(scope: &Scope, spans: &mut Vec<Span>, span: Span) {
+    let is_whole = |it: &Span| scope.proves(&(&it.end - &it.start));
+    if spans.iter().any(|it| scope.proves(&(&span.start - &it.start)) && scope.proves(&(&it.end - &span.end))) {
+        return;
+    }
+    match spans.iter().position(|it| (it.end == span.start || span.end == it.start) && is_whole(it) && is_whole(&span))
+    {
+        Some(at) => {
+            let other = spans.remove(at);
+            let (first, second) = if other.end == span.start { (other, span) } else { (span, other) };
+            add(scope, spans, Span { start: first.start, end: second.end });
+        }
+        None => spans.push(span),
+    }
+}

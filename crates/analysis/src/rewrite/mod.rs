@@ -1,0 +1,75 @@
+//! Rewrites that keep a program's meaning and need no guard.
+
+mod branches;
+mod forward;
+mod liveness;
+mod simplify;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use branches::{always_jumps, jumps_out, jumps_to};
+pub use liveness::{Live, exposed, remove_dead_code};
+use loopcast_ir::{Expr, Function, Op, Stmt, Var, visit};
+pub use simplify::{simplify, simplify_node};
+
+/// The number of nodes in an expression.
+pub fn size(expr: &Expr) -> usize {
+    1 + expr.operands().map(size).sum::<usize>()
+}
+
+/// Replaces a variable, and simplifies.
+pub fn substitute(expr: &Expr, var: Var, value: &Expr) -> Expr {
+    simplify(&expr.replace(&mut |node| (node.as_var() == Some(var)).then(|| value.clone())))
+}
+
+/// Replaces a variable wherever `body` reads it, and simplifies.
+pub fn substitute_in(body: &mut [Stmt], var: Var, value: &Expr) {
+    visit::replace(body, &mut |expr| Some(if expr.reads(var) { substitute(expr, var, value) } else { expr.clone() }));
+}
+
+/// Whether an expression has an integer division that could trap if it were evaluated somewhere else.
+pub fn may_trap(expr: &Expr) -> bool {
+    expr.any(&mut |node| match node.as_op() {
+        Some((Op::Div | Op::Rem | Op::FloorDiv, [_, divisor])) if node.scalar().is_int() => {
+            crate::symbolic::range_of(divisor, &|_| None).0 < 1
+        }
+        _ => false,
+    })
+}
+
+/// Gives each of `variables` a fresh one in `body`, and returns them by the old ones.
+pub fn rename(function: &mut Function, body: &mut [Stmt], variables: &BTreeSet<Var>) -> BTreeMap<Var, Var> {
+    let fresh: BTreeMap<_, _> = variables.iter().map(|old| (*old, function.var_like(*old, old.ty))).collect();
+    let update = |var: &mut Var| *var = fresh.get(var).copied().unwrap_or(*var);
+    visit::replace(body, &mut |node| Some((*fresh.get(&node.as_var()?)?).into()));
+    visit::statements_mut(body, &mut |stmt| match stmt {
+        Stmt::Assign(var, _) | Stmt::Local(var, ..) => update(var),
+        Stmt::For(it) => update(&mut it.counter),
+        Stmt::Chunks(it) => [&mut it.range.0, &mut it.range.1].into_iter().for_each(update),
+        _ => {}
+    });
+    fresh
+}
+
+/// Whether there is a loop in `body`.
+pub fn has_loop(body: &[Stmt]) -> bool {
+    visit::any_statement(body, &mut |stmt| matches!(stmt, Stmt::For(_) | Stmt::Loop(..)))
+}
+
+/// Whether there is a `Require` in `body`.
+pub fn has_requirement(body: &[Stmt]) -> bool {
+    visit::any_statement(body, &mut |stmt| matches!(stmt, Stmt::Require(_)))
+}
+
+/// Simplifies expressions and branches, forwards temporaries, and removes what `live` does not need.
+pub fn tidy(body: &mut Vec<Stmt>, live: &Live) {
+    for _ in 0..3 {
+        let before = body.clone();
+        forward::forward_values(body);
+        branches::straighten(body);
+        remove_dead_code(body, live);
+        if *body == before {
+            break;
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Memory in a versioned nest: naming loads, reusing them, and moving invariant ones into the guard.
+
+use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
+
+use super::{Loaded, Versioner};
+use crate::symbolic::Poly;
+
+/// Makes every load the whole value of an assignment. Returns the new variables.
+pub fn name_loads(function: &mut Function, body: &mut Vec<Stmt>) -> Vec<Var> {
+    fn name(function: &mut Function, expr: &Expr, loads: &mut Vec<Stmt>) -> Expr {
+        let expr = expr.map(|operand| name(function, operand, loads));
+        let Some(access) = expr.as_load() else { return expr };
+        let var = function.var(access.origin.0.as_ref().map_or("loaded", |site| &site.text), expr.ty());
+        loads.push(Stmt::Assign(var, expr));
+        var.into()
+    }
+    let mut named = Vec::new();
+    visit::expand(body, &mut |mut stmt| {
+        let mut stmts = Vec::new();
+        stmt.expressions_mut().into_iter().for_each(|expr| *expr = name(function, expr, &mut stmts));
+        named.extend(stmts.iter().flat_map(Stmt::defines));
+        stmts.push(stmt);
+        stmts
+    });
+    named
+}
+
+impl Versioner<'_> {
+    /// Views that change within the nest are one class, since two of them may be the same row.
+    pub(super) fn class_of(&self, view: Var) -> Option<Var> {
+        (self.state.scope.rank(view) == 0).then_some(view)
+    }
+
+    fn address(&mut self, access: &Access) -> (Var, Poly) {
+        let pointer = self.settled(&access.view.with(Op::Offset, &access.offset));
+        self.pointer(&pointer)
+    }
+
+    pub(super) fn load(&mut self, var: Var, access: &Access) {
+        let (view, offset) = self.address(access);
+        let is_same = |it: &&Loaded| it.view == view && it.offset == offset && it.value.ty == var.ty;
+        let value = match self.hoisted.iter().chain(&self.state.loads).find(is_same) {
+            Some(earlier) => earlier.value,
+            None => {
+                let value = self.function.var_like(var, var.ty);
+                let place = Access { origin: access.origin.clone(), ..Access::new(view.into(), offset.expr()) };
+                let stmt = Stmt::Assign(value, Expr::load(var.ty, place));
+                let loaded = Loaded { view, offset, value };
+                if self.depth == 0 && self.state.out.is_empty() || self.prepare_to_hoist(&loaded) {
+                    self.guard.stmts.push(stmt);
+                    self.hoisted.push(loaded);
+                } else {
+                    self.emit(stmt);
+                    self.state.loads.push(loaded);
+                }
+                value
+            }
+        };
+        self.assign(var, value.into());
+    }
+
+    /// Whether the guard may do this load. If so, it now requires that the nest would have done it.
+    fn prepare_to_hoist(&mut self, load: &Loaded) -> bool {
+        let is_hoisted = |var: Var| self.hoisted.iter().any(|it| it.value == var);
+        // A store that comes first could change an address that the guard has loaded.
+        let may_be_stale = load.offset.reads_any(is_hoisted) || (is_hoisted(load.view) && self.stores_pointers);
+        let is_invariant = self.is_invariant(&Self::moved(load.view, &load.offset));
+        let is_pinned = self.assumed.pinned.contains(&(load.view, load.offset.clone()));
+        if load.value.ty.scalar.is_float() || !is_invariant || may_be_stale || is_pinned || self.trial.is_some() {
+            return false;
+        }
+        let object = self.function[load.view].object_bytes.map_or(0, i128::from);
+        let bytes = i128::from(self.function.bytes_of(load.value.ty.scalar));
+        if load.offset.as_constant().is_some_and(|offset| offset >= 0 && offset + bytes <= object) {
+            return true;
+        }
+        // One iteration that gets here is witness enough: the middle one, in case a loop is triangular.
+        let Some(mut loops) = self.state.reached.clone() else { return false };
+        for at in 0..loops.len() {
+            let (counter, start, end) = loops[at].clone();
+            let middle = (start + end - 1).with(Op::FloorDiv, &2.into());
+            for (_, start, end) in &mut loops[at + 1..] {
+                (*start, *end) = (start.with_var(counter, &middle), end.with_var(counter, &middle));
+            }
+        }
+        let trips: Vec<_> = loops.iter().map(|(_, start, end)| end - start - 1).collect();
+        let is_known = trips.iter().all(|it| self.is_invariant(&it.expr()) && self.guard.scope.allows(&[it.clone()]));
+        if is_known {
+            trips.iter().for_each(|trips| self.guard.at_least_zero(trips));
+        }
+        is_known
+    }
+
+    /// Two views at one offset may be the same array, worked on in place.
+    pub(super) fn forget_in_place(&mut self, stored: &Poly) {
+        self.state.loads.retain(|it| it.offset != *stored);
+    }
+
+    pub(super) fn store(&mut self, access: &Access, value: &Expr) {
+        let (view, offset) = self.address(access);
+        let class = self.class_of(view);
+        self.learnt.stored.insert(class);
+        if value.scalar() != Scalar::Ptr && self.is_invariant(&Self::moved(view, &offset)) {
+            self.learnt.pinned.insert((view, offset.clone()));
+        }
+        self.state.loads = self.state.loads.iter().filter(|it| self.class_of(it.view) != class).cloned().collect();
+        self.forget_in_place(&offset);
+        let value = self.cleaned(value);
+        self.emit(Stmt::Store(
+            Access { origin: access.origin.clone(), ..Access::new(view.into(), offset.expr()) },
+            value,
+        ));
+    }
+}

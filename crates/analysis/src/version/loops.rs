@@ -1,0 +1,307 @@
+//! Counting loops: induction variables and trip counts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use loopcast_ir::{Expr, For, Label, Op, Origin, Scalar, Stmt, Var, visit};
+
+use super::{State, Versioner};
+use crate::rewrite::{exposed, jumps_out, jumps_to, simplify, simplify_node};
+use crate::symbolic::{Poly, guess, literals};
+
+/// A variable that every iteration moves by the same step.
+struct Induction {
+    var: Var,
+    /// Stands for its value at the start of an iteration, during the trial run.
+    stand_in: Var,
+    first: Expr,
+    step: Poly,
+}
+
+/// How a loop is counted.
+struct Count {
+    start: Poly,
+    /// Not positive if there is no iteration.
+    trips: Poly,
+    /// The places in the body of the exits that the count replaces.
+    exits: Vec<usize>,
+    /// What holds in each iteration, for a counter that starts at 0.
+    facts: Vec<Poly>,
+}
+
+/// Whether a jump to this label leaves the statement.
+pub fn leaves(stmt: &Stmt, label: Label) -> bool {
+    jumps_to(std::slice::from_ref(stmt), label)
+}
+
+/// If a statement only leaves under a condition: the condition, and where to.
+fn as_exit(stmt: &Stmt) -> Option<(&Expr, Label)> {
+    let Stmt::If(condition, first, second) = stmt else { return None };
+    if let ([Stmt::Break(label)], []) = (&first[..], &second[..]) { Some((condition, *label)) } else { None }
+}
+
+/// Gives each condition that ends a loop an exit of its own.
+pub fn split_exits(body: &mut [Stmt]) {
+    visit::statements_mut(body, &mut |stmt| {
+        let Stmt::Loop(_, body) = stmt else { return };
+        let split = |stmt: Stmt| match as_exit(&stmt) {
+            Some((condition, label)) => (literals(condition, false).iter())
+                .map(|stays| Stmt::If(simplify_node(&stays.inverted()), vec![Stmt::Break(label)], Vec::new()))
+                .collect(),
+            None => vec![stmt],
+        };
+        *body = std::mem::take(body).into_iter().flat_map(split).collect();
+    });
+}
+
+/// The number of statements at the start of a body that only compute, check and leave.
+fn header_length(body: &[Stmt]) -> usize {
+    let is_header =
+        |it: &&Stmt| matches!(it, Stmt::Assign(..) | Stmt::Check(_) | Stmt::Assume(_)) || as_exit(it).is_some();
+    body.iter().take_while(is_header).count()
+}
+
+impl Induction {
+    /// Its value after so many iterations.
+    fn after(&self, iterations: &Poly) -> Expr {
+        let (ty, moved) = (self.var.ty.scalar, &self.step * iterations);
+        if ty == Scalar::Ptr {
+            return simplify_node(&self.first.with(Op::Offset, &moved.expr()));
+        }
+        simplify(&self.first.with(Op::Add, &moved.expr_as(ty)))
+    }
+}
+
+impl Versioner<'_> {
+    pub(super) fn repeat(&mut self, origin: &Origin, body: &[Stmt]) {
+        let source = Stmt::Loop(origin.clone(), body.to_vec());
+        if self.trial.as_ref().is_some_and(|sought| sought.is_disjoint(&visit::assigned(body))) {
+            return self.forget(body);
+        }
+        self.run_invariant_header(body);
+        let counter = self.function.var("counter", Scalar::Index);
+        let carried = self.carried_by(body);
+        let (inductions, tests) = self.try_out(body, &carried);
+        let count = self.count(counter, body, &inductions, &tests);
+
+        let out = std::mem::take(&mut self.state.out);
+        let before = State { out, ..self.state.clone() };
+        let outer_carried = std::mem::replace(&mut self.carried, carried);
+        self.depth += 1;
+        self.forget(body);
+        let Some(Count { start, trips, exits, facts }) = count else {
+            self.state.scope.forget(body);
+            self.state.reached = None;
+            let (_, end) = self.nested(body);
+            (self.depth, self.carried) = (self.depth - 1, outer_carried);
+            return self.leave(before, &source, Stmt::Loop(origin.clone(), end.out));
+        };
+
+        let (end, done) = (&start + &trips, Poly::from(counter) - &start);
+        self.state.scope.count(counter, &start, &end);
+        facts.iter().for_each(|fact| self.state.scope.add_fact(fact.with_var(counter, &done)));
+        self.state.scope.forget(body);
+        self.state.reached.iter_mut().for_each(|loops| loops.push((counter, start.clone(), end.clone())));
+        let rest: Vec<_> = body.iter().enumerate().filter(|it| !exits.contains(&it.0)).map(|it| it.1.clone()).collect();
+        if jumps_out(&rest) {
+            self.state.reached = None;
+        }
+        if self.trial.is_none() {
+            for induction in &inductions {
+                let value = self.shortened(induction, &done);
+                self.assign(induction.var, value);
+            }
+            self.statements(&rest);
+        }
+        if let Some(induction) = inductions.first() {
+            self.function[counter].name = self.function[induction.var].name.clone();
+        }
+        let counted = For::new(counter, start.expr(), end.expr(), std::mem::take(&mut self.state.out));
+        (self.depth, self.carried) = (self.depth - 1, outer_carried);
+        self.leave(before, &source, Stmt::For(For { origin: origin.clone(), ..counted }));
+
+        // Outer loops can only step by a plain count.
+        if inductions.len() > 1 && self.is_invariant(&trips.expr()) && self.guard.scope.allows(&[trips.clone()]) {
+            self.guard.at_least_zero(&trips);
+        }
+        let is_plain = self.is_invariant(&trips.expr()) && self.guard.scope.proves(&trips);
+        let iterations = if is_plain { trips } else { self.state.scope.extreme(Op::Max, trips, 0.into()) };
+        inductions.iter().for_each(|induction| self.assign(induction.var, induction.after(&iterations)));
+        self.finish(body, &exits);
+    }
+
+    /// An induction variable's value, as the bare counter where it is that.
+    fn shortened(&mut self, induction: &Induction, done: &Poly) -> Expr {
+        let (value, ty) = (induction.after(done), induction.var.ty.scalar);
+        let poly = if ty == Scalar::Ptr { Poly::default() } else { self.modular(&value) };
+        poly.expr().as_var().map_or(value, |counter| Expr::from(counter).cast(ty))
+    }
+
+    /// Emits what follows the last whole iteration: the header once more, up to the exit that is taken.
+    fn finish(&mut self, body: &[Stmt], exits: &[usize]) {
+        let last = exits[exits.len() - 1];
+        let (_, label) = as_exit(&body[last]).expect("counts come from exits");
+        if last < header_length(body) {
+            let header = &body[..last];
+            let only_leaves = header.iter().all(|stmt| as_exit(stmt).is_some_and(|exit| exit.1 == label));
+            self.statements(if only_leaves { &[] } else { header });
+        }
+        self.emit(Stmt::Break(label));
+    }
+
+    /// Does, before the loop, what its header would do the same way each time. Later loads then find these values.
+    fn run_invariant_header(&mut self, body: &[Stmt]) {
+        let mut varying = visit::assigned(body);
+        let read_first = exposed(body);
+        let mut exits = 0;
+        for stmt in &body[..header_length(body)] {
+            let is_invariant = !stmt.expressions().iter().any(|expr| expr.reads_any(|var| varying.contains(&var)));
+            match stmt {
+                Stmt::If(..) => exits += 1,
+                _ if exits > 0 => break,
+                Stmt::Assign(var, _) if is_invariant && !read_first.contains(var) => {
+                    self.statement(stmt);
+                    varying.remove(var);
+                }
+                Stmt::Assign(var, _) => _ = varying.insert(*var),
+                _ if is_invariant => self.statement(stmt),
+                _ => {}
+            }
+        }
+    }
+
+    /// Runs the body once on stand-ins. Returns the induction variables, and by place each exit's opposite condition.
+    fn try_out(&mut self, body: &[Stmt], carried: &BTreeSet<Var>) -> (Vec<Induction>, BTreeMap<usize, Expr>) {
+        let sought: BTreeSet<Var> =
+            carried.iter().filter(|var| var.ty.scalar.is_int() || var.ty.scalar == Scalar::Ptr).copied().collect();
+        let firsts: Vec<_> = sought.iter().map(|var| self.settled(&(*var).into())).collect();
+        let out = std::mem::take(&mut self.state.out);
+        let before = State { out, ..self.state.clone() };
+        let outer = (self.trial.replace(sought.clone()), std::mem::replace(&mut self.carried, carried.clone()));
+        self.depth += 1;
+        let from = self.state.scope.next_rank();
+        self.forget(body);
+        self.state.scope.forget(body);
+        sought.iter().for_each(|var| self.name_value(*var));
+        let stand_ins: Vec<_> = sought.iter().filter_map(|var| self.state.values[var].as_var()).collect();
+
+        let mut tests = BTreeMap::new();
+        for (at, stmt) in body.iter().enumerate() {
+            match as_exit(stmt) {
+                Some((condition, _)) => _ = tests.insert(at, self.resolved(&condition.inverted())),
+                None => self.statement(stmt),
+            }
+        }
+        let mut inductions = Vec::new();
+        for ((var, first), stand_in) in sought.into_iter().zip(firsts).zip(stand_ins) {
+            let Some(last) = self.state.values.get(&var).cloned() else { continue };
+            let step = match var.ty.scalar {
+                Scalar::Ptr => self.distance(&last, &stand_in.into()),
+                _ => self.modular(&last.with(Op::Sub, &stand_in.into())),
+            };
+            if !self.state.scope.varies(&step, from) && step.fits(40) {
+                inductions.push(Induction { var, stand_in, first, step });
+            }
+        }
+        let is_input = |var: Var| self.state.scope.rank(var) < from || inductions.iter().any(|it| it.stand_in == var);
+        tests.retain(|_, test| self.is_stable(test) && !test.reads_any(|var| !is_input(var)));
+        self.depth -= 1;
+        (self.state, (self.trial, self.carried)) = (before, outer);
+        (inductions, tests)
+    }
+
+    /// Counts by the exits in the header, or else by one at the very end.
+    fn count(
+        &mut self,
+        counter: Var,
+        body: &[Stmt],
+        all: &[Induction],
+        tests: &BTreeMap<usize, Expr>,
+    ) -> Option<Count> {
+        let header = header_length(body);
+        let mut found: Option<Count> = None;
+        for (at, test) in tests {
+            let is_tail = *at >= header;
+            if is_tail && (found.is_some() || at + 1 < body.len()) {
+                continue;
+            }
+            let mut value = |node: &Expr| {
+                all.iter().find(|it| node.as_var() == Some(it.stand_in)).map(|it| it.after(&counter.into()))
+            };
+            let Some((start, passes, holds)) = self.passes(counter, &simplify(&test.replace(&mut value))) else {
+                continue;
+            };
+            found = Some(match found {
+                None if is_tail => {
+                    let trips = self.state.scope.extreme(Op::Max, passes, 0.into()) + 1;
+                    Count { start, trips, exits: vec![*at], facts: Vec::new() }
+                }
+                None => Count { start, trips: passes, exits: vec![*at], facts: vec![holds] },
+                Some(mut count) => {
+                    count.trips = self.state.scope.extreme(Op::Min, count.trips, passes);
+                    count.exits.push(*at);
+                    count.facts.push(holds);
+                    count
+                }
+            });
+        }
+        found
+    }
+
+    /// How often a test passes as a counter goes up from 0. Also gives the natural first value for the counter,
+    /// and a polynomial that is at least zero while the test passes.
+    fn passes(&mut self, counter: Var, test: &Expr) -> Option<(Poly, Poly, Poly)> {
+        let (op @ (Op::Lt | Op::Le | Op::Ne), [a, b]) = test.as_op()? else { return None };
+        let outer = self.state.scope.clone();
+        // A narrow counter that is widened for the test is taken not to wrap, and then held to that.
+        let mut widenings = Vec::new();
+        self.state.scope.define(counter, None);
+        let sides = match a.scalar() {
+            Scalar::Ptr => Some((self.distance(a, b), Poly::default())),
+            ty if ty.is_int() => self.side(a, counter, &mut widenings).zip(self.side(b, counter, &mut widenings)),
+            _ => None,
+        };
+        self.state.scope = outer.clone();
+        let (left, right) = sides?;
+        let (slope, gap) = (&right - &left).linear_in(counter)?;
+        let sign = if op == Op::Ne && guess(&slope.expr(), &|_| 1.0) > 0.0 { -1 } else { 1 };
+        let (step, gap) = (-slope * sign, gap * sign - i128::from(op != Op::Le));
+        let mut needs = vec![&step - 1];
+        if op == Op::Ne {
+            let whole = (&gap + 1).with(Op::FloorDiv, &step.as_constant().filter(|step| *step > 0)?.into());
+            needs.extend([&gap + 1, whole * &step - &gap - 1]);
+        }
+        if guess(&step.expr(), &|_| 2.0) < 1.0 || !needs.iter().all(|need| self.oblige_positive(need)) {
+            return None;
+        }
+        let divisor = if step.degree() == 0 { step.clone() } else { step.with(Op::Max, &1.into()) };
+        let passes = gap.with(Op::FloorDiv, &divisor) + 1;
+
+        let last = outer.extreme(Op::Max, passes.clone(), 0.into());
+        let ends = [Poly::default(), last];
+        let fits = widenings.iter().all(|(poly, ty)| {
+            poly.linear_in(counter).is_some() && ends.iter().all(|at| self.fits_type(&poly.with_var(counter, at), *ty))
+        });
+        let (own_step, first) = left.split(&counter.into());
+        let start = if own_step == 1.into() && a.scalar() != Scalar::Ptr { first } else { Poly::default() };
+        fits.then(|| (start, passes, gap - step * counter))
+    }
+
+    /// One side of a loop's test. Parts that move with the counter are listed with the types that they must fit.
+    fn side(&mut self, expr: &Expr, counter: Var, widenings: &mut Vec<(Poly, Scalar)>) -> Option<Poly> {
+        if !expr.reads(counter) {
+            return self.exact(expr).or_else(|| (expr.scalar().bits() < 64).then(|| self.opaque(expr)));
+        }
+        let mut is_known = true;
+        let unwrapped = expr.replace(&mut |node| match node.as_op() {
+            Some((Op::Cast, [inner])) if inner.scalar().is_int() && inner.scalar().bits() < node.scalar().bits() => {
+                let side = self.side(inner, counter, widenings);
+                is_known &= side.is_some();
+                side.map(|side| side.expr().cast(node.scalar()))
+            }
+            _ => None,
+        });
+        let poly = self.modular(&unwrapped);
+        widenings.push((poly.clone(), expr.scalar()));
+        is_known.then_some(poly)
+    }
+}
