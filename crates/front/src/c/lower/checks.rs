@@ -9,10 +9,23 @@ use crate::Checks;
 use crate::c::tokens::Span;
 use crate::c::tree::Expr;
 
+/// The condition of a check or an assumption.
+pub fn promise(statement: &Stmt) -> Option<&ir::Expr> {
+    match statement {
+        Stmt::Check(Check { condition, .. }) | Stmt::Assume(condition) => Some(condition),
+        _ => None,
+    }
+}
+
 impl Lowering<'_, '_> {
+    /// Whether a condition is plainly true, or has only just been checked or assumed.
+    pub(super) fn is_known(&self, condition: &ir::Expr) -> bool {
+        condition.as_int() == Some(1) || self.body.iter().rev().map_while(promise).any(|known| known == condition)
+    }
+
     /// Emits a check whose message has the values between its pieces, and ends with the loops' counters.
     pub(super) fn check(&mut self, condition: ir::Expr, span: Span, mut pieces: Vec<String>, values: &[ir::Expr]) {
-        if self.checks == Checks::Off || condition.as_int() == Some(1) {
+        if self.checks == Checks::Off || self.is_known(&condition) {
             return;
         }
         let mut values = values.to_vec();
@@ -31,7 +44,7 @@ impl Lowering<'_, '_> {
         let condition = within(index, length);
         if self.checks == Checks::On {
             self.check_index(condition, element, None, [index.clone(), length.clone()]);
-        } else if condition.as_int().is_none() {
+        } else if condition.as_int().is_none() && !self.is_known(&condition) {
             self.emit(Stmt::Assume(condition));
         }
     }

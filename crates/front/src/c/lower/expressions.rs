@@ -3,6 +3,7 @@
 use loopcast_ir::{self as ir, Op, Stmt, visit};
 
 use super::arithmetic::{apply, cast, count, elements, typed};
+use super::checks::promise;
 use super::memory::Purpose;
 use super::values::{Place, Pointer, Value};
 use super::{Binding, Lowering, flow};
@@ -165,14 +166,11 @@ impl Lowering<'_, '_> {
 
     /// `?:`, `&&` or `||`: one expression if both arms may be evaluated, else an `If`.
     fn choice(&mut self, expr: &Expr, test: &Expr, arms: [&Expr; 2]) -> Outcome<Value> {
-        let start = self.body.len();
         let test = self.number(test)?;
         let first = self.capture(Vec::new(), |this| this.value(arms[0]))?;
         let second = self.capture(Vec::new(), |this| this.value(arms[1]))?;
 
-        let before = &self.body[start..];
-        let is_promise = |stmt: &Stmt| matches!(stmt, Stmt::Check(_) | Stmt::Assume(_));
-        let is_repeat = |stmt: &Stmt| before.iter().rev().take_while(|it| is_promise(it)).any(|it| it == stmt);
+        let is_repeat = |stmt: &Stmt| promise(stmt).is_some_and(|condition| self.is_known(condition));
         if let (Value::Number(if_true), Value::Number(if_false)) = (&first.1, &second.1)
             && first.0.iter().chain(&second.0).all(is_repeat)
             && is_harmless(if_true, &test)
