@@ -26,4 +26,5 @@ pub use explain::explain;
 pub use judge::independence;
 pub use plan::*;
 pub use planner::plan;
+pub use reduction::{Carried, scalar_reductions};
 pub use touch::{Region, Touch, touches};
