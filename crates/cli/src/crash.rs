@@ -6,10 +6,11 @@ use std::io::{self, stderr, stdout};
 use std::os::fd::{AsFd, AsRawFd};
 use std::ptr::null_mut;
 use std::sync::Once;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 const BAD_MEMORY: &str =
     "crashed: it touched memory outside its arrays, or ran out of stack; check its indices and sizes";
+const NO_OUTPUT: &str = "\nNo output was written.\n";
 const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, BAD_MEMORY),
     (libc::SIGBUS, BAD_MEMORY),
@@ -19,8 +20,9 @@ const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGABRT, "aborted"),
 ];
 
-/// The label of the function that is running, or null.
-static RUNNING: AtomicPtr<&str> = AtomicPtr::new(null_mut());
+/// The label of the function that was called last, and whether it is still running.
+static LAST: AtomicPtr<String> = AtomicPtr::new(null_mut());
+static RUNNING: AtomicBool = AtomicBool::new(false);
 
 /// Where the function's standard output goes.
 #[derive(Clone, Copy)]
@@ -31,37 +33,39 @@ pub enum Printing {
 }
 
 /// Runs C code. If it crashes or exits, the process ends with a message and status 1.
-pub fn contain<T>(mut label: &str, printing: Printing, call: impl FnOnce() -> T) -> io::Result<T> {
-    static AT_EXIT: Once = Once::new();
-    // SAFETY: `on_exit` is a plain function that lives as long as the process.
-    AT_EXIT.call_once(|| _ = unsafe { libc::atexit(on_exit) });
+pub fn contain<T>(label: &str, printing: Printing, call: impl FnOnce() -> T) -> io::Result<T> {
+    static HANDLERS: Once = Once::new();
+    LAST.store(Box::leak(Box::new(label.to_owned())), Ordering::SeqCst);
+    HANDLERS.call_once(install_handlers);
     let original = stdout().as_fd().try_clone_to_owned()?;
     match printing {
         Printing::Stdout => {}
         Printing::Stderr => print_to(stderr()),
         Printing::Nowhere => print_to(File::create("/dev/null")?),
     }
-    // SAFETY: the handler makes only calls that are safe in one, and zeros are a valid `sigaction`.
-    let previous = SIGNALS.map(|(signal, _)| unsafe {
-        let [mut action, mut previous]: [libc::sigaction; 2] = std::mem::zeroed();
-        action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
-        action.sa_flags = libc::SA_ONSTACK;
-        libc::sigaction(signal, &action, &mut previous);
-        (signal, previous)
-    });
     // SAFETY: no other thread uses `rand`. Each call gets the numbers that a new process would.
     unsafe { libc::srand(1) };
 
-    RUNNING.store((&raw mut label).cast(), Ordering::SeqCst);
+    RUNNING.store(true, Ordering::SeqCst);
     let result = call();
-    RUNNING.store(null_mut(), Ordering::SeqCst);
-
-    for (signal, action) in previous {
-        // SAFETY: this is the action that was there.
-        unsafe { libc::sigaction(signal, &action, null_mut()) };
-    }
+    RUNNING.store(false, Ordering::SeqCst);
     print_to(original);
     Ok(result)
+}
+
+/// They stay for good: damage to the heap may show only after the function has returned.
+fn install_handlers() {
+    // SAFETY: the handlers live as long as the process, `on_signal` makes only calls that are safe in one, and zeros
+    // are a valid `sigaction`.
+    unsafe {
+        libc::atexit(on_exit);
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
+        action.sa_flags = libc::SA_ONSTACK;
+        for (signal, _) in SIGNALS {
+            libc::sigaction(signal, &action, null_mut());
+        }
+    }
 }
 
 fn print_to(file: impl AsFd) {
@@ -73,24 +77,31 @@ fn print_to(file: impl AsFd) {
 }
 
 extern "C" fn on_signal(signal: c_int) {
-    give_up(SIGNALS.iter().find(|(known, _)| *known == signal).map_or("crashed", |(_, what)| what));
+    if !RUNNING.load(Ordering::SeqCst) {
+        give_up(&[
+            "returned, and then loopcast crashed; it may have written outside its arrays, so check its indices\n",
+        ]);
+    }
+    give_up(&[SIGNALS.iter().find(|(known, _)| *known == signal).map_or("crashed", |(_, what)| what), NO_OUTPUT]);
 }
 
 extern "C" fn on_exit() {
-    // SAFETY: flushing all streams is what `exit` would do next.
-    unsafe { libc::fflush(null_mut()) };
-    give_up("called exit(), and so did not return");
+    if RUNNING.load(Ordering::SeqCst) {
+        // SAFETY: flushing all streams is what `exit` would do next.
+        unsafe { libc::fflush(null_mut()) };
+        give_up(&["called exit(), and so did not return", NO_OUTPUT]);
+    }
 }
 
-/// Ends the process if a function is running.
-fn give_up(what: &str) {
-    // SAFETY: the pointer is to a local of `contain`, which clears it before it returns.
-    let Some(label) = (unsafe { RUNNING.load(Ordering::SeqCst).as_ref() }) else { return };
-    // SAFETY: `write` and `_exit` may be called in a signal handler, and each buffer has its length.
+/// Says what the last function did, and ends the process.
+fn give_up(what: &[&str]) -> ! {
+    // SAFETY: a label is leaked before any handler is installed. `write` and `_exit` may be called in a signal
+    // handler, and each buffer has its length.
     unsafe {
-        for part in ["error: ", label, " ", what, "\nNo output was written.\n"] {
+        let label = &*LAST.load(Ordering::SeqCst);
+        for part in ["error: ", label, " "].iter().chain(what) {
             libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len());
         }
-        libc::_exit(1);
+        libc::_exit(1)
     }
 }

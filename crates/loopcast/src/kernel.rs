@@ -7,7 +7,7 @@ use loopcast_codegen::C_FLAGS;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
-use loopcast_runtime::{Call, LaunchRecord, Module, NATIVE_FLAGS, Progress};
+use loopcast_runtime::{Call, LaunchRecord, Module, NATIVE_FLAGS, Progress, WATCH_HEAP};
 
 use crate::generate::{self, InternalError, guarded};
 use crate::source::FRONT;
@@ -100,14 +100,15 @@ impl Source {
                     // It may call any of the others.
                     let nests: Vec<_> = self.outline(Checks::On)?.into_iter().flat_map(|it| it.nests).collect();
                     let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
-                    units.push((with_entry(&guarded(FRONT, || self.unit.rewrite(&nests))?), SEQUENTIAL_FLAGS));
+                    let rewritten = guarded(FRONT, || self.unit.rewrite(&nests))?;
+                    units.push((with_entry(&[WATCH_HEAP.as_bytes(), &rewritten].concat()), SEQUENTIAL_FLAGS));
                     units.push((print(&functions)?.into_bytes(), C_FLAGS));
                     unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
                 }
             },
         }
         let units: Vec<_> = units.iter().map(|(text, flags)| (&text[..], [NATIVE_FLAGS, flags].concat())).collect();
-        let image = self.toolchain.build_closed_module(&units).map_err(|error| name_missing(definition, error))?;
+        let image = self.toolchain.build_module(&units).map_err(|error| name_missing(definition, error))?;
         Ok(Compiled { image, unchecked })
     }
 }

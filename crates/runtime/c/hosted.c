@@ -82,13 +82,15 @@ static void fail(const lc_site *site, const char *const *pieces, const int64_t *
   for (int k = 0; k <= count && length < room; k++)
     length += k < count ? snprintf(host.message + length, room - length, "%s%lld", pieces[k], (long long)values[k])
                         : snprintf(host.message + length, room - length, "%s", pieces[k]);
+  /* A thread that the user's code started has no way back to the caller. */
+  if (!on_calling_thread()) print_place(site), fprintf(stderr, "%s\n", host.message), abort();
   host.call->message = host.message;
   host.call->failed_at = site;
   longjmp(host.way_out, 1);
 }
 
-/* The allocation that a pointer is in or just past. */
-static const uintptr_t *allocation_of(const void *pointer) {
+/* The start or end of the allocation that a pointer is in or just past, or else of all memory. */
+static char *limit_of(const void *pointer, int side) {
   const uintptr_t (*allocations)[2] = host.call->allocations;
   size_t before = 0, after = host.call->allocation_count;
   while (before < after) {
@@ -98,18 +100,14 @@ static const uintptr_t *allocation_of(const void *pointer) {
     else
       after = middle;
   }
-  return before && (uintptr_t)pointer <= allocations[before - 1][1] ? allocations[before - 1] : NULL;
+  if (before && (uintptr_t)pointer <= allocations[before - 1][1]) return (char *)allocations[before - 1][side];
+  uintptr_t limits[2] = {0, (uintptr_t)LAST_USER_ADDRESS};
+  find_block(pointer, limits);
+  return (char *)limits[side];
 }
 
-static char *allocation_start(const void *pointer) {
-  const uintptr_t *allocation = allocation_of(pointer);
-  return allocation ? (char *)allocation[0] : NULL;
-}
-
-static char *allocation_end(const void *pointer) {
-  const uintptr_t *allocation = allocation_of(pointer);
-  return allocation ? (char *)allocation[1] : LAST_USER_ADDRESS;
-}
+static char *allocation_start(const void *pointer) { return limit_of(pointer, 0); }
+static char *allocation_end(const void *pointer) { return limit_of(pointer, 1); }
 
 /* Frees the calling thread's scratch memory, with whatever a failed check left lent. */
 static void drop_arena(void) {
@@ -151,6 +149,7 @@ EXPORTED void loopcast_stop_v1(void) {
     if (LOAD(seat->state, seq_cst) != ABSENT) rouse(seat), pthread_join(seat->thread, NULL);
   free(pool.seats);
   free(host.records);
+  tdestroy(heap.blocks, free);
   drop_arena();
   if (LOAD(has_arena_key, acquire)) pthread_key_delete(arena_key);
 }

@@ -3,6 +3,19 @@
 /// What the runtime is compiled with, after the target's flags.
 pub const FLAGS: &[&str] = &["-O2", "-std=gnu11", "-fPIC", "-fno-fast-math", "-fno-strict-aliasing", "-fwrapv"];
 
+/// Lines to put before a user's source in a [`crate::Module`], so that checks know the limits of what it allocates.
+pub const WATCH_HEAP: &str = "\
+#pragma redefine_extname malloc loopcast_malloc
+#pragma redefine_extname calloc loopcast_calloc
+#pragma redefine_extname aligned_alloc loopcast_aligned_alloc
+#pragma redefine_extname posix_memalign loopcast_posix_memalign
+#pragma redefine_extname realloc loopcast_realloc
+#pragma redefine_extname reallocarray loopcast_reallocarray
+#pragma redefine_extname free loopcast_free
+#pragma redefine_extname getdelim loopcast_getdelim
+#pragma redefine_extname getline loopcast_getline
+";
+
 macro_rules! files {
     ($($name:literal),*) => {
         concat!($("#line 1 \"loopcast/", $name, "\"\n", include_str!(concat!("../c/", $name)),)*)
@@ -27,7 +40,7 @@ pub fn program_source() -> String {
 pub fn source(caller: Caller) -> String {
     let surroundings = match caller {
         Caller::Program => files!("standalone.c"),
-        Caller::Host => files!("hosted.c"),
+        Caller::Host => files!("heap.c", "hosted.c"),
     };
     [
         files!("system.h"),

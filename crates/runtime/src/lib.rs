@@ -14,6 +14,6 @@ mod toolchain;
 pub use cache::{Cache, Key};
 pub use compiler::{Compiler, Macros, Preprocessed};
 pub use error::Error;
-pub use hooks::program_source;
+pub use hooks::{WATCH_HEAP, program_source};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
 pub use toolchain::{NATIVE_FLAGS, Toolchain};

@@ -48,35 +48,25 @@ impl Toolchain {
         self.object(hooks::source(Caller::Program), &joined(target_flags, hooks::FLAGS))
     }
 
-    /// A shared library for [`crate::Module::load`]: a C unit, the runtime and the maths library.
+    /// A shared library for [`crate::Module::load`]: C units, each with its flags, the runtime and the maths library.
+    /// Only what symbols with default visibility reach is kept, and a function that it calls but nothing defines is an
+    /// error.
     ///
-    /// The unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep
+    /// A unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep
     /// the result in [`Self::cache`], under a key that is known before the code has to be generated.
-    pub fn build_module(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
-        // Lazy binding lets a file load though it calls functions that are defined elsewhere. With `-Bsymbolic`, its
-        // own functions are not mistaken for those of the same name in this process.
-        self.link_module(vec![(source.as_ref(), joined(flags, &["-fPIC"]))], "-Wl,-Bsymbolic,-z,lazy")
-    }
-
-    /// As [`Self::build_module`], from several units, each with its flags. Only what symbols with default visibility
-    /// reach is kept, and a function that it calls but nothing defines is an error.
-    pub fn build_closed_module(&self, units: &[(&[u8], Vec<&str>)]) -> Result<Vec<u8>, Error> {
-        let separable = ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
-        let units = units.iter().map(|(text, flags)| (*text, joined(flags, &separable)));
-        self.link_module(units.collect(), "-Wl,--gc-sections,-z,defs")
-    }
-
-    /// Compiles units and the runtime side by side, and links them.
-    fn link_module(&self, units: Vec<(&[u8], Vec<OsString>)>, linker_flag: &str) -> Result<Vec<u8>, Error> {
+    pub fn build_module(&self, units: &[(&[u8], Vec<&str>)]) -> Result<Vec<u8>, Error> {
+        let separable = &["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
         let objects = thread::scope(|scope| {
             let mut jobs = vec![scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS))];
-            jobs.extend(units.iter().map(|(text, flags)| scope.spawn(move || self.object(text, flags))));
+            jobs.extend(
+                units.iter().map(|(text, flags)| scope.spawn(|| self.object(*text, &joined(flags, separable)))),
+            );
             let ended = jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             ended.collect::<Result<Vec<_>, _>>()
         })?;
         let names: Vec<_> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();
         let inputs: Vec<_> = names.iter().zip(&objects).map(|(name, object)| (name.as_str(), &object[..])).collect();
-        self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", linker_flag, "-lm"])
+        self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", "-Wl,--gc-sections,-z,defs", "-lm"])
     }
 
     /// Runs `cc FLAGS INPUTS ACTION` in a temporary folder, and gives its output file.

@@ -15,7 +15,7 @@ fn load() -> Module {
         let cache = Cache::at(Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-modules"));
         let toolchain = Toolchain { compiler: Compiler::new("cc").unwrap(), cache };
         let source = toolchain.compiler.preprocess(&["-I../codegen/c"], Path::new("tests/c/module.c")).unwrap();
-        toolchain.build_module(source.text, &["-O0"]).unwrap()
+        toolchain.build_module(&[(&source.text, vec!["-O0"])]).unwrap()
     });
     // SAFETY: `module.c` has no constructors.
     unsafe { Module::load(image) }.unwrap()
@@ -86,7 +86,7 @@ fn long_work_shows_progress() {
 }
 
 #[test]
-fn a_module_calls_its_own_functions_and_may_lack_others() {
+fn a_module_calls_its_own_functions() {
     let module = load();
     assert_eq!(call(&module, "own_function", null_mut(), Call::default()).result, Ok(7));
     // SAFETY: nothing is called.

@@ -1,6 +1,6 @@
 //! Bad sources, and functions that go wrong.
 
-use crate::{Folder, fails};
+use crate::{Folder, fails, succeeds};
 
 #[test]
 fn sources_that_cannot_be_built() {
@@ -46,6 +46,54 @@ fn loops_among_other_code_keep_their_checks() {
         "#include <stdio.h>\nvoid f(int n, int y[n]) {\n  puts(\"start\");\n  for (int i = 0; i <= n; i++) y[i] = i;\n}",
     );
     folder.fails("run f.c n=100 -o y=y.npy", 1, &["`puts`", "f.c:4", "i = 100"]);
+}
+
+#[test]
+fn allocated_arrays_have_checks_too() {
+    let folder = Folder::with(
+        "#include <stdlib.h>
+         int f(int n) {
+           int *t = ALLOCATE, sum = 0;
+           for (int i = 0; i < n; i++) t[i] = 1;
+           for (int i = 0; i < n; i++) sum += t[i];
+           free(t);
+           return sum;
+         }",
+    );
+    for compiler in ["gcc", "clang-16"] {
+        for allocate in ["malloc(64)", "calloc(16,4)", "realloc(malloc(4),64)", "aligned_alloc(32,64)"] {
+            let command = |count| folder.command(&format!("run f.c -DALLOCATE={allocate} n={count}"));
+            assert_eq!(succeeds(command(16).env("LOOPCAST_CC", compiler)), "16\n");
+            fails(command(17).env("LOOPCAST_CC", compiler), 1, &["f.c:4", "index 16", "`t`", "i = 16"]);
+        }
+    }
+}
+
+#[test]
+fn a_block_that_the_c_library_grew_is_not_held_to_its_old_size() {
+    let folder = Folder::with(
+        "#include <stdio.h>\n#include <stdlib.h>
+         int f(void) {
+           FILE *file = fopen(\"line.txt\", \"r\");
+           size_t room = 8;
+           char *line = malloc(room);
+           int length = getline(&line, &room, file), count = 0;
+           for (int i = 0; i < length; i++) count += line[i] == 'x';
+           return count;
+         }",
+    );
+    folder.write("line.txt", "x".repeat(40));
+    assert_eq!(folder.ok("run f.c"), "40\n");
+}
+
+#[test]
+fn a_fault_on_a_thread_of_the_functions_own_is_reported() {
+    let folder = Folder::with(
+        "#include <pthread.h>
+         static void *fill(void *y) { for (int i = 0; i < 5; i++) ((int *)y)[i] = i; return 0; }
+         void f(int y[4]) { pthread_t thread; pthread_create(&thread, 0, fill, y); pthread_join(thread, 0); }",
+    );
+    folder.fails("run f.c -o y=y.npy", 1, &["f.c:2", "index 4", "No output"]);
 }
 
 #[test]
