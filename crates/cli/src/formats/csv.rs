@@ -70,9 +70,18 @@ pub fn read(file: &File, path: &Path, wanted: &Wanted) -> Result<Array> {
     );
     if table.heading_lines > 0 {
         let and_labels = if labels > 0 { ", and column 1 as row labels" } else { "" };
-        crate::note(format!("{}: taking line {} as the heading{and_labels}", path.display(), table.heading_lines));
+        let (line, text) = (table.heading_lines, shown(&table.heading.join(", ")));
+        crate::note(format!("{}: taking line {line}, {text}, as the heading{and_labels}", path.display()));
+    }
+    if rows == 0 {
+        crate::note(format!("{} has no numbers, so the array is empty", path.display()));
     }
     Ok(array)
+}
+
+/// The start of some text, fit for a message.
+fn shown(text: &str) -> String {
+    format!("`{}`", text.chars().take(40).collect::<String>().escape_debug())
 }
 
 /// Where in a row of the array each column goes. Headings that name a struct's fields may be in any order.
@@ -111,7 +120,7 @@ fn dialect(file: &File) -> Result<Dialect> {
 /// Whether a cell is meant as a number, even a mistyped or a missing one, and so is not a heading.
 fn is_numeric(cell: &str) -> bool {
     let digits = cell.trim_start_matches(['-', '−', '+', '.', ',', '(', '$', '€', '£', '\'']);
-    digits.starts_with(|c: char| c.is_ascii_digit())
+    digits.starts_with(char::is_numeric)
         || Value::parse(cell, Scalar::F64).is_some()
         || ["NA", "N/A", "NULL", "None", "-"].iter().any(|missing| missing.eq_ignore_ascii_case(cell))
         || cell.starts_with('#') && (cell.ends_with(['!', '?']) || cell == "#N/A")
@@ -140,8 +149,9 @@ fn each_row(file: &File, dialect: Dialect, mut visit: impl FnMut(u64, &[&str]) -
 }
 
 fn measure(file: &File, dialect: Dialect) -> Result<Table> {
-    let (mut table, mut first_line) = (Table::default(), 0);
+    let (mut table, mut first_line, mut last_line) = (Table::default(), 0, 0);
     each_row(file, dialect, |line, cells| {
+        let above = std::mem::replace(&mut last_line, line);
         if table.rows == 0 && !cells.iter().any(|cell| is_numeric(cell)) {
             (table.heading_lines, table.heading) = (line, cells.iter().map(|&cell| cell.into()).collect());
             return Ok(());
@@ -153,6 +163,12 @@ fn measure(file: &File, dialect: Dialect) -> Result<Table> {
         ensure!(
             found == expected,
             "line {line} has {found} values, but line {first_line} has {expected}; fill every cell"
+        );
+        // This is how a spreadsheet saves an empty cell of a lone column. To skip it would shift all that follow.
+        ensure!(
+            expected > 1 || above == 0 || line == above + 1,
+            "line {} is empty; remove it, or fill it in, with nan if it is unknown",
+            above + 1
         );
         table.rows += 1;
         Ok(())
@@ -171,7 +187,7 @@ struct Numbers {
 
 impl Numbers {
     fn parse(&mut self, cell: &str, scalar: Scalar, line: u64) -> Result<Value, String> {
-        let problem = |what: &str| format!("`{}`, {what}", cell.chars().take(40).collect::<String>().escape_debug());
+        let problem = |what: &str| format!("{}, {what}", shown(cell));
         let value = match Value::parse(cell, scalar) {
             Some(value) => value,
             None if cell.is_empty() => return Err("empty; fill it in, with nan if it is unknown".into()),

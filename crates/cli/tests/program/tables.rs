@@ -24,7 +24,7 @@ fn spreadsheets_of_all_kinds_give_the_same_numbers() {
 #[test]
 fn a_vector_is_a_row_or_a_column() {
     let folder = Folder::with(TAKERS);
-    for (text, expected) in [("1,2,3\n", "1 2 3"), ("n\n1\n2.0\n3\n", "1 2 3"), ("n\n", "")] {
+    for (text, expected) in [("1,2,3\n", "1 2 3"), ("n\n1\n2.0\n3\n", "1 2 3"), ("\n1\n2\n\n", "1 2"), ("n\n", "")] {
         folder.write("a.csv", text);
         assert_eq!(folder.received("ints", "a.csv"), expected);
     }
@@ -38,6 +38,9 @@ fn doubtful_tables_are_refused() {
         ("a,b\r\n\r\n1,2\r\n3,x\r\n", "line 4, column 2 is `x`"),
         ("1,2\n3,x\n\n\n", "line 2, column 2"),
         ("1,,2\n", "column 2 is empty"),
+        ("1\n\n3\n", "line 2 is empty"),
+        ("gain\r\n\"\"\r\n3\r\n", "line 2 is empty"),
+        ("gain\n０．５\n3\n", "line 2, column 1"),
         ("1O\n2\n", "line 1, column 1 is `1O`"),
         ("#N/A\n2\n", "`#N/A`"),
         ("\"1,234\",5\n", "decimals or thousands"),
