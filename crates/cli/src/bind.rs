@@ -77,6 +77,16 @@ fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {
     }
 }
 
+/// Like a file's, a shape may end with a dimension for the numbers of a struct.
+fn in_elements(parameter: &Parameter, mut shape: Vec<usize>) -> Vec<usize> {
+    let numbers = element_of(parameter).leaves().len();
+    let rank = if let Shape::Array(dimensions) = &parameter.shape { dimensions.len() } else { 2 };
+    if numbers > 1 && shape.len() == rank + 1 && shape[rank] == numbers {
+        shape.pop();
+    }
+    shape
+}
+
 impl<'a> Given<'a> {
     fn parse(parameter: &Parameter, value: &'a OsStr) -> Result<Self, String> {
         let (name, declaration, text) = (&parameter.name, &parameter.text, value.to_string_lossy());
@@ -89,6 +99,7 @@ impl<'a> Given<'a> {
         let (kind, sizes) = text.split_once(':').map_or((&*text, None), |(kind, sizes)| (kind, Some(sizes)));
         let shape = || {
             let shape = sizes.map(|sizes| sizes.split('x').map(str::parse).collect()).transpose();
+            let shape = shape.map(|shape| shape.map(|shape| in_elements(parameter, shape)));
             shape.map_err(|_| format!("`{text}` has no valid shape; write whole numbers, as in {kind}:1080x1920"))
         };
         match (kind, Format::of(value.as_ref())) {
@@ -158,6 +169,10 @@ impl<'a> Request<'a> {
             let (name, text) = (&parameters[position].name, text.display().to_string());
             match value {
                 Given::File(path, format) => {
+                    ensure!(
+                        parameters[position].is_const || path.try_exists().unwrap_or(true),
+                        "cannot read {name}={text}: there is no such file; to save `{name}` there, write -o {name}={text}"
+                    );
                     let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
                     let wanted = Wanted {
                         element: &element_of(&parameters[position]),

@@ -28,7 +28,7 @@ impl<'a> Callable<'a> {
     }
 
     /// Calls it, with its progress shown and a crash turned into an error.
-    pub fn call(&self, arguments: &mut [&mut Bound], printing: Printing) -> Result<Returned> {
+    pub fn call(&self, arguments: &mut [Bound], printing: Printing) -> Result<Returned> {
         let mut tables = Vec::new();
         for (parameter, argument) in self.signature.parameters.iter().zip(&*arguments) {
             tables.push(match (&parameter.shape, argument) {
@@ -37,7 +37,7 @@ impl<'a> Callable<'a> {
             });
         }
         let rows: Vec<_> = tables.iter().flatten().flat_map(Rows::addresses).collect();
-        let passed = arguments.iter_mut().zip(&mut tables).map(|(argument, rows)| match (&mut **argument, rows) {
+        let passed = arguments.iter_mut().zip(&mut tables).map(|(argument, rows)| match (argument, rows) {
             (_, Some(rows)) => Argument::Array(&mut rows.table),
             (Bound::Array(array), None) => Argument::Array(&mut array.bytes),
             (Bound::Number(bytes), None) => Argument::Number(*bytes),
@@ -49,7 +49,7 @@ impl<'a> Callable<'a> {
         let returned = progress::during(|| self.status(), || crash::contain(&self.label, printing, call))??;
 
         for ((parameter, argument), rows) in self.signature.parameters.iter().zip(arguments).zip(&tables) {
-            if let (Bound::Array(array), Some(rows)) = (&mut **argument, rows) {
+            if let (Bound::Array(array), Some(rows)) = (argument, rows) {
                 let problem = || format!("after the call, `{}` points at rows that it was not given", parameter.name);
                 rows.gather(array, &tables).with_context(problem)?;
             }

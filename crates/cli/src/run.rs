@@ -44,10 +44,10 @@ pub fn run(args: &Run) -> Result<()> {
     let mut tuned = Callable::load(&compiled, &signature, format!("`{name}`"))?;
     tuned.report_all = args.json;
     let printing = if args.json { Printing::Stderr } else { Printing::Stdout };
-    let returned = tuned.call(&mut binding.arguments.iter_mut().collect::<Vec<_>>(), printing)?;
+    let returned = tuned.call(&mut binding.arguments, printing)?;
     tuned.report_all = false;
     let math = args.input.math.into();
-    let report = check.map(|check| check.finish(&tuned, &returned, &mut binding.arguments, math)).transpose()?;
+    let report = check.map(|check| check.finish(&tuned, &returned, &binding.arguments, math)).transpose()?;
     outputs::save(&outputs, &binding)?;
 
     let result = signature.result.map(|scalar| Value::load(scalar, &returned.result));

@@ -3,6 +3,9 @@
 use loopcast_codegen::Isa;
 use loopcast_runtime::{NATIVE_FLAGS, Toolchain};
 
+/// As in the thread pool.
+const MOST_THREADS: usize = 1024;
+
 /// The CPU, as a device.
 #[derive(Clone, Debug)]
 pub struct Processor {
@@ -20,7 +23,8 @@ pub fn processor() -> Processor {
     let mut fields = description.lines().filter_map(|line| line.split_once(':'));
     let name = fields.find(|(field, _)| field.trim() == "model name").map_or(std::env::consts::ARCH, |(_, name)| name);
     let asked = std::env::var("LOOPCAST_THREADS").ok().and_then(|count| count.parse().ok());
-    let threads = asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let allowed = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = asked.filter(|count| (1..=MOST_THREADS).contains(count)).unwrap_or_else(allowed);
     let macros = Toolchain::from_env().and_then(|toolchain| toolchain.macros(NATIVE_FLAGS));
     let vectors = macros.ok().map(|macros| Isa::from_macros(|name| macros.defined(name)).name());
     Processor { name: name.trim().into(), threads, vectors }

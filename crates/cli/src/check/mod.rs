@@ -27,8 +27,8 @@ pub struct Check<'a> {
     signature: &'a Signature,
     sequential: Compiled,
     optimised: Compiled,
-    /// Each array that the function may write, as it was.
-    initial: Vec<Option<Array>>,
+    /// The arguments as they were. The `const` ones too, since C can cast that away.
+    initial: Vec<Bound>,
 }
 
 /// A check that passed.
@@ -46,31 +46,20 @@ impl<'a> Check<'a> {
         arguments: &[Bound],
     ) -> Result<Self> {
         let compile = |build| progress::during(|| "compiling for --check".into(), || source.compile(definition, build));
-        let copy = |(parameter, argument): (&loopcast::Parameter, &Bound)| match argument {
-            Bound::Array(array) if !parameter.is_const => array.try_clone().map(Some),
-            _ => Ok(None),
-        };
-        let initial = signature.parameters.iter().zip(arguments).map(copy).collect::<Result<_>>()?;
+        let initial = copy_of(arguments)?;
         Ok(Self { signature, sequential: compile(Build::Sequential)?, optimised: compile(Build::Optimised)?, initial })
     }
 
     /// Fails unless `returned` and `arguments` are what the sequential function gives.
-    pub fn finish(
-        self,
-        tuned: &Callable,
-        returned: &Returned,
-        arguments: &mut [Bound],
-        math: MathMode,
-    ) -> Result<Report> {
+    pub fn finish(self, tuned: &Callable, returned: &Returned, arguments: &[Bound], math: MathMode) -> Result<Report> {
         let name = &self.signature.name;
-        let copy = |array: &Option<Array>| array.as_ref().map(|array| array.try_clone().map(Bound::Array)).transpose();
-        let mut copies: Vec<_> = self.initial.iter().map(copy).collect::<Result<_>>()?;
+        let mut copies = copy_of(&self.initial)?;
         let sequential = Callable::load(&self.sequential, self.signature, format!("the sequential `{name}`"))?;
-        let expected = self.call_afresh(&sequential, &mut copies, arguments)?;
+        let expected = self.call_afresh(&sequential, &mut copies)?;
 
         let mut differences = Differences::default();
-        for ((parameter, ours), theirs) in self.signature.parameters.iter().zip(&*arguments).zip(&copies) {
-            if let (Bound::Array(ours), Some(Bound::Array(theirs))) = (ours, theirs) {
+        for ((parameter, ours), theirs) in self.signature.parameters.iter().zip(arguments).zip(&copies) {
+            if let (Bound::Array(ours), Bound::Array(theirs)) = (ours, theirs) {
                 differences.add(&parameter.name, ours, theirs, math)?;
             }
         }
@@ -87,7 +76,7 @@ impl<'a> Check<'a> {
         let mut best = |callable| {
             let (start, mut best) = (Instant::now(), Duration::MAX);
             for count in 1..=MOST_TIMINGS {
-                best = best.min(self.call_afresh(callable, &mut copies, arguments)?.time);
+                best = best.min(self.call_afresh(callable, &mut copies)?.time);
                 if best > LONG_CALL || count > 1 && start.elapsed() > TIMING {
                     break;
                 }
@@ -99,20 +88,22 @@ impl<'a> Check<'a> {
     }
 
     /// Calls a function on the first values of the arguments, leaving its answer in `copies`.
-    fn call_afresh(
-        &self,
-        callable: &Callable,
-        copies: &mut [Option<Bound>],
-        arguments: &mut [Bound],
-    ) -> Result<Returned> {
+    fn call_afresh(&self, callable: &Callable, copies: &mut [Bound]) -> Result<Returned> {
         for (copy, initial) in copies.iter_mut().zip(&self.initial) {
-            if let (Some(Bound::Array(copy)), Some(initial)) = (copy, initial) {
+            if let (Bound::Array(copy), Bound::Array(initial)) = (copy, initial) {
                 copy.bytes.copy_from_slice(&initial.bytes);
             }
         }
-        let passed = copies.iter_mut().zip(arguments).map(|(copy, argument)| copy.as_mut().unwrap_or(argument));
-        callable.call(&mut passed.collect::<Vec<_>>(), Printing::Nowhere)
+        callable.call(copies, Printing::Nowhere)
     }
+}
+
+fn copy_of(arguments: &[Bound]) -> Result<Vec<Bound>> {
+    let copy = |argument: &Bound| match argument {
+        Bound::Number(bytes) => Ok(Bound::Number(*bytes)),
+        Bound::Array(array) => array.try_clone().map(Bound::Array),
+    };
+    arguments.iter().map(copy).collect()
 }
 
 impl Report {

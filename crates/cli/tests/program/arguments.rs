@@ -65,6 +65,19 @@ fn mistakes_name_the_fix() {
 }
 
 #[test]
+fn an_output_without_its_flag_is_recognised() {
+    Folder::with(ADD).fails("run f.c gain=1 x=random:3 y=random sum=s.npy", 1, &["write -o sum=s.npy"]);
+}
+
+#[test]
+fn a_shape_may_count_the_numbers_of_a_struct() {
+    let folder = Folder::with("struct point { float x, y, z; }; int f(int n, struct point p[n]) { return n; }");
+    for (shape, count) in [("5", "5\n"), ("5x3", "5\n"), ("3", "3\n")] {
+        assert_eq!(folder.ok(&format!("run f.c p=random:{shape}")), count);
+    }
+}
+
+#[test]
 fn impossible_sizes_are_refused() {
     let folder = Folder::with("void f(long h, long w, double a[h][w]) {}  void g(char n, char a[n]) {}");
     folder.fails("run f.c --fn f h=4000000 w=4000000", 1, &["cannot make `a`", "of memory"]);

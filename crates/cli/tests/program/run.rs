@@ -86,6 +86,13 @@ fn a_failed_check_names_the_first_difference_and_writes_nothing() {
 }
 
 #[test]
+fn checking_does_not_change_what_is_saved() {
+    let folder = Folder::with("void f(const int a[2]) { ++*(int *)a; }");
+    folder.ok("run f.c a=zeros -o a=a.csv --check");
+    assert_eq!(folder.lines("a.csv"), "1 0");
+}
+
+#[test]
 fn fast_maths_is_checked_within_a_tolerance() {
     let folder = Folder::with(
         "float f(int n, const float x[n]) { float s = 0; for (int i = 0; i < n; i++) s += x[i]; return s; }",
