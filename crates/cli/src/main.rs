@@ -10,6 +10,7 @@ mod crash;
 mod devices;
 mod formats;
 mod inspect;
+mod interrupt;
 mod number;
 mod outputs;
 mod progress;
@@ -34,6 +35,8 @@ const STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
 struct Usage(String);
 
 fn main() -> ExitCode {
+    // Without this, an interrupt only leaves litter.
+    let _ = interrupt::tidy_on_signal();
     // The C compiler's arguments go on untouched: clap would drop a `--` and answer `--version` itself.
     let arguments: Vec<_> = std::env::args_os().collect();
     let command = match arguments.get(1) {

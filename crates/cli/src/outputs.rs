@@ -15,9 +15,6 @@ use crate::bind::{Binding, Bound, split};
 use crate::formats::Format;
 use crate::{Usage, progress};
 
-/// The status of a process that Ctrl-C has ended.
-const INTERRUPTED: i32 = 130;
-
 /// Files that are being written. Dropping one removes it.
 static PARTIAL: Mutex<Vec<TempPath>> = Mutex::new(Vec::new());
 
@@ -113,6 +110,13 @@ fn partial() -> MutexGuard<'static, Vec<TempPath>> {
     PARTIAL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Removes the files that are being written, for a process that is about to end. None is begun or named after this.
+pub fn abandon() {
+    let mut partial = partial();
+    partial.clear();
+    std::mem::forget(partial);
+}
+
 /// Writes all outputs, and only then gives them their names.
 pub fn save(outputs: &[Output], binding: &Binding) -> Result<()> {
     if outputs.is_empty() {
@@ -120,11 +124,6 @@ pub fn save(outputs: &[Output], binding: &Binding) -> Result<()> {
     }
     // SAFETY: this installs no code. A file that outgrows `ulimit -f` is then an error that we can clean up after.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    ctrlc::set_handler(|| {
-        let mut partial = partial();
-        partial.clear();
-        std::process::exit(INTERRUPTED);
-    })?;
     let drafted = outputs.iter().try_for_each(|output| {
         let status = || format!("writing {}", output.named.display());
         progress::during(status, || output.draft(binding)).with_context(|| cannot_write(output.named))

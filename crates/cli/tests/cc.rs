@@ -277,6 +277,16 @@ fn a_fault_of_loopcast_costs_only_speed_unless_strict() {
 }
 
 #[test]
+fn an_interrupt_leaves_no_temporary_files() {
+    // The compiler interrupts loopcast while it builds, and ends when loopcast has.
+    let project = Project::new("sh rude");
+    let wait = "while kill -0 $PPID; do sleep 0.05; done; exit 1";
+    project.write("rude", &format!("case \"$*\" in *-dM*) exec gcc \"$@\";; esac; kill $PPID; {wait}\n"));
+    let output = project.shell("LOOPCAST_CACHE=cache loopcast cc -c scale.c || echo $?");
+    assert_eq!(text(&output.stdout), "143\n");
+}
+
+#[test]
 fn a_bad_setup_is_explained() {
     let project = Project::new("gcc");
     for (script, status, expected) in [

@@ -18,7 +18,7 @@ pub use error::Error;
 pub use kernel::{Argument, Build, Compiled, Kernel, Returned};
 pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
 pub use loopcast_ir::{MathMode, Scalar};
-pub use loopcast_runtime::{LaunchRecord, Progress};
+pub use loopcast_runtime::{LaunchRecord, Progress, abandon_temporary_files};
 pub use machine::{Processor, processor};
 pub use sizes::{Sizes, show_shape};
 pub use source::Source;

@@ -9,6 +9,7 @@ mod compiler;
 mod error;
 mod hooks;
 mod module;
+mod temporary;
 mod toolchain;
 
 pub use cache::{Cache, Key};
@@ -16,4 +17,5 @@ pub use compiler::{Compiler, Macros, Preprocessed};
 pub use error::Error;
 pub use hooks::{WATCH_HEAP, program_source};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
+pub use temporary::{TemporaryFolder, abandon_temporary_files};
 pub use toolchain::{NATIVE_FLAGS, Toolchain};

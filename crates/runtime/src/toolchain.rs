@@ -5,7 +5,7 @@ use std::fs;
 use std::thread;
 
 use crate::hooks::{self, Caller};
-use crate::{Cache, Compiler, Error, Macros};
+use crate::{Cache, Compiler, Error, Macros, TemporaryFolder};
 
 /// The flags that let a compiler use every instruction of this machine.
 pub const NATIVE_FLAGS: &[&str] = if cfg!(target_arch = "x86_64") { &["-march=native"] } else { &["-mcpu=native"] };
@@ -76,7 +76,7 @@ impl Toolchain {
         flags: &[impl AsRef<OsStr>],
         action: &[&str],
     ) -> Result<Vec<u8>, Error> {
-        let folder = tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary)?;
+        let folder = TemporaryFolder::new()?;
         let mut command = self.compiler.side_command();
         command.args(flags).arg("-w");
         for (name, contents) in inputs {

@@ -2,6 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 use crate::{Folder, succeeds};
@@ -48,6 +49,16 @@ fn an_interrupt_leaves_no_partial_file() {
         std::thread::sleep(std::time::Duration::from_millis(2));
     }
     succeeds(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
-    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGINT));
     assert_eq!(folder.names(), ["f.c"]);
+}
+
+#[test]
+fn a_hangup_is_still_ignored_under_nohup() {
+    let folder =
+        Folder::with("#include <signal.h>\n#include <unistd.h>\nint f(void) { return raise(SIGHUP) + usleep(50000); }");
+    let mut nohup = Command::new("nohup");
+    let ours = folder.command("run f.c");
+    nohup.arg(ours.get_program()).args(ours.get_args()).current_dir(folder.path(""));
+    assert_eq!(succeeds(nohup.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))))), "0\n");
 }

@@ -18,8 +18,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, ScopedJoinHandle};
 
-use loopcast_runtime::{Error, Macros, Toolchain};
-use tempfile::TempDir;
+use loopcast_runtime::{Error, Macros, TemporaryFolder, Toolchain};
 
 use arguments::{Input, Invocation, Stage};
 use flags::Role;
@@ -56,7 +55,7 @@ fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
         arguments.push("-pthread".into());
     }
     if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
-        match tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary) {
+        match TemporaryFolder::new() {
             Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(&arguments, &macros, &sources),
             Err(error) if !tolerated(&[error.to_string()]) => return Ok(ExitCode::FAILURE),
             Err(_) => {}
@@ -125,13 +124,13 @@ fn threads_are_a_library(macros: &Macros) -> bool {
 struct Driver {
     invocation: Invocation,
     toolchain: Toolchain,
-    folder: TempDir,
+    folder: TemporaryFolder,
     /// A copy of the standard input, if that is a source.
     stdin: Option<PathBuf>,
 }
 
 impl Driver {
-    fn new(invocation: Invocation, toolchain: Toolchain, folder: TempDir) -> Result<Self, Error> {
+    fn new(invocation: Invocation, toolchain: Toolchain, folder: TemporaryFolder) -> Result<Self, Error> {
         let stdin = invocation.inputs().any(Input::is_stdin).then(|| folder.path().join("stdin"));
         if let Some(copy) = &stdin {
             File::create(copy).and_then(|mut copy| io::copy(&mut io::stdin(), &mut copy)).map_err(Error::temporary)?;

@@ -1,0 +1,32 @@
+//! Ctrl-C and its like leave no temporary or partial file.
+
+use std::ffi::c_int;
+use std::{io, ptr, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
+
+/// From now on such a signal tidies up, and then ends the process as it would have.
+pub fn tidy_on_signal() -> io::Result<()> {
+    // The thread comes first: a signal that is caught with no one to act on it would be lost.
+    let mut signals = Signals::new([0; 0])?;
+    let handle = signals.handle();
+    thread::Builder::new().spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            crate::outputs::abandon();
+            loopcast::abandon_temporary_files();
+            let _ = emulate_default_handler(signal);
+        }
+    })?;
+    [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it)).try_for_each(|it| handle.add_signal(it))
+}
+
+/// As under `nohup`, or in a script's background job.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: with no new action this only reports, and zeros are a valid `sigaction`.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
