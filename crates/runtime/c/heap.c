@@ -1,59 +1,78 @@
-/* The blocks that the user's code has allocated, so that checks know their limits. src/hooks.rs sends its calls here. */
+/* The blocks that the user's code has allocated, so that checks know their limits. src/hooks.rs sends it here. */
 
 #include <search.h>
 
 /* Weak, because a source may define these functions itself. */
 #define STAND_IN __attribute__((weak, visibility("hidden")))
-/* Unused bytes after each block, so that a pointer just before the next, as in `v - 1`, is not taken for one into it. */
+/* Unused bytes after a block, so that a pointer just before the next, as in `v - 1`, does not seem to be in it. */
 #define HEAP_GAP 64
 
+/* A start and an end. */
+typedef atomic_uintptr_t lc_limits[2];
+
 static struct {
-  pthread_rwlock_t lock;
-  /* A tree of starts and ends. */
+  pthread_mutex_t lock;
+  /* A tree of limits. */
   void *blocks;
-} heap = {PTHREAD_RWLOCK_INITIALIZER, NULL};
+  /* Limits out of use, linked through their ends. They hold no pointer, and are not freed: hosted.c may still look. */
+  atomic_uintptr_t *spare;
+} heap = {PTHREAD_MUTEX_INITIALIZER, NULL, NULL};
 
 /* Blocks that touch are equal, so that a pointer finds the one that it is in or just past. */
 static int compare_blocks(const void *left, const void *right) {
-  const uintptr_t *a = left, *b = right;
+  const atomic_uintptr_t *a = left, *b = right;
   return a[1] < b[0] ? -1 : a[0] > b[1];
 }
 
-/* Leaves `limits` alone if the pointer is in no known block. */
-static void find_block(const void *pointer, uintptr_t limits[2]) {
-  uintptr_t key[2] = {(uintptr_t)pointer, (uintptr_t)pointer};
-  pthread_rwlock_rdlock(&heap.lock);
-  uintptr_t **found = tfind(key, &heap.blocks, compare_blocks);
-  if (found) memcpy(limits, *found, sizeof key);
-  pthread_rwlock_unlock(&heap.lock);
+/* The limits of a block that touches a range, or null. The caller holds the lock. */
+static atomic_uintptr_t *touching(const void *start, size_t bytes) {
+  lc_limits key = {(uintptr_t)start, (uintptr_t)start + bytes};
+  void **found = tfind(key, &heap.blocks, compare_blocks);
+  return found ? *found : NULL;
+}
+
+static const atomic_uintptr_t *find_block(const void *pointer) {
+  pthread_mutex_lock(&heap.lock);
+  const atomic_uintptr_t *limits = touching(pointer, 0);
+  pthread_mutex_unlock(&heap.lock);
+  return limits;
+}
+
+static void retire(atomic_uintptr_t *limits) {
+  limits[0] = UINTPTR_MAX, limits[1] = (uintptr_t)heap.spare;
+  heap.spare = limits;
 }
 
 static void forget_blocks(const void *start, size_t bytes) {
-  uintptr_t key[2] = {(uintptr_t)start, (uintptr_t)start + bytes};
-  pthread_rwlock_wrlock(&heap.lock);
-  for (uintptr_t **found; (found = tfind(key, &heap.blocks, compare_blocks));) {
-    uintptr_t *block = *found;
-    tdelete(block, &heap.blocks, compare_blocks);
-    free(block);
-  }
-  pthread_rwlock_unlock(&heap.lock);
+  pthread_mutex_lock(&heap.lock);
+  for (atomic_uintptr_t *limits; (limits = touching(start, bytes)); retire(limits))
+    tdelete(limits, &heap.blocks, compare_blocks);
+  pthread_mutex_unlock(&heap.lock);
 }
 
-/* Without memory for the record, a block only goes unchecked. */
+/* Without memory for its limits, a block only goes unchecked. */
 static void *remember_block(void *start, size_t bytes) {
-  uintptr_t *block = start ? malloc(2 * sizeof *block) : NULL;
-  if (!block) return start;
-  block[0] = (uintptr_t)start, block[1] = block[0] + bytes;
+  if (!start) return NULL;
   forget_blocks(start, bytes);
-  pthread_rwlock_wrlock(&heap.lock);
-  if (!tsearch(block, &heap.blocks, compare_blocks)) free(block);
-  pthread_rwlock_unlock(&heap.lock);
+  pthread_mutex_lock(&heap.lock);
+  atomic_uintptr_t *limits = heap.spare ? heap.spare : malloc(sizeof(lc_limits));
+  if (heap.spare) heap.spare = (void *)limits[1];
+  if (limits) limits[1] = (uintptr_t)start + bytes, limits[0] = (uintptr_t)start;
+  if (limits && !tsearch(limits, &heap.blocks, compare_blocks)) retire(limits);
+  pthread_mutex_unlock(&heap.lock);
   return start;
+}
+
+static void drop_heap(void) {
+  tdestroy(heap.blocks, free);
+  for (atomic_uintptr_t *limits; (limits = heap.spare); free(limits)) heap.spare = (void *)limits[1];
 }
 
 /* A size that overflows becomes one that no allocator grants. */
 static size_t with_gap(size_t bytes) { return __builtin_add_overflow(bytes, HEAP_GAP, &bytes) ? SIZE_MAX : bytes; }
-static size_t bytes_of(size_t count, size_t size) { return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size; }
+static size_t bytes_of(size_t count, size_t size) {
+  return __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size;
+}
 
 STAND_IN void *loopcast_malloc(size_t bytes) { return remember_block(malloc(with_gap(bytes)), bytes); }
 

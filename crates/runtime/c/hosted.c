@@ -1,6 +1,7 @@
 /* The surroundings of a module that loopcast has loaded. Its other half, src/module.rs, makes one call at a time. */
 
 #define EXPORTED __attribute__((visibility("default")))
+#define HINT_BITS 15
 
 typedef struct {
   const lc_site *site;
@@ -10,8 +11,8 @@ typedef struct {
 typedef struct {
   int (*entry)(void *);
   void *argument;
-  /* Starts and ends, in order. */
-  const uintptr_t (*allocations)[2];
+  /* In order. */
+  const lc_limits *allocations;
   size_t allocation_count;
   int report_every_launch;
 
@@ -40,6 +41,9 @@ static struct {
   int depth;
   _Atomic(const lc_site *) running;
   atomic_size_t launches;
+  /* By a pointer's hash, the limits that were last found for one. */
+  _Atomic(const atomic_uintptr_t *) hints[1 << HINT_BITS];
+  atomic_int has_hints;
 } host;
 
 /* `loopcast_stop_v1` ends the threads instead, so that the module can be unloaded. */
@@ -89,9 +93,9 @@ static void fail(const lc_site *site, const char *const *pieces, const int64_t *
   longjmp(host.way_out, 1);
 }
 
-/* The start or end of the allocation that a pointer is in or just past, or else of all memory. */
-static char *limit_of(const void *pointer, int side) {
-  const uintptr_t (*allocations)[2] = host.call->allocations;
+/* The limits of the argument or block that a pointer is in or just past, or null. */
+static const atomic_uintptr_t *search_limits(const void *pointer) {
+  const lc_limits *allocations = host.call->allocations;
   size_t before = 0, after = host.call->allocation_count;
   while (before < after) {
     size_t middle = before + (after - before) / 2;
@@ -100,9 +104,21 @@ static char *limit_of(const void *pointer, int side) {
     else
       after = middle;
   }
-  if (before && (uintptr_t)pointer <= allocations[before - 1][1]) return (char *)allocations[before - 1][side];
-  uintptr_t limits[2] = {0, (uintptr_t)LAST_USER_ADDRESS};
-  find_block(pointer, limits);
+  return before && (uintptr_t)pointer <= allocations[before - 1][1] ? allocations[before - 1] : find_block(pointer);
+}
+
+/* The start or end of a pointer's allocation, or else of all memory. A loop over `float **` asks for every element. */
+static char *limit_of(const void *pointer, int side) {
+  uintptr_t address = (uintptr_t)pointer;
+  size_t slot = address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HINT_BITS);
+  const atomic_uintptr_t *limits = LOAD(host.hints[slot], acquire);
+  if (limits) {
+    uintptr_t start = LOAD(limits[0], relaxed), end = LOAD(limits[1], relaxed);
+    if (start <= address && address <= end) return (char *)(side ? end : start);
+  }
+  if (!(limits = search_limits(pointer))) return side ? LAST_USER_ADDRESS : NULL;
+  STORE(host.hints[slot], limits, release);
+  if (!LOAD(host.has_hints, relaxed)) STORE(host.has_hints, 1, relaxed);
   return (char *)limits[side];
 }
 
@@ -121,6 +137,7 @@ static void drop_arena(void) {
 EXPORTED void loopcast_call_v1(lc_call *call) {
   double least_cycles = loopcast_hooks_v1.least_cycles;
   if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
+  if (atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
   host.call = call;
   host.caller = pthread_self();
   STORE(host.running, NULL, relaxed);
@@ -149,7 +166,7 @@ EXPORTED void loopcast_stop_v1(void) {
     if (LOAD(seat->state, seq_cst) != ABSENT) rouse(seat), pthread_join(seat->thread, NULL);
   free(pool.seats);
   free(host.records);
-  tdestroy(heap.blocks, free);
+  drop_heap();
   drop_arena();
   if (LOAD(has_arena_key, acquire)) pthread_key_delete(arena_key);
 }
