@@ -59,6 +59,7 @@ fn install_handlers() {
     // are a valid `sigaction`.
     unsafe {
         libc::atexit(on_exit);
+        libc::pthread_atfork(None, None, Some(in_child));
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
         action.sa_flags = libc::SA_ONSTACK;
@@ -73,6 +74,16 @@ fn print_to(file: impl AsFd) {
     unsafe {
         libc::fflush(null_mut());
         libc::dup2(file.as_fd().as_raw_fd(), libc::STDOUT_FILENO);
+    }
+}
+
+/// A child of `fork` ends as any process does.
+extern "C" fn in_child() {
+    RUNNING.store(false, Ordering::SeqCst);
+    let caught = crate::interrupt::signals();
+    for signal in SIGNALS.iter().map(|(signal, _)| *signal).chain(caught) {
+        // SAFETY: this installs no code, and may be called after `fork`.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
 }
 

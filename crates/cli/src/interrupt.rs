@@ -10,16 +10,21 @@ use signal_hook::low_level::emulate_default_handler;
 /// From now on such a signal tidies up, and then ends the process as it would have.
 pub fn tidy_on_signal() -> io::Result<()> {
     // The thread comes first: a signal that is caught with no one to act on it would be lost.
-    let mut signals = Signals::new([0; 0])?;
-    let handle = signals.handle();
+    let mut arrivals = Signals::new([0; 0])?;
+    let handle = arrivals.handle();
     thread::Builder::new().spawn(move || {
-        if let Some(signal) = signals.forever().next() {
+        if let Some(signal) = arrivals.forever().next() {
             crate::outputs::abandon();
             loopcast::abandon_temporary_files();
             let _ = emulate_default_handler(signal);
         }
     })?;
-    [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&it| !is_ignored(it)).try_for_each(|it| handle.add_signal(it))
+    signals().try_for_each(|signal| handle.add_signal(signal))
+}
+
+/// The signals that are caught.
+pub fn signals() -> impl Iterator<Item = c_int> {
+    [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal))
 }
 
 /// As under `nohup`, or in a script's background job.

@@ -70,6 +70,23 @@ fn allocated_arrays_have_checks_too() {
 }
 
 #[test]
+fn memory_that_is_allocated_again_has_its_new_size() {
+    let folder = Folder::with(
+        "#include <stdlib.h>
+         void f(int last) {
+           for (int n = 1; n <= 200; n++) {
+             int size = n < 100 ? n : 201 - n, count = n == 200 ? last : size;
+             char *t = malloc(size);
+             for (int i = 0; i < count; i++) t[i] = 1;
+             free(t);
+           }
+         }",
+    );
+    folder.ok("run f.c last=1");
+    folder.fails("run f.c last=2", 1, &["f.c:6", "index 1 ", "length is 1"]);
+}
+
+#[test]
 fn a_block_that_the_c_library_grew_is_not_held_to_its_old_size() {
     let folder = Folder::with(
         "#include <stdio.h>\n#include <stdlib.h>

@@ -80,6 +80,22 @@ fn a_function_may_allocate_print_and_draw_random_numbers() {
 }
 
 #[test]
+fn a_function_may_have_children() {
+    let folder = Folder::with(
+        "#include <signal.h>\n#include <stdlib.h>\n#include <sys/wait.h>\n#include <unistd.h>
+         int f(void) {
+           int left, killed;
+           if (!fork()) exit(7);
+           wait(&left);
+           if (!fork()) raise(SIGTERM), _exit(0);
+           wait(&killed);
+           return WEXITSTATUS(left) == 7 && WIFSIGNALED(killed);
+         }",
+    );
+    assert_eq!(folder.ok("run f.c"), "1\n");
+}
+
+#[test]
 fn a_failed_check_names_the_first_difference_and_writes_nothing() {
     let folder = Folder::with("#include <stdlib.h>\nvoid f(double y[3]) { y[1] = drand48(); }");
     folder.fails("run f.c -o y=y.npy --check", 1, &["check failed: y[1] is", "1 of 3 differ"]);
