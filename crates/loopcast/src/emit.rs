@@ -25,6 +25,10 @@ const PROLOGUE: &str = r#"#ifndef _GNU_SOURCE
 #endif
 "#;
 
+const RESERVED: &str = "asm auto break case char const continue default defined do double else enum extern float for \
+    goto if inline int long register restrict return short signed sizeof static struct switch typedef typeof union \
+    unsigned void volatile while";
+
 impl Source {
     /// A function's IR as it is printed as C, or with `every_pass`, after each step that changes it.
     pub fn emit_ir(&self, definition: &Definition, math: MathMode, every_pass: bool) -> Result<String, Error> {
@@ -66,16 +70,23 @@ impl Source {
         let nests = self.nests(definition, Checks::Off)?;
         let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
         let generated = generate::generate(&functions, self.isa, math)?.c;
-        let own = with_includes(&guarded(FRONT, || self.unit.rewrite(&nests))?);
+        let (own, system) = with_includes(&guarded(FRONT, || self.unit.rewrite(&nests))?);
         // The generated code has the hooks' header already.
         let runtime = loopcast_runtime::program_source().replace(loopcast_codegen::HOOKS, "");
         let ours: Vec<_> =
             generated.lines().chain(runtime.lines()).filter(|line| !line.starts_with("#line ")).collect();
 
-        // The user's code, ours and the system's headers now share one scope, so ours takes other names.
-        let mut shared: BTreeSet<String> = self.definitions().into_iter().map(|it| it.name).collect();
-        shared.extend(ours.iter().filter_map(|line| declared_name(line)).map(String::from));
-        shared.extend(functions.iter().map(|function| function.name.clone()));
+        // The user's code, ours and the system's headers now share one scope. What follows the user's code takes other
+        // names: our own, and any word of the user's, such as `signal`, that a header of ours might declare.
+        let mut shared = words(&own);
+        let code = bare_code(&ours);
+        let (system, used) = (words(&system), words(code.as_bytes()));
+        shared.retain(|word| !system.contains(word) && !used.contains(word));
+        let definitions = self.definitions();
+        shared.extend(definitions.iter().map(|it| it.name.as_str()));
+        shared.extend(ours.iter().filter_map(|line| declared_name(line)));
+        shared.extend(ours.iter().filter(|line| line.starts_with("enum {")).flat_map(|line| words(line.as_bytes())));
+        shared.extend(functions.iter().map(|function| function.name.as_str()));
         let renames: String = shared.iter().map(|name| format!("#define {name} own_{name}\n")).collect();
         // A nest's two declarations spell its types differently, so only the assembler may know that they are one.
         let links =
@@ -88,16 +99,31 @@ impl Source {
     }
 }
 
-/// Preprocessed text with the system's headers folded back into `#include` lines, and no line markers.
-fn with_includes(text: &[u8]) -> Vec<u8> {
-    let mut kept = Vec::new();
+/// Our C without its comments and `#include` lines.
+fn bare_code(lines: &[&str]) -> String {
+    let text: String =
+        lines.iter().filter(|line| !line.starts_with("#include")).flat_map(|line| [line, "\n"]).collect();
+    text.split("/*").map(|part| part.split_once("*/").map_or(part, |(_, code)| code)).collect()
+}
+
+/// The words of some C that a program may use as names.
+fn words(text: &[u8]) -> BTreeSet<&str> {
+    let all = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').flat_map(str::from_utf8);
+    let reserved: Vec<_> = RESERVED.split(' ').collect();
+    all.filter(|word| word.starts_with(char::is_alphabetic) && !reserved.contains(word)).collect()
+}
+
+/// Preprocessed text with the system's headers folded back into `#include` lines and no line markers, and the text of
+/// those headers.
+fn with_includes(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let (mut kept, mut folded) = (Vec::new(), Vec::new());
     // How deep in system headers a line is, and whether it is in the compiler's own preamble.
     let (mut depth, mut in_preamble) = (0_u32, false);
     for line in text.split_inclusive(|&byte| byte == b'\n') {
         let marker = line.strip_prefix(b"# ").filter(|rest| rest.first().is_some_and(u8::is_ascii_digit));
         let Some(marker) = marker.map(String::from_utf8_lossy) else {
-            if depth == 0 && !line.trim_ascii().is_empty() {
-                kept.extend(line);
+            if !line.trim_ascii().is_empty() {
+                if depth == 0 { &mut kept } else { &mut folded }.extend(line);
             }
             continue;
         };
@@ -114,7 +140,7 @@ fn with_includes(text: &[u8]) -> Vec<u8> {
             in_preamble = file.starts_with('<');
         }
     }
-    kept
+    (kept, folded)
 }
 
 /// How a system header is named in an `#include`.

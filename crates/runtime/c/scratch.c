@@ -83,9 +83,9 @@ static void release(void *block, int64_t bytes) {
   lc_arena *arena = own_arena();
   uintptr_t offset = (uintptr_t)block - (uintptr_t)arena->bytes;
   if (offset >= arena->capacity) {
-    lc_spill **link = &arena->spills, *spill = (lc_spill *)block - 1;
-    while (*link != spill) link = &(*link)->older;
-    *link = spill->older;
+    lc_spill **place = &arena->spills, *spill = (lc_spill *)block - 1;
+    while (*place != spill) place = &(*place)->older;
+    *place = spill->older;
     free(spill);
   } else if (offset + size == arena->top) {
     arena->top = offset;

@@ -65,14 +65,14 @@ fn the_ir_is_printed_after_each_pass() {
 
 #[test]
 fn emitted_c_replaces_the_source_file() {
-    // The runtime has an `i32`, a `scratch` and a `launch` of its own, and the C library an `index`.
+    // The runtime has an `i32`, a `scratch` and a `launch` of its own, and the C library an `index` and a `time`.
     let folder = Folder::with(
         "#include <math.h>\n#include <stdio.h>
          typedef long long i32;
-         static float scratch[100000];
+         static float scratch[100000], time, signal; enum { ABSENT };
          static float index(int i) { return i * 0.1f + 0.3f; }
          void launch(int n) {
-           for (int i = 0; i < n; i++) scratch[i] = sqrtf(index(i));
+           for (int i = 0; i < n; i++) scratch[i] = sqrtf(index(i) + time + signal);
          }
          int main(void) { launch(100000); for (int i = 0; i < 100000; i += 97) printf(\"%a\\n\", scratch[i]); }",
     );
