@@ -1,10 +1,22 @@
 //! From a plan to vectorised, threaded C.
+//!
+//! Each launch is taken out as a [`kernel::Kernel`], which the list of passes in [`pipeline`] rewrites. [`threads`]
+//! puts the kernels back into the host program, and [`print`] spells that in C.
 
+mod kernel;
+mod lanes;
+mod loops;
 mod machine;
+mod memory;
 mod passes;
 mod pipeline;
+mod place;
 mod print;
+mod reductions;
+mod schedule;
+mod sizes;
+mod threads;
 
 pub use machine::Isa;
-pub use pipeline::{Decision, Lowered, PassError, lower};
+pub use pipeline::{Decision, Lowered, PassError, lower, lower_at_random};
 pub use print::{C_FLAGS, HOOKS, print_c};

@@ -3,9 +3,34 @@
 use std::sync::Arc;
 
 use loopcast_analysis::Plan;
-use loopcast_ir::{Function, Site};
+use loopcast_ir::{Function, MathMode, Origin, Site, validate};
 
-use crate::Isa;
+use crate::kernel::Kernel;
+use crate::passes::*;
+use crate::{Isa, schedule, threads};
+
+type Pass = fn(&mut Kernel, &mut Context);
+
+/// What is done to each launch, in order. The kernel is tidied after each.
+const PASSES: &[(&str, Pass)] = &[
+    ("mark independent loops", independent::mark),
+    ("order loops by stride", order::by_stride),
+    ("move sums inwards", order::sums_inwards),
+    ("fuse loops", fuse::neighbours),
+    ("unroll short loops", unroll::short_loops),
+    ("replace small arrays", scalarise::small_arrays),
+    ("decide tests", decide::known_tests),
+    ("hoist requirements", requirements::hoist),
+    ("split off borders", borders::split),
+    ("split into phases", phases::split),
+    ("collapse loops", collapse::dense_pairs),
+    ("keep accumulators in registers", promote::accumulators),
+    ("name values", names::each_value),
+    ("multiply by reciprocals", division::by_reciprocals),
+    ("inline fast maths", fast_math::inline),
+    ("fuse multiplies and adds", contract::multiply_adds),
+    ("choose lanes and tiles", schedule::choose),
+];
 
 /// A host program that is ready to print.
 #[derive(Clone, Debug)]
@@ -17,7 +42,7 @@ pub struct Lowered {
 }
 
 /// One thing that was done to a source loop.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     /// The loop.
     pub site: Arc<Site>,
@@ -34,7 +59,70 @@ pub struct PassError {
     pub message: String,
 }
 
+/// What all passes share.
+pub struct Context {
+    /// The variables, labels and tables. It has no body.
+    pub function: Function,
+    pub isa: Isa,
+    pub math: MathMode,
+    pub decisions: Vec<Decision>,
+    /// If set, it scrambles the cost model.
+    pub dice: Option<fastrand::Rng>,
+}
+
+impl Context {
+    /// Records what was done to a loop.
+    pub fn note(&mut self, origin: &Origin, what: impl Into<String>) {
+        let decision = origin.0.clone().map(|site| Decision { site, what: what.into() });
+        self.decisions.extend(decision.filter(|decision| !self.decisions.contains(decision)));
+    }
+}
+
 /// Runs every pass, and shows `watch` the name and result of each.
-pub fn lower(plan: &Plan, _isa: Isa, _watch: &mut dyn FnMut(&str, &Function)) -> Result<Lowered, PassError> {
-    Ok(Lowered { function: plan.host.clone(), decisions: Vec::new() })
+pub fn lower(plan: &Plan, isa: Isa, watch: &mut dyn FnMut(&str, &Function)) -> Result<Lowered, PassError> {
+    run(plan, isa, None, watch)
+}
+
+/// As [`lower`], but it picks among the legal schedules at random, so that tests reach those that seldom pay.
+pub fn lower_at_random(
+    plan: &Plan,
+    isa: Isa,
+    seed: u64,
+    watch: &mut dyn FnMut(&str, &Function),
+) -> Result<Lowered, PassError> {
+    run(plan, isa, Some(fastrand::Rng::with_seed(seed)), watch)
+}
+
+fn run(
+    plan: &Plan,
+    isa: Isa,
+    dice: Option<fastrand::Rng>,
+    watch: &mut dyn FnMut(&str, &Function),
+) -> Result<Lowered, PassError> {
+    let function = Function { body: Vec::new(), ..plan.host.clone() };
+    let mut cx = Context { function, isa, math: plan.math, decisions: Vec::new(), dice };
+    let mut kernels = Kernel::all_of(plan, &mut cx);
+    let mut show = |pass: &'static str, function: Function| {
+        validate(&function).map_err(|message| PassError { pass, message })?;
+        watch(pass, &function);
+        Ok(function)
+    };
+    let mut function = show("share among threads", threads::assemble(&plan.host, &kernels, &cx))?;
+    for (name, pass) in PASSES {
+        let mut changed = false;
+        for kernel in kernels.values_mut() {
+            let before = kernel.body.clone();
+            pass(kernel, &mut cx);
+            if kernel.body != before {
+                kernel.tidy();
+                changed = true;
+            }
+        }
+        if changed {
+            function = show(name, threads::assemble(&plan.host, &kernels, &cx))?;
+        }
+    }
+    kernels.values().for_each(|kernel| cx.note(&kernel.origin, "threads across this loop"));
+    let function = show("leave fallbacks to the caller", decline::instead_of_fallback(function))?;
+    Ok(Lowered { function, decisions: cx.decisions })
 }

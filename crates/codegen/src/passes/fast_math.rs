@@ -6,19 +6,35 @@ mod straighten;
 #[cfg(test)]
 mod tests;
 
-use loopcast_ir::{Expr, Function, Kind, MathFn, Op, Stmt, Var, fold, visit};
+use loopcast_ir::{Expr, Function, Kind, MathFn, MathMode, Op, Stmt, Var, fold, visit};
 
-use crate::Isa;
+use super::hoist;
+use crate::kernel::Kernel;
+use crate::pipeline::Context;
 use library::Routine;
+
+/// Whether an operation is a call to the C library.
+pub fn is_call(node: &Expr) -> bool {
+    matches!(node.as_op(), Some((Op::Math(function), _)) if !function.is_instruction())
+}
 
 /// Inlines every scalar call for which the library has a function. Only fast maths allows this.
 ///
 /// The inlined code may call the C library for rare arguments, so this runs once. Its error bounds hold whether or not
 /// multiplies and adds are fused afterwards, but they need its divisions rounded correctly and its sums left in order.
-pub fn inline_fast_math(function: &mut Function, isa: Isa) {
-    let mut body = std::mem::take(&mut function.body);
-    inline_in(&mut body, function, isa.has_fma());
-    function.body = body;
+pub fn inline(kernel: &mut Kernel, cx: &mut Context) {
+    if cx.math == MathMode::Exact {
+        return;
+    }
+    // Once inlined, a call has branches, which would keep it inside a loop that does not change its arguments.
+    kernel.rewrite(|body, place| {
+        place.loops_inwards(body, &mut |mut it, _| {
+            let mut stmts = hoist::values(&mut cx.function, &mut it, &|expr| expr.any(&mut is_call));
+            stmts.push(Stmt::For(it));
+            stmts
+        });
+    });
+    inline_in(&mut kernel.body, &mut cx.function, cx.isa.has_fma());
 }
 
 fn inline_in(body: &mut Vec<Stmt>, function: &mut Function, fused: bool) {

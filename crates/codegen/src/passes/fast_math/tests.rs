@@ -3,7 +3,7 @@ use loopcast_front::c::{Target, Unit};
 use loopcast_ir::interpret::{Interpreter, Memory, Settings};
 use loopcast_ir::{Expr, Function, MathFn, Op, Scalar, Stmt, validate, visit};
 
-use super::{inline_fast_math, library};
+use super::{inline_in, library};
 use crate::Isa;
 
 const WIDTHS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
@@ -36,7 +36,9 @@ fn call(function: &Function, arguments: [f64; 2]) -> Expr {
 /// Inlines, and compares with the C library at every pair of points.
 fn inlined_within(original: &Function, isa: Isa, ulp: f64) -> Function {
     let mut inlined = original.clone();
-    inline_fast_math(&mut inlined, isa);
+    let mut body = std::mem::take(&mut inlined.body);
+    inline_in(&mut body, &mut inlined, isa.has_fma());
+    inlined.body = body;
     validate(&inlined).unwrap();
     let is_single = original.results[0].ty.scalar == Scalar::F32;
     let (epsilon, least) =

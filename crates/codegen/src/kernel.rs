@@ -1,0 +1,121 @@
+//! A launch, as the passes work on it.
+
+use std::collections::BTreeMap;
+
+use loopcast_analysis::cost::{scalar_ticks, ticks};
+use loopcast_analysis::rewrite::{Live, tidy};
+use loopcast_analysis::symbolic::{Poly, Scope};
+use loopcast_analysis::{Launch, Plan, Reduction};
+use loopcast_ir::{Expr, For, Origin, Scalar, Stmt, Var};
+
+use crate::pipeline::Context;
+use crate::place::Place;
+use crate::reductions;
+
+/// The code for any part of a launch's range.
+///
+/// Within it, a loop that has a `launch` number is one whose iterations share no memory that either writes.
+#[derive(Clone)]
+pub struct Kernel {
+    /// It runs the iterations in `launch.range`, and updates the reductions' variables as the source would.
+    pub body: Vec<Stmt>,
+    /// The last of each `Choice`'s payload is a flag, which is set along with the rest.
+    pub launch: Launch,
+    /// The whole range.
+    pub start: Expr,
+    pub end: Expr,
+    /// The loop that the range belongs to.
+    pub origin: Origin,
+    /// What the host program knows when it gets here.
+    pub host: Scope,
+    pub grain: Grain,
+    /// The work in the whole range, as plain scalar code.
+    pub ticks: Poly,
+    /// How many times faster than that the body is thought to be.
+    pub speed_up: f64,
+}
+
+/// How a range is best cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Grain {
+    /// Whether each chunk has work of its own to repay, such as packing.
+    pub is_coarse: bool,
+    /// The iterations that run together.
+    pub unit: i64,
+}
+
+impl Grain {
+    /// Any cut will do.
+    pub const FINE: Self = Self { is_coarse: false, unit: 1 };
+}
+
+impl Kernel {
+    /// The kernels of a plan, by launch number.
+    pub fn all_of(plan: &Plan, cx: &mut Context) -> BTreeMap<usize, Self> {
+        let mut kernels = BTreeMap::new();
+        Scope::default().walk(&plan.host.body, &mut |stmt, scope| {
+            if let Stmt::For(it @ For { launch: Some(number), .. }) = stmt {
+                kernels.insert(*number, Self::new(it, plan.launches[*number].clone(), scope, cx));
+            }
+        });
+        kernels
+    }
+
+    fn new(whole: &For, mut launch: Launch, host: &Scope, cx: &mut Context) -> Self {
+        let mut root = For { start: launch.range.0.into(), end: launch.range.1.into(), ..whole.clone() };
+        for reduction in &mut launch.reductions {
+            match reduction {
+                Reduction::Choice { key, payload } => {
+                    let flag = cx.function.var("chosen", Scalar::I32);
+                    let leader = key.map_or_else(|| payload[0], |(var, _)| var);
+                    reductions::accompany(&mut root.body, leader, Stmt::Assign(flag, Expr::int(Scalar::I32, 1)));
+                    payload.push(flag);
+                }
+                Reduction::Histogram { .. } => root.launch = None,
+                Reduction::Fold { .. } => {}
+            }
+        }
+        Self {
+            body: vec![Stmt::For(root)],
+            launch,
+            start: whole.start.clone(),
+            end: whole.end.clone(),
+            origin: whole.origin.clone(),
+            host: host.clone(),
+            grain: Grain::FINE,
+            ticks: ticks(&[Stmt::For(whole.clone())], &scalar_ticks),
+            speed_up: 1.0,
+        }
+    }
+
+    /// The variables that the body must leave right.
+    pub fn results(&self) -> Vec<Var> {
+        self.launch.reductions.iter().flat_map(reductions::variables).collect()
+    }
+
+    /// Whether an expression reads the start or end of the part that is being run.
+    pub fn is_range(&self, expr: &Expr) -> bool {
+        expr.reads(self.launch.range.0) || expr.reads(self.launch.range.1)
+    }
+
+    /// The place of the body.
+    pub fn place(&self) -> Place {
+        let (mut scope, (from, to)) = (self.host.clone(), self.launch.range);
+        let (start, end) = (Poly::of(&self.start), Poly::of(&self.end));
+        scope.count(from, &start, &end);
+        scope.count(to, &(Poly::from(from) + 1), &(end + 1));
+        Place::new(scope.as_symbols(), Live::of(self.results()), &self.body)
+    }
+
+    /// Changes the body, given its place.
+    pub fn rewrite(&mut self, change: impl FnOnce(&mut Vec<Stmt>, &Place)) {
+        let place = self.place();
+        change(&mut self.body, &place);
+    }
+
+    /// Simplifies the body, and removes dead code.
+    pub fn tidy(&mut self) {
+        let live = Live::of(self.results());
+        tidy(&mut self.body, &live);
+    }
+}

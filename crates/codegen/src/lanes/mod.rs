@@ -1,0 +1,90 @@
+//! Running a loop's iterations side by side, one in each lane. The loop may have any loops and branches inside.
+
+mod accumulators;
+mod control;
+mod ragged;
+mod values;
+
+use std::collections::BTreeSet;
+
+use accumulators::Accumulators;
+use control::{Divergence, Refusal, Widener};
+use loopcast_analysis::Reduction;
+use loopcast_analysis::rewrite::{Live, simplify};
+use loopcast_analysis::symbolic::Poly;
+use loopcast_ir::{Expr, For, Function, Scalar, Stmt};
+
+use crate::Isa;
+use crate::loops::{header, length, start_of_rest};
+use crate::memory::sites;
+
+/// How many iterations run together: in whole groups, and then under a mask in those that remain.
+#[derive(Clone, Copy, Debug)]
+pub struct Widths {
+    pub whole: u32,
+    pub rest: u32,
+}
+
+/// The lanes in which a loop's smallest elements fill a register.
+pub fn natural_width(it: &For, isa: Isa) -> u32 {
+    let all = sites(&it.body);
+    let bytes = |moving: bool| {
+        let chosen = all.iter().filter(|site| site.reads_any(|var| var == it.counter) == moving);
+        chosen.map(|site| site.bytes() as u32).min()
+    };
+    isa.vector_bytes() / bytes(true).or(bytes(false)).unwrap_or(4)
+}
+
+/// A simple parallel loop that no source has, in single registers.
+pub fn plain(function: &mut Function, it: For, isa: Isa) -> Vec<Stmt> {
+    let width = natural_width(&it, isa);
+    let widths = Widths { whole: width, rest: width };
+    (width > 1).then(|| across(function, &it, &[], widths)).flatten().unwrap_or_else(|| vec![Stmt::For(it)])
+}
+
+/// Puts lanes across a loop whose iterations share only these reductions. Gives `None` where that cannot be done.
+pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], widths: Widths) -> Option<Vec<Stmt>> {
+    let mut it = it.clone();
+    let mut accumulators = Accumulators::new(function, &mut it, reductions);
+    let trips = length(&it).as_constant();
+    let has_groups = trips.is_none_or(|trips| trips >= widths.whole.into());
+    let rest = if has_groups { start_of_rest(&it, widths.whole.into()) } else { it.start.clone() };
+    let mut strips = Vec::new();
+    if has_groups {
+        let end = (Poly::of(&it.end) - i128::from(widths.whole - 1)).expr();
+        strips.push((For { end, step: widths.whole.into(), ..header(&it) }, false));
+    }
+    if Poly::of(&rest) != Poly::of(&it.end) {
+        strips.push((For { start: rest, step: widths.rest.into(), ..header(&it) }, true));
+    }
+
+    let ends = ["first", "last"].map(|name| function.var(name, Scalar::Index));
+    let mut divergence = Divergence { variables: accumulators.variables(), labels: BTreeSet::new() };
+    let live = Live::of(accumulators.variables());
+    let mut stmts = Vec::new();
+    for (strip, is_partial) in strips {
+        let lanes = strip.step as u32;
+        stmts.extend(accumulators.resize(function, lanes));
+        let count = is_partial.then(|| simplify(&(Poly::of(&it.end) - it.counter).expr()));
+        // Each round may find more variables that differ between lanes.
+        let body = loop {
+            let (known, variables) = (divergence.clone(), function.variables.len());
+            let mut widener = Widener::new(function, it.counter, lanes, &mut divergence, accumulators.vectors());
+            match widener.iteration(&it.body, &live, count.clone()) {
+                Ok(body) if divergence == known => break body,
+                Ok(_) => function.variables.truncate(variables),
+                Err(Refusal::Ragged(inner)) => {
+                    function.variables.truncate(variables);
+                    ragged::align(function, &mut it, inner, ends, &divergence.variables)?;
+                    divergence = Divergence { variables: accumulators.variables(), labels: BTreeSet::new() };
+                }
+                Err(Refusal::Impossible) => return None,
+            }
+        };
+        let last = (Poly::from(it.counter) + i128::from(lanes - 1)).expr();
+        let opening = [Stmt::Assign(ends[0], Expr::from(it.counter)), Stmt::Assign(ends[1], last)];
+        stmts.push(Stmt::For(For { body: opening.into_iter().chain(body).collect(), ..strip }));
+    }
+    stmts.extend(accumulators.finish(function));
+    Some(stmts)
+}

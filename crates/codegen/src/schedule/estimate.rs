@@ -1,0 +1,253 @@
+//! The cycles that some code takes: the worst of its throughput and its latency, loop by loop.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use loopcast_analysis::rewrite::{exposed, has_loop};
+use loopcast_analysis::symbolic::Poly;
+use loopcast_ir::{Access, Expr, For, MathMode, Op, Scalar, Stmt, Type, Var, visit};
+
+use super::prices;
+use crate::Isa;
+use crate::passes::fast_math::is_call;
+use crate::sizes::{RAGGED_TRIPS, Sizes};
+
+/// Starting and ending a loop, and a branch that the data decides.
+const LOOP_START: f64 = 6.0;
+const MISPREDICTION: f64 = 2.5;
+/// The cycles' worth of later instructions that a core starts while it waits.
+const WINDOW: f64 = 28.0;
+/// A step of more bytes defeats the prefetcher. Each costs so much, and so does each cache line.
+const FAR: f64 = 256.0;
+const JUMP: f64 = 5.0;
+const LINE: f64 = 2.5;
+/// The bytes that stay in the nearest cache.
+const NEAR: f64 = 32768.0;
+
+pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
+    let mut estimator = Estimator { sizes: sizes.clone(), isa, math, locals: BTreeMap::new() };
+    estimator.once(body, None)
+}
+
+/// The most vector instructions in one innermost loop.
+pub fn instructions(body: &[Stmt], isa: Isa) -> f64 {
+    let mut most = 0.0;
+    visit::statements(body, &mut |stmt| {
+        if let Stmt::For(For { body, .. }) | Stmt::Loop(_, body) = stmt
+            && !has_loop(body)
+        {
+            let (mut seen, mut count) = (HashSet::new(), 0.0);
+            visit::nodes(body, &mut |node| {
+                let is_address = matches!(node.as_op(), Some((Op::Ramp | Op::Broadcast, _)));
+                if node.ty().is_vector() && node.as_var().is_none() && !is_address && seen.insert(node) {
+                    count += prices::registers(node.ty(), isa);
+                }
+            });
+            most = count.max(most);
+        }
+    });
+    most
+}
+
+struct Estimator {
+    sizes: Sizes,
+    isa: Isa,
+    math: MathMode,
+    /// The sizes of local arrays.
+    locals: BTreeMap<Var, f64>,
+}
+
+/// The work of one iteration.
+#[derive(Default)]
+struct Tally<'a> {
+    arithmetic: f64,
+    memory: f64,
+    /// Inner loops, and whatever else overlaps with nothing.
+    serial: f64,
+    counter: Option<(Var, i64)>,
+    /// What the loop sets. Whatever reads none of it is computed beforehand.
+    changing: Option<BTreeSet<Var>>,
+    computed: HashSet<&'a Expr>,
+    streams: BTreeSet<(Expr, Poly)>,
+}
+
+impl Estimator {
+    /// The cycles of one run through a list, which may be the body of a loop.
+    fn once(&mut self, body: &[Stmt], repeated: Option<Option<&For>>) -> f64 {
+        let counter = repeated.flatten().map(|it| (it.counter, it.step));
+        let changing = repeated.map(|_| visit::assigned(body).into_iter().chain(counter.map(|it| it.0)).collect());
+        let mut tally = Tally { counter, changing, ..Tally::default() };
+        self.count(body, 1.0, &mut tally);
+        let is_innermost = repeated.is_some() && !has_loop(body);
+        if is_innermost {
+            tally.memory += self.spills(body);
+        }
+        let busy = tally.arithmetic.max(tally.memory) + 0.3 * tally.arithmetic.min(tally.memory) + 0.4;
+        let (depth, carried) = if is_innermost { chains(body) } else { (0.0, 0.0) };
+        let waiting = carried.max(depth * busy / (busy + WINDOW));
+        busy.max(waiting) + 0.2 * busy.min(waiting) + tally.serial
+    }
+
+    fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {
+        for stmt in body {
+            match stmt {
+                Stmt::Store(access, value) => {
+                    self.access(access, value.ty(), true, share, tally);
+                    self.expression(value, share, tally);
+                }
+                _ => stmt.expressions().into_iter().for_each(|expr| self.expression(expr, share, tally)),
+            }
+            match stmt {
+                Stmt::Assign(var, value) if var.ty == Scalar::Index.into() && !value.loads() => {
+                    self.sizes.set(*var, self.sizes.value(value));
+                }
+                Stmt::For(it) => {
+                    self.sizes.enter(it);
+                    let trips = self.sizes.trips(it);
+                    tally.serial += share * (LOOP_START * trips.min(1.0) + trips * self.once(&it.body, Some(Some(it))));
+                }
+                Stmt::Loop(_, body) => {
+                    // Lanes wait for the slowest.
+                    let mut lanes = 1;
+                    visit::nodes(body, &mut |node| lanes = node.ty().lanes.max(lanes));
+                    let trips = RAGGED_TRIPS * (1.0 + 0.15 * f64::from(lanes).log2());
+                    tally.serial += share * (2.0 * LOOP_START + trips * self.once(body, Some(None)));
+                }
+                Stmt::If(test, first, second) => {
+                    let (shares, is_guess) = self.shares(test, first, second);
+                    tally.serial += if is_guess { share * MISPREDICTION } else { 0.0 };
+                    self.count(first, share * shares[0], tally);
+                    self.count(second, share * shares[1], tally);
+                }
+                Stmt::Transpose(it) => {
+                    let registers = prices::registers(it.ty, self.isa) * self.sizes.value(&it.count).max(1.0);
+                    let rounds = (f64::from(it.ty.lanes) / prices::registers(it.ty, self.isa)).log2();
+                    tally.serial += share * (LOOP_START + registers * (2.5 + 0.6 * rounds));
+                }
+                Stmt::Local(view, bytes, body) => {
+                    self.locals.insert(*view, self.sizes.value(bytes));
+                    self.count(body, share, tally);
+                }
+                _ => stmt.bodies().into_iter().for_each(|inner| self.count(inner, share, tally)),
+            }
+        }
+    }
+
+    /// How often each arm of a branch runs, and whether that is hard to predict.
+    fn shares(&self, test: &Expr, first: &[Stmt], second: &[Stmt]) -> ([f64; 2], bool) {
+        let calls = |arm: &[Stmt]| {
+            let mut found = false;
+            visit::nodes(arm, &mut |node| found |= is_call(node));
+            found
+        };
+        let is_of_lanes = test.any(&mut |node| node.ty().is_vector());
+        let is_of_sizes = !test.any(&mut |node| {
+            node.as_op().is_some_and(|(op, it)| op.is_comparison() && it[0].scalar() != Scalar::Index)
+        });
+        let is_exit = matches!(first, [Stmt::Break(_)]);
+        match () {
+            // The fast maths library leaves rare arguments to the C library.
+            () if self.math == MathMode::Fast && calls(first) && crate::loops::weight(first) < 24 => {
+                ([0.002, 1.0], false)
+            }
+            () if is_of_lanes => ([0.95, 0.0], false),
+            () if is_of_sizes && crate::loops::weight(first) >= crate::loops::weight(second) => ([1.0, 0.0], false),
+            () if is_of_sizes => ([0.0, 1.0], false),
+            () => ([0.6, 0.6], !is_exit),
+        }
+    }
+
+    fn expression<'a>(&mut self, expr: &'a Expr, share: f64, tally: &mut Tally<'a>) {
+        let is_fixed =
+            |tally: &Tally| tally.changing.as_ref().is_some_and(|own| !expr.reads_any(|var| own.contains(&var)));
+        if expr.operands().next().is_none()
+            || (expr.as_load().is_none() && (is_fixed(tally) || !tally.computed.insert(expr)))
+        {
+            return;
+        }
+        match expr.as_load() {
+            Some(access) => self.access(access, expr.ty(), false, share, tally),
+            None => {
+                tally.arithmetic += share * prices::arithmetic(expr, self.isa);
+                expr.operands().for_each(|operand| self.expression(operand, share, tally));
+            }
+        }
+    }
+
+    fn access<'a>(&mut self, access: &'a Access, ty: Type, writes: bool, share: f64, tally: &mut Tally<'a>) {
+        let local = access.view.as_var().and_then(|view| self.locals.get(&view)).copied();
+        let remoteness = if local.is_some_and(|bytes| bytes > NEAR) { 1.3 } else { 1.0 };
+        tally.memory += share * prices::memory(access, ty, writes, self.isa) * remoteness;
+        access.mask.iter().for_each(|mask| self.expression(mask, share, tally));
+        let (first, step) = match access.offset.as_op() {
+            Some((Op::Ramp, [first, step])) => (first, self.sizes.value(step).abs()),
+            _ if ty.is_vector() => return self.expression(&access.offset, share, tally),
+            _ => (&access.offset, 0.0),
+        };
+        let first = Poly::of(first);
+        let Some((counter, by)) = tally.counter.filter(|_| local.is_none()) else { return };
+        let Some((slope, _)) = first.linear_in(counter) else {
+            return self.expression(&access.offset, if ty.is_vector() { 0.1 * share } else { share }, tally);
+        };
+        let (moved, extent) = (self.sizes.value(&slope.expr()).abs() * by as f64, step * f64::from(ty.lanes));
+        let is_new = tally.streams.insert((access.view.clone(), &first - first.constant().rem_euclid(1 << 8)));
+        if is_new && moved > FAR.max(extent) && step < FAR {
+            tally.memory += share * (JUMP + LINE * (extent / 64.0).max(1.0));
+        } else if is_new && step >= FAR && moved >= FAR / 4.0 {
+            tally.memory += share * (JUMP + LINE) * f64::from(ty.lanes);
+        }
+    }
+
+    /// The cycles that go into moving vectors for which there is no register.
+    fn spills(&self, body: &[Stmt]) -> f64 {
+        let (mut spans, mut at) = (BTreeMap::<Var, (usize, usize)>::new(), 0);
+        let mut widest: f64 = 0.0;
+        visit::statements(body, &mut |stmt| {
+            at += 1;
+            for expr in stmt.expressions() {
+                expr.walk(&mut |node| {
+                    node.as_var().into_iter().for_each(|var| spans.entry(var).or_insert((0, 0)).1 = at)
+                });
+            }
+            stmt.defines().into_iter().for_each(|var| _ = spans.entry(var).or_insert((at, at)));
+        });
+        let (carried, own) = (exposed(body), visit::assigned(body));
+        let size = |var: &Var| match var.ty.scalar {
+            Scalar::Bool if self.isa == Isa::Avx512 => 0.0,
+            // A scalar from outside is kept in every lane of a register, but is as easily loaded.
+            _ if !var.ty.is_vector() => 0.0,
+            _ => prices::registers(var.ty, self.isa),
+        };
+        let fixed: f64 = carried.iter().filter(|var| !own.contains(var)).map(size).sum();
+        let mut changes = vec![0.0; at + 2];
+        for (var, (first, last)) in spans.iter().filter(|(var, _)| own.contains(var)) {
+            // A value that is used once comes straight from memory, or goes straight into its result.
+            let (first, last) = if carried.contains(var) { (0, at + 1) } else { (*first, *last) };
+            changes[first] += size(var);
+            changes[last.max(first)] -= size(var);
+            widest = widest.max(size(var));
+        }
+        let peak = changes.iter().scan(0.0, |live, change| Some(*live += change).map(|()| *live)).fold(0.0, f64::max);
+        let spare = f64::from(self.isa.registers()) - peak - widest.clamp(1.0, 2.0);
+        2.2 * (-spare).max(0.0) + 0.7 * (fixed - spare.max(0.0)).max(0.0)
+    }
+}
+
+/// The latency of the longest chain in one iteration, and of the longest that goes on from each to the next.
+fn chains(body: &[Stmt]) -> (f64, f64) {
+    fn ready(expr: &Expr, times: &BTreeMap<Var, f64>) -> f64 {
+        let operands = expr.operands().map(|operand| ready(operand, times)).fold(0.0, f64::max);
+        expr.as_var().map_or(operands + prices::latency(expr), |var| times.get(&var).copied().unwrap_or(0.0))
+    }
+    let mut times = BTreeMap::new();
+    let [first, second, third] = [(); 3].map(|()| {
+        let mut latest = 0.0;
+        visit::statements(body, &mut |stmt| {
+            let time = stmt.expressions().into_iter().map(|expr| ready(expr, &times)).fold(0.0, f64::max);
+            let is_rare = stmt.expressions().into_iter().any(|expr| expr.any(&mut is_call));
+            times.extend(stmt.defines().into_iter().filter(|_| !is_rare).map(|var| (var, time)));
+            latest = if is_rare { latest } else { time.max(latest) };
+        });
+        latest
+    });
+    (first, third - second)
+}

@@ -1,0 +1,111 @@
+//! Guesses at sizes that are only known at run time. They guide choices, and prove nothing.
+
+use std::collections::BTreeMap;
+
+use loopcast_analysis::symbolic::{Poly, guess};
+use loopcast_ir::{Expr, For, Stmt, Var, visit};
+
+use crate::kernel::Kernel;
+use crate::loops::length;
+
+/// The trips of a loop by how many loops of unknown length are around it: all cannot be long.
+const TRIPS_BY_DEPTH: [f64; 5] = [1024.0, 512.0, 64.0, 16.0, 8.0];
+/// The trips of a loop whose bounds come from the data.
+pub const RAGGED_TRIPS: f64 = 16.0;
+/// A number that shortens a loop is a margin. One that bounds no loop is the length of a row.
+const MARGIN: f64 = 2.0;
+const ROW: f64 = 1000.0;
+/// The share of the range in a typical chunk.
+const CHUNK: f64 = 0.25;
+
+/// A typical value for each variable.
+#[derive(Clone, Default)]
+pub struct Sizes {
+    values: BTreeMap<Var, f64>,
+    /// The variables that hold data.
+    data: Vec<Var>,
+}
+
+fn variables(poly: &Poly) -> Vec<Var> {
+    let mut found = Vec::new();
+    poly.expr().walk(&mut |node| found.extend(node.as_var()));
+    found
+}
+
+impl Sizes {
+    /// Guesses for a kernel.
+    pub fn of(kernel: &Kernel) -> Self {
+        Self::given(kernel, BTreeMap::new())
+    }
+
+    /// Guesses for a kernel, where some values are settled.
+    pub fn given(kernel: &Kernel, values: BTreeMap<Var, f64>) -> Self {
+        let mut sizes = Self { values, data: Vec::new() };
+        visit::statements(&kernel.body, &mut |stmt| {
+            if let Stmt::Assign(var, _) = stmt
+                && var.ty.scalar.is_int()
+            {
+                sizes.data.push(*var);
+            }
+        });
+        let (from, to) = kernel.launch.range;
+        let whole = For::new(from, kernel.start.clone(), kernel.end.clone(), Vec::new());
+        sizes.fit(&whole, 0);
+        let (start, end) = (sizes.value(&kernel.start), sizes.value(&kernel.end));
+        let chunk = ((end - start) * CHUNK).max((end - start).min(TRIPS_BY_DEPTH[0] * CHUNK));
+        sizes.values.extend([(from, (start + end - chunk) / 2.0), (to, (start + end + chunk) / 2.0)]);
+        sizes.fit_all(&kernel.body, 0);
+        sizes
+    }
+
+    fn fit_all(&mut self, body: &[Stmt], depth: usize) {
+        for stmt in body {
+            let mut depth = depth;
+            if let Stmt::For(it) = stmt {
+                self.fit(it, depth);
+                self.enter(it);
+                depth += usize::from(length(it).as_constant().is_none_or(|trips| trips > 64));
+            }
+            stmt.bodies().into_iter().for_each(|inner| self.fit_all(inner, depth));
+        }
+    }
+
+    /// Gives values to the symbols that first appear in a loop's bounds.
+    fn fit(&mut self, it: &For, depth: usize) {
+        let typical = TRIPS_BY_DEPTH[depth.min(TRIPS_BY_DEPTH.len() - 1)];
+        let (longer, shorter) = length(it).partition(|_, coefficient| coefficient > 0);
+        let (at_end, mut unknown) = (variables(&Poly::of(&it.end)), variables(&longer));
+        unknown.retain(|var| !self.values.contains_key(var) && at_end.contains(var));
+        self.values.extend(unknown.iter().map(|var| (*var, typical)));
+        for var in [variables(&longer), variables(&shorter)].concat() {
+            self.values.entry(var).or_insert(MARGIN);
+        }
+        let lack = (typical - self.value(&length(it).expr())).max(0.0);
+        self.values.extend(unknown.iter().map(|var| (*var, typical + lack)));
+    }
+
+    /// Puts a loop's counter halfway.
+    pub fn enter(&mut self, it: &For) {
+        self.values.insert(it.counter, (self.value(&it.start) + self.value(&it.end)) / 2.0);
+    }
+
+    /// Settles a variable.
+    pub fn set(&mut self, var: Var, value: f64) {
+        self.values.insert(var, value);
+    }
+
+    /// The typical value of an expression.
+    pub fn value(&self, expr: &Expr) -> f64 {
+        guess(expr, &|var| self.values.get(&var).copied().unwrap_or(ROW))
+    }
+
+    /// The typical number of a loop's iterations, averaged over lengths that its step does not divide.
+    pub fn trips(&self, it: &For) -> f64 {
+        let (length, step) = (length(it), it.step as f64);
+        match length.as_constant() {
+            Some(length) => (length as f64 / step).ceil().max(0.0),
+            None if length.reads_any(|var| self.data.contains(&var)) => (RAGGED_TRIPS / step).max(1.0),
+            None => ((self.value(&length.expr()) + (step - 1.0) / 2.0) / step).max(0.0),
+        }
+    }
+}

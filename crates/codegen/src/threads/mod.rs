@@ -1,0 +1,78 @@
+//! Putting kernels back into the host program, as chunks for any threads.
+
+mod histograms;
+mod partials;
+mod undo;
+
+use std::collections::BTreeMap;
+
+use loopcast_analysis::cost::cycles;
+use loopcast_analysis::rewrite::{Live, remove_dead_code, simplify};
+use loopcast_analysis::symbolic::Poly;
+use loopcast_ir::{Chunks, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
+
+use crate::kernel::Kernel;
+use crate::pipeline::Context;
+
+/// The iterations that repay a coarse chunk's own work, and those that are still better than idle threads.
+const COARSE_TRIPS: i128 = 128;
+const LEAST_COARSE_TRIPS: i128 = 24;
+/// Coarse chunks come in multiples of this many, so that threads get equal shares.
+const COARSE_ROUND: i128 = 8;
+
+/// The host program with each launch replaced by its kernel.
+pub fn assemble(host: &Function, kernels: &BTreeMap<usize, Kernel>, cx: &Context) -> Function {
+    let (mut function, mut body) = (cx.function.clone(), host.body.clone());
+    visit::expand(&mut body, &mut |stmt| match stmt {
+        Stmt::For(For { launch: Some(number), .. }) => launch(&mut function, &kernels[&number], cx),
+        _ => vec![stmt],
+    });
+    remove_dead_code(&mut body, &Live::of(function.results.clone()));
+    Function { body, ..function }
+}
+
+fn launch(function: &mut Function, kernel: &Kernel, cx: &Context) -> Vec<Stmt> {
+    let mut body = kernel.body.clone();
+    visit::statements_mut(&mut body, &mut |stmt| {
+        if let Stmt::For(it) = stmt {
+            it.launch = None;
+        }
+    });
+    let trips = Poly::of(&kernel.end) - Poly::of(&kernel.start);
+    let unit = i128::from(kernel.grain.unit);
+    let grain = match kernel.grain.is_coarse {
+        true => {
+            let pieces = divided_up(&trips, &(COARSE_TRIPS * COARSE_ROUND).into()).with(Op::Max, &1.into());
+            let each = divided_up(&trips, &(pieces * COARSE_ROUND)).with(Op::Max, &LEAST_COARSE_TRIPS.into());
+            divided_up(&each, &unit.into()) * unit
+        }
+        false => unit.into(),
+    };
+    let chunks = Chunks {
+        range: kernel.launch.range,
+        start: kernel.start.clone(),
+        end: kernel.end.clone(),
+        grain: grain.expr(),
+        fixed: false,
+        cycles: simplify(&cycles(&kernel.ticks).with(Op::Mul, &Expr::float(Scalar::F64, 1.0 / kernel.speed_up))),
+        body,
+        origin: kernel.origin.clone(),
+    };
+    let stmts = match kernel.launch.reductions.is_empty() {
+        true => vec![Stmt::Chunks(chunks)],
+        false => partials::reduce(function, chunks, &kernel.launch, cx.isa),
+    };
+    undo::on_failure(function, stmts, &kernel.launch.restore, cx.isa)
+}
+
+/// The quotient by a positive divisor, rounded up.
+fn divided_up(dividend: &Poly, divisor: &Poly) -> Poly {
+    (dividend + divisor - 1).with(Op::FloorDiv, divisor)
+}
+
+/// Appends an assignment to a new variable.
+fn named(function: &mut Function, stmts: &mut Vec<Stmt>, name: &str, value: Expr) -> Var {
+    let var = function.var(name, value.ty());
+    stmts.push(Stmt::Assign(var, value));
+    var
+}
