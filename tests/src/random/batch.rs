@@ -180,8 +180,10 @@ impl<'a> Batch<'a> {
         if last >= Stage::Plan {
             let plan = interpreted::plan(&function, &survivor.expectations, setup, report).map_err(at(Stage::Plan))?;
             if last >= Stage::Passes {
-                survivor.lowered =
-                    vec![interpreted::lower(&plan, &survivor.expectations, setup, report).map_err(at(Stage::Passes))?];
+                survivor.lowered = vec![
+                    interpreted::lower(&plan, &function, &survivor.expectations, setup, report)
+                        .map_err(at(Stage::Passes))?,
+                ];
             }
         }
         Ok(())
@@ -193,7 +195,8 @@ impl<'a> Batch<'a> {
         }
         survivor.nests = outlined.nests.iter().collect();
         let lower = |nest: &Nest| {
-            generate::lower(&generate::plan(&nest.function, self.setup.math)?, self.setup.isa, &mut |_, _| {})
+            let plan = generate::plan(&nest.function, self.setup.math).map_err(|error| error.to_string())?;
+            interpreted::schedule(&plan, &self.setup, &mut |_, _| {})
         };
         survivor.lowered = outlined.nests.iter().map(lower).collect::<Result<_, _>>().map_err(at(Stage::Compiled))?;
         Ok(())
