@@ -30,8 +30,15 @@ impl Fixture {
             repeats: vec![],
         }];
         let footprint = Footprint { view, may_read: Some(own.clone()), may_write: own, must_write: vec![], rows: None };
-        let launch =
-            Launch { range: (start, end), reductions: vec![], footprints: vec![footprint], speculative: false };
+        let launch = Launch {
+            range: (start, end),
+            reductions: vec![],
+            footprints: vec![footprint],
+            reads_elsewhere: false,
+            speculative: false,
+            restore: vec![],
+            spans: Default::default(),
+        };
         Self { host, launch, i, x, y }
     }
 
@@ -52,7 +59,7 @@ impl Fixture {
         let launch = For { launch: Some(0), ..For::new(self.i, Expr::index(0), Expr::index(8), body) };
         let host = Function { body: vec![Stmt::Attempt(vec![Stmt::For(launch)], vec![])], ..self.host.clone() };
         validate(&host)?;
-        let plan = Plan { host, launches: vec![self.launch.clone()], math: MathMode::Exact };
+        let plan = Plan { host, launches: vec![self.launch.clone()], math: MathMode::Exact, changes: vec![] };
         let run = |seed| {
             let (mut memory, mut device) = (Memory::default(), PoisonedDevice::new(&plan, seed));
             let address = memory.allocate(DATA.to_vec());

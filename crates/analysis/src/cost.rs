@@ -2,7 +2,7 @@
 
 use loopcast_ir::{Expr, Kind, MathFn, Op, Scalar, Stmt, visit};
 
-use crate::symbolic::Poly;
+use crate::symbolic::{Poly, guess};
 
 /// Costs are counted in this fraction of a cycle.
 pub const TICKS_PER_CYCLE: i128 = 16;
@@ -20,6 +20,21 @@ pub fn scalar_ticks(node: &Expr) -> i128 {
         Kind::Op(..) if node.scalar() == Scalar::Index => 1,
         Kind::Op(..) => 8,
     }
+}
+
+/// The ticks that `body` takes with sizes of 100, where simple operations are half price, as they are in code that
+/// waits for something else.
+pub(crate) fn typical_ticks(body: &[Stmt]) -> f64 {
+    let weigh = |node: &Expr| match scalar_ticks(node) {
+        simple @ ..=8 => simple / 2,
+        slow => slow,
+    };
+    typically(&ticks(body, &weigh))
+}
+
+/// A count with sizes of 100, as if every loop started at 0.
+pub(crate) fn typically(count: &Poly) -> f64 {
+    guess(&count.partition(|_, coefficient| coefficient > 0).0.expr_as(Scalar::F64), &|_| 100.0)
 }
 
 /// The ticks that `body` takes, as a polynomial over variables that are set before it.

@@ -1,5 +1,7 @@
 //! Whether two accesses can touch the same byte in different iterations.
 
+use std::cell::LazyCell;
+
 use loopcast_ir::Var;
 
 use crate::symbolic::{Poly, Ranges, Scope, Side, guess};
@@ -7,6 +9,9 @@ use crate::touch::{Region, Touch};
 
 /// A constant stride of fewer elements is not taken for the length of a row.
 const SHORTEST_ROW: i128 = 32;
+
+/// A guard is of no use if it only passes where an inner loop has fewer iterations than this.
+const USEFUL_INNER_TRIPS: i128 = 8;
 
 /// Polynomials of which at least one must not be negative.
 pub type Clause = Vec<Poly>;
@@ -24,6 +29,19 @@ pub struct Question {
     /// The earlier counter minus the later one.
     lead: Poly,
     counter: Option<Var>,
+    /// The lengths of the inner loops around both.
+    trips: Vec<Poly>,
+}
+
+/// What probably holds: both accesses happen, and no loop is very short.
+fn typical_scope(scope: &Scope, hints: &[Poly], trips: &[Poly]) -> Scope {
+    let mut typical = scope.clone();
+    for fact in hints.iter().cloned().chain(trips.iter().map(|trips| trips - USEFUL_INNER_TRIPS)) {
+        if typical.allows(std::slice::from_ref(&fact)) {
+            typical.add_fact(fact);
+        }
+    }
+    typical
 }
 
 /// Whether an access may meet another in a later iteration of the outermost loop that both lists have.
@@ -47,18 +65,26 @@ impl Question {
         scope.add_fact(-&lead - 1);
         let equal = earlier.row.iter().zip(&later.row).map(|(a, b)| a - twin(b)).collect();
         let gap = &earlier.offset - twin(&later.offset);
-        Some(Self { scope, from, gap, sizes: (earlier.bytes, later.bytes), equal, lead, counter })
+        let mut trips: Vec<_> = earlier.loops.iter().skip(1).map(|(_, start, end)| end - start).collect();
+        trips.extend(later.loops.iter().skip(1).map(|(_, start, end)| twin(&(end - start))));
+        Some(Self { scope, from, gap, sizes: (earlier.bytes, later.bytes), equal, lead, counter, trips })
     }
 
-    /// The conditions under which there is no conflict, if there are any. Without `is_likely`, none may be needed.
-    pub fn settle(&mut self, is_likely: Option<&dyn Fn(&Poly) -> bool>) -> Option<Vec<Clause>> {
+    /// The conditions under which there is no conflict, if there are any that agree with the hints.
+    /// Without hints, none may be needed.
+    pub fn settle(&mut self, hints: Option<&[Poly]>) -> Option<Vec<Clause>> {
+        let typical = LazyCell::new(|| typical_scope(&self.scope, hints.unwrap_or_default(), &self.trips));
+        let is_likely = |need: &Poly| typical.allows(std::slice::from_ref(need));
+        let is_likely: Option<&dyn Fn(&Poly) -> bool> = hints.map(|_| &is_likely as _);
         let mut clauses = Vec::new();
         while self.is_possible() {
             let strides = self.strides();
             let proved = strides.iter().find_map(|stride| self.divide(stride, None));
             let guarded = || strides.iter().find_map(|stride| self.divide(stride, Some(is_likely?)));
             let Some((subscript, rest, needs)) = proved.or_else(guarded) else {
-                let clause: Clause = self.ways_apart().into_iter().filter(is_likely?).collect();
+                let is_likely = is_likely?;
+                let mut clause: Clause = self.ways_apart().into_iter().filter(is_likely).collect();
+                clause.dedup();
                 return (!clause.is_empty()).then(|| [clauses, vec![clause]].concat());
             };
             self.equal.push(subscript);
@@ -83,7 +109,7 @@ impl Question {
     }
 
     fn is_possible(&self) -> bool {
-        self.scope.allows(&self.overlap())
+        self.scope.allows(&[self.overlap(), vec![-&self.lead - 1]].concat())
     }
 
     /// Conditions on symbols, any of which keeps the accesses apart.

@@ -69,7 +69,7 @@ fn free(function: &Function, site: Arc<Site>, version: Version) -> LoopReport {
         }),
         Reduction::Histogram { view, op, .. } => Some(format!("a {} in each element of `{}`", kind(op), name(view))),
     };
-    let shared: Vec<_> = version.launches[0].reductions.iter().filter_map(describe).collect();
+    let shared: Vec<_> = version.launches.iter().flat_map(|launch| &launch.reductions).filter_map(describe).collect();
     let (verdict, reason) = match shared.is_empty() {
         true => (Verdict::Parallel, "no iteration needs another".to_owned()),
         false => (Verdict::Reduction, format!("iterations share only {}", shared.join(" and "))),
@@ -113,8 +113,8 @@ fn blocked(function: &Function, site: Arc<Site>, obstacle: Obstacle) -> LoopRepo
         }
         Obstacle::Irreversible => (
             Verdict::Checked,
-            "only the data can tell whether it reads the rows that it writes".to_owned(),
-            "keep the output in one block instead of a table of rows".to_owned(),
+            "only the data can tell whether it reads what it writes, and that could not be undone".to_owned(),
+            "keep the output in one block, and write every element of it".to_owned(),
         ),
         Obstacle::Conflict(conflict) => {
             let parts = ["in one iteration", "in a later one"];

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_ir::{Function, Op, Var};
+use loopcast_ir::{For, Function, Op, Scalar, Stmt, Var};
 
+use crate::guard::Guard;
+use crate::overlap::{Uses, spans, uses};
 use crate::symbolic::{Poly, Ranges, Scope, Side};
-use crate::touch::{Region, Touch};
-use crate::{Footprint, StridedBox};
+use crate::touch::{Region, Touch, guard_loads, touches};
+use crate::{Footprint, Launch, Reduction, StridedBox};
 
 /// The offsets `start..end`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +56,9 @@ impl Span {
 impl Extent {
     /// Measures an access of a loop that runs over a sub-range.
     pub fn of(function: &Function, touch: &Touch) -> Self {
+        if let Region::Private(_) = touch.region {
+            return Self { span: None, exact: None, rows: None };
+        }
         let span_of = |offset: &Poly, bytes: i128| {
             let bound = |side| touch.scope.bound(offset, side, 1, Ranges::Narrow);
             Some(Span { start: bound(Side::Lower)?, end: bound(Side::Upper)? + bytes })
@@ -93,11 +98,76 @@ fn exact_box(touch: &Touch) -> Option<StridedBox> {
     (!scope.varies(&start, 1)).then(|| StridedBox { start: start.expr(), bytes: bytes.expr(), repeats })
 }
 
-/// Gathers the extents of all accesses by view.
-pub fn footprints(scope: &Scope, measured: &[(&Touch, Extent)]) -> Vec<Footprint> {
+/// An access, and what it covers.
+pub type Measured<'a> = (Touch<'a>, Extent);
+
+/// A loop over any non-empty part of its range.
+pub struct Part {
+    range: (Var, Var),
+    /// The start and end of the whole range.
+    whole: (Poly, Poly),
+    looped: For,
+}
+
+impl Part {
+    pub fn of(function: &mut Function, root: &For) -> Self {
+        let range = (function.var("from", Scalar::Index), function.var("to", Scalar::Index));
+        let looped = For { start: range.0.into(), end: range.1.into(), ..root.clone() };
+        Self { range, whole: (Poly::of(&root.start), Poly::of(&root.end)), looped }
+    }
+
+    fn scope(&self, outside: &Scope) -> Scope {
+        let mut scope = outside.clone();
+        scope.add_fact(Poly::from(self.range.0) - &self.whole.0);
+        scope.add_fact(&self.whole.1 - self.range.1);
+        scope
+    }
+
+    /// Measures the loads of a guard, and then the loop's own accesses.
+    pub fn measure<'a>(&'a self, function: &Function, outside: &Scope, guard: &'a [Stmt]) -> Vec<Measured<'a>> {
+        let all = guard_loads(function, outside, guard).into_iter();
+        let measured = all.chain(touches(function, &self.scope(outside), &self.looped)).map(|touch| {
+            let extent = Extent::of(function, &touch);
+            (touch, extent)
+        });
+        measured.collect()
+    }
+
+    /// What the whole range does in each region.
+    pub fn uses<'a>(&self, guard: &Guard, measured: &'a [Measured<'a>]) -> Uses<'a> {
+        uses(guard, measured, self.range, &self.whole)
+    }
+
+    /// The loop as a launch that does not speculate.
+    pub fn launch(&self, outside: &Scope, measured: &[Measured], uses: &Uses, reductions: Vec<Reduction>) -> Launch {
+        let footprints = footprints(&self.scope(outside), measured);
+        let spans = spans(uses).into_iter().map(|(view, span)| (view, (span.start.expr(), span.end.expr()))).collect();
+        let reads_elsewhere = measured.iter().any(goes_anywhere);
+        Launch {
+            range: self.range,
+            reductions,
+            footprints,
+            reads_elsewhere,
+            speculative: false,
+            restore: Vec::new(),
+            spans,
+        }
+    }
+}
+
+/// Whether only the data can tell which pointer an access goes through.
+fn goes_anywhere((touch, extent): &Measured) -> bool {
+    touch.region == Region::Unknown || (matches!(touch.region, Region::Rows(_)) && extent.rows.is_none())
+}
+
+/// Gathers the extents of a loop's accesses by view.
+fn footprints(scope: &Scope, measured: &[Measured]) -> Vec<Footprint> {
     let mut regions: BTreeMap<Region, Vec<_>> = BTreeMap::new();
-    measured.iter().for_each(|it| regions.entry(it.0.region).or_default().push(it));
-    let footprint = |(region, members): (Region, Vec<&(&Touch, Extent)>)| {
+    measured
+        .iter()
+        .filter(|it| !it.0.loops.is_empty() && !goes_anywhere(it))
+        .for_each(|it| regions.entry(it.0.region).or_default().push(it));
+    let footprint = |(region, members): (Region, Vec<&Measured>)| {
         let (Region::View(view) | Region::Rows(view)) = region else { return None };
         let boxes = |writes: bool| {
             let mut boxes = Vec::new();

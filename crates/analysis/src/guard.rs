@@ -1,9 +1,9 @@
 //! The tests that run before a launch.
 
-use loopcast_ir::{Expr, Op, Scalar, Stmt};
+use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
-use crate::rewrite::simplify;
-use crate::symbolic::{Poly, Range, Scope, at_least_zero, literals, range_of};
+use crate::rewrite::{jumps_out, may_trap, simplify};
+use crate::symbolic::{Poly, Range, Ranges, Scope, Side, at_least_zero, literals, range_of};
 
 /// Products and 64-bit values in a guard are held below this, so that its own sums cannot overflow.
 const LARGEST_TERM: i128 = 1 << 54;
@@ -17,6 +17,10 @@ pub struct Guard {
     pub scope: Scope,
     /// The requirements that a user may want to know of, in words.
     pub notes: Vec<String>,
+    /// Whether it may well fail, so that the original's inner loops deserve launches too.
+    pub is_doubtful: bool,
+    /// The views whose elements it has loaded into variables, to be stored again after the loop.
+    pub held: Vec<Var>,
     /// Terms that have been tested against `LARGEST_TERM`.
     protected: Vec<Expr>,
 }
@@ -84,4 +88,34 @@ impl Guard {
             }
         }
     }
+}
+
+/// Moves requirements out of the loops in `body`, where a test of the two ends of a loop does as well.
+pub fn hoist_requirements(scope: Scope, body: &mut Vec<Stmt>) {
+    scope.expand(body, &mut |mut stmt, scope| {
+        let mut stmts = Vec::new();
+        if let Stmt::For(it) = &mut stmt
+            && !jumps_out(&it.body)
+        {
+            let (inside, assigned) = (scope.inside_loop(it), visit::assigned(&it.body));
+            let is_empty = simplify(&it.end.with(Op::Le, &it.start));
+            let throughout = |option: &Expr| {
+                let gap = at_least_zero(&simplify(&option.inverted()))?;
+                Some(inside.bound(&gap, Side::Lower, scope.next_rank(), Ranges::Ignore)?.not_negative())
+            };
+            for inner in &mut it.body {
+                if let Stmt::Require(condition) = inner
+                    && !condition.reads_any(|var| assigned.contains(&var))
+                    && let Some(options) = literals(condition, false).iter().map(throughout).collect::<Option<Vec<_>>>()
+                    && !options.iter().any(may_trap)
+                {
+                    let either = options.iter().fold(is_empty.clone(), |a, b| a.with(Op::Or, b));
+                    stmts.push(Stmt::Require(simplify(&either)));
+                    *inner = Stmt::Assume(condition.clone());
+                }
+            }
+        }
+        stmts.push(stmt);
+        stmts
+    });
 }

@@ -1,15 +1,15 @@
 //! Judging a versioned loop: it is a launch, or something stands in the way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use loopcast_ir::{For, Function, MathMode, Op, Origin, Scalar, Stmt, Var, visit};
 
 use crate::dependence::{Clause, Question, may_conflict};
-use crate::footprint::{Extent, Span, footprints};
-use crate::guard::Guard;
-use crate::overlap::{require_apart, uses, watch_loads};
+use crate::footprint::{Measured, Part, Span};
+use crate::guard::{Guard, hoist_requirements};
+use crate::overlap::{require_apart, spans, watch_loads};
 use crate::reduction::{Carried, histogram_of, may_reorder, scalar_reductions};
-use crate::rewrite::{has_requirement, jumps_out};
+use crate::rewrite::{Live, exposed, has_requirement, jumps_out, remove_dead_code, rename};
 use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, Touch, guard_loads, touches};
 use crate::{Launch, Reduction};
@@ -34,7 +34,7 @@ pub enum Obstacle {
     Conflict(Box<Conflict>),
     /// Nothing bounds where this access goes.
     Unbounded(Origin),
-    /// A loop that would have to be undone writes through a table of rows.
+    /// It might have to be undone, and what it overwrites cannot be saved.
     Irreversible,
 }
 
@@ -71,83 +71,103 @@ pub fn independence(
     let reductions = scalar_reductions(&it.body, live, math).ok().filter(|_| !jumps_out(&it.body))?;
     let all = touches(function, scope, it);
     let writes = || all.iter().filter(|touch| touch.writes);
-    let is_free = writes().count() * all.len() <= MOST_PAIRS
+    let is_free = pairs_in(&all) <= MOST_PAIRS
         && !writes().any(|touch| touch.region == Region::Unknown)
         && !writes().any(|a| all.iter().any(|b| may_conflict(a, b) || (!b.writes && may_conflict(b, a))));
     is_free.then_some(reductions)
 }
 
+/// How many pairs of accesses have to be compared.
+pub fn pairs_in(all: &[Touch]) -> usize {
+    let shared = all.iter().filter(|touch| touch.writes && !matches!(touch.region, Region::Private(_)));
+    shared.map(|store| all.iter().filter(|other| other.region == store.region).count()).sum()
+}
+
 impl Court<'_> {
-    /// Makes a loop a launch, adding what that needs to the guard. Also says whether the guard may well fail.
+    /// Makes a loop a launch, adding what that needs to the guard. Another launch may have to come before it.
     pub fn judge(
         &self,
         function: &mut Function,
         guard: &mut Guard,
-        root: &mut For,
-    ) -> Result<(Launch, bool), Obstacle> {
+        mut root: For,
+    ) -> Result<Vec<(For, Launch)>, Obstacle> {
+        guard.at_least_zero(&(Poly::of(&root.end) - Poly::of(&root.start) - 1));
+        let reductions = self.require_independent(function, guard, &root)?;
+        let (whole, loaded) = (root.clone(), guard.stmts.clone());
+        let part = Part::of(function, &whole);
+        let measured = part.measure(function, &guard.scope, &loaded);
+        let unknown = unknown_loads(&measured, &whole)?;
+        let uses = part.uses(guard, &measured);
+        let is_histogram = |view: Var| {
+            reductions.iter().any(|it| matches!(it, Reduction::Histogram { view: own, .. } if *own == view))
+        };
+        let written: Vec<_> =
+            spans(&uses).into_iter().filter(|(view, _)| uses[&Region::View(*view)].is_written).collect();
+        let rows_written = || uses.iter().filter(|(region, used)| matches!(region, Region::Rows(_)) && used.is_written);
+        if !unknown.is_empty() && rows_written().next().is_some() {
+            return Err(Obstacle::Irreversible);
+        }
+        watch_loads(function, guard, &mut root.body, &unknown, &written);
+        let may_fail = has_requirement(&root.body);
+        require_apart(function, guard, &uses, &whole, !may_fail);
+        if may_fail {
+            hoist_requirements(guard.scope.inside_loop(&root), &mut root.body);
+        }
+
+        // Running the original again mends whatever it only writes.
+        let at_risk: Vec<_> = (written.iter())
+            .filter(|(view, _)| {
+                may_fail && !is_histogram(*view) && uses[&Region::View(*view)].touches.iter().any(|it| it.writes)
+            })
+            .filter(|(view, _)| !unknown.is_empty() || uses[&Region::View(*view)].is_read())
+            .collect();
+        let launch = part.launch(&guard.scope, &measured, &uses, reductions);
+        let mut undoing = guard.clone();
+        let is_readable = |(view, span): &&(Var, Span)| {
+            uses[&Region::View(*view)].require_readable(function, &mut undoing, *view, span, &whole)
+        };
+        let can_undo = at_risk.iter().all(is_readable) && !(may_fail && rows_written().any(|(_, used)| used.is_read()));
+        if can_undo {
+            *guard = undoing;
+            let restore = at_risk.iter().map(|(view, span)| (*view, span.start.expr(), span.end.expr())).collect();
+            return Ok(vec![(root, Launch { speculative: may_fail, restore, ..launch })]);
+        }
+        let inspector = inspector(function, &guard.scope, &mut root).ok_or(Obstacle::Irreversible)?;
+        let inspection = Court { live: &BTreeSet::new(), ..*self }.judge_stage(function, guard, &inspector)?;
+        Ok(vec![(inspector, inspection), (root, launch)])
+    }
+
+    /// As `judge`, for one of several loops whose guard keeps all their regions apart already.
+    pub fn judge_stage(&self, function: &mut Function, guard: &mut Guard, root: &For) -> Result<Launch, Obstacle> {
+        let reductions = self.require_independent(function, guard, root)?;
+        let part = Part::of(function, root);
+        let measured = part.measure(function, &guard.scope, &[]);
+        unknown_loads(&measured, root)?;
+        let launch = part.launch(&guard.scope, &measured, &part.uses(guard, &measured), reductions);
+        Ok(Launch { speculative: has_requirement(&root.body), ..launch })
+    }
+
+    /// Has the guard make sure that iterations share nothing but the reductions that this returns.
+    fn require_independent(
+        &self,
+        function: &Function,
+        guard: &mut Guard,
+        root: &For,
+    ) -> Result<Vec<Reduction>, Obstacle> {
         if jumps_out(&root.body) {
             return Err(Obstacle::Exit);
         }
         let mut reductions = scalar_reductions(&root.body, self.live, self.math).map_err(Obstacle::Carried)?;
-        let (start, end) = (Poly::of(&root.start), Poly::of(&root.end));
-        guard.at_least_zero(&(&end - &start - 1));
-
-        let range = (function.var("from", Scalar::Index), function.var("to", Scalar::Index));
-        let (whole, loaded) = (root.clone(), guard.stmts.clone());
-        let mut all = guard_loads(function, &guard.scope, &loaded);
-        all.extend(touches(function, &guard.scope, &whole));
-        let clauses = self.separate(guard, &all, &whole, &mut reductions)?;
-        for clause in &clauses {
+        let mut all = guard_loads(function, &guard.scope, &guard.stmts);
+        all.extend(touches(function, &guard.scope, root));
+        for clause in self.separate(guard, &all, root, &mut reductions)? {
             let condition = clause.iter().map(Poly::not_negative).reduce(|a, b| a.with(Op::Or, &b));
             let condition = condition.expect("a clause is not empty");
             guard.note(format!("`{}`", crate::explain::plainly(function, &condition)));
             guard.require(&condition);
+            guard.is_doubtful |= clause.len() > 1;
         }
-
-        let part = For { start: range.0.into(), end: range.1.into(), ..whole.clone() };
-        let mut scope = guard.scope.clone();
-        [Poly::from(range.0) - &start, &end - range.1].into_iter().for_each(|fact| scope.add_fact(fact));
-        let mut all = guard_loads(function, &guard.scope, &loaded);
-        let in_guard = all.len();
-        all.extend(touches(function, &scope, &part));
-        let measured: Vec<_> = all.iter().map(|touch| (touch, Extent::of(function, touch))).collect();
-        let unknown = unknown_loads(&measured, &whole)?;
-        let uses = uses(guard, &measured, |span| span.over(range, &start, &end));
-
-        let is_histogram = |view: &Var| {
-            reductions.iter().any(|it| matches!(it, Reduction::Histogram { view: own, .. } if own == view))
-        };
-        let spans: BTreeMap<Var, Span> = (uses.iter())
-            .filter_map(
-                |(region, used)| if let Region::View(view) = region { Some((*view, used.span.clone()?)) } else { None },
-            )
-            .collect();
-        let written: Vec<_> =
-            spans.clone().into_iter().filter(|(view, _)| uses[&Region::View(*view)].is_written).collect();
-        watch_loads(function, guard, &mut root.body, &unknown, &written);
-        let writes_rows = |only_if_read: bool| {
-            let is_read = |used: &crate::overlap::Use| !only_if_read || used.touches.iter().any(|it| !it.writes);
-            uses.iter().any(|(region, used)| matches!(region, Region::Rows(_)) && used.is_written && is_read(used))
-        };
-        let speculative = has_requirement(&root.body);
-        if (speculative && writes_rows(true)) || (!unknown.is_empty() && writes_rows(false)) {
-            return Err(Obstacle::Irreversible);
-        }
-        let mut restore = Vec::new();
-        for (view, span) in written.iter().filter(|(view, _)| speculative && !is_histogram(view)) {
-            let used = &uses[&Region::View(*view)];
-            // Running the original again mends whatever it only writes.
-            if !unknown.is_empty() || used.touches.iter().any(|touch| !touch.writes) {
-                used.require_readable(function, guard, *view, span, &whole);
-                restore.push((*view, span.start.expr(), span.end.expr()));
-            }
-        }
-        require_apart(function, guard, &uses, &whole, !speculative);
-
-        let spans = spans.into_iter().map(|(view, span)| (view, (span.start.expr(), span.end.expr()))).collect();
-        let footprints = footprints(&scope, &measured[in_guard..]);
-        let is_doubtful = clauses.iter().any(|clause| clause.len() > 1);
-        Ok((Launch { range, reductions, footprints, speculative, restore, spans }, is_doubtful))
+        Ok(reductions)
     }
 
     /// Finds the conditions under which no two iterations touch a byte that one of them writes, but for histograms.
@@ -158,20 +178,23 @@ impl Court<'_> {
         root: &For,
         reductions: &mut Vec<Reduction>,
     ) -> Result<Vec<Clause>, Obstacle> {
-        if all.iter().filter(|touch| touch.writes).count() * all.len() > MOST_PAIRS {
+        if pairs_in(all) > MOST_PAIRS {
             return Err(Obstacle::Size);
         }
         let mut likely = guard.scope.clone();
-        self.hints.iter().for_each(|hint| likely.add_fact(hint.clone()));
         let long_enough = Poly::of(&root.end) - Poly::of(&root.start) - USEFUL_TRIPS;
-        if likely.allows(std::slice::from_ref(&long_enough)) {
-            likely.add_fact(long_enough);
+        let mut hints = Vec::new();
+        for hint in self.hints.iter().chain([&long_enough]) {
+            if likely.allows(std::slice::from_ref(hint)) {
+                likely.add_fact(hint.clone());
+                hints.push(hint.clone());
+            }
         }
         let mut clauses = Vec::new();
         let mut worst: Option<Box<Conflict>> = None;
         for region in all.iter().map(|touch| touch.region).collect::<BTreeSet<_>>() {
             let members: Vec<_> = all.iter().filter(|touch| touch.region == region).collect();
-            let mut conflict = match separate_region(&likely, &members, &clauses) {
+            let mut conflict = match separate_region(&likely, &hints, &members, &clauses) {
                 Ok(more) => {
                     clauses = more;
                     continue;
@@ -193,16 +216,39 @@ impl Court<'_> {
     }
 }
 
+/// Takes a loop's requirements out into a loop of their own that writes nothing, if they read nothing that is written.
+fn inspector(function: &mut Function, scope: &Scope, root: &mut For) -> Option<For> {
+    let written: BTreeSet<_> =
+        touches(function, scope, root).iter().filter(|it| it.writes).map(|it| it.region).collect();
+    let mut body = vec![Stmt::For(root.clone())];
+    visit::expand(&mut body, &mut |stmt| if matches!(stmt, Stmt::Store(..)) { Vec::new() } else { vec![stmt] });
+    remove_dead_code(&mut body, &Live::default());
+    let own = &visit::assigned(&body) - &exposed(&body);
+    rename(function, &mut body, &own);
+    let Some(Stmt::For(inspector)) = body.pop() else { return None };
+    visit::statements_mut(&mut root.body, &mut |stmt| {
+        if let Stmt::Require(condition) = stmt {
+            *stmt = Stmt::Assume(condition.clone());
+        }
+    });
+    let is_stale = |touch: &Touch| written.contains(&touch.region) || matches!(touch.region, Region::Private(_));
+    (!touches(function, scope, &inspector).iter().any(is_stale)).then_some(inspector)
+}
+
 /// Adds to `known` the conditions that keep the accesses to one region apart.
-fn separate_region(likely: &Scope, members: &[&Touch], known: &[Clause]) -> Result<Vec<Clause>, Box<Conflict>> {
-    let is_likely = |need: &Poly| likely.allows(std::slice::from_ref(need));
+fn separate_region(
+    likely: &Scope,
+    hints: &[Poly],
+    members: &[&Touch],
+    known: &[Clause],
+) -> Result<Vec<Clause>, Box<Conflict>> {
     let mut clauses = known.to_vec();
     let mut pairs: Vec<_> = members.iter().flat_map(|a| members.iter().map(move |b| (*a, *b))).collect();
     // A read of an earlier write explains most.
     pairs.sort_by_key(|(earlier, later)| (is_irregular(earlier) || is_irregular(later), later.writes, !earlier.writes));
     for (earlier, later) in pairs.into_iter().filter(|(_, later)| !later.loops.is_empty()) {
         let Some(mut question) = Question::new(earlier, later) else { continue };
-        let is_settled = question.settle(Some(&is_likely)).is_some_and(|more| {
+        let is_settled = question.settle(Some(hints)).is_some_and(|more| {
             let count = clauses.len();
             more.into_iter().for_each(|clause| clauses.extend((!clauses.contains(&clause)).then_some(clause)));
             clauses.len() == count || can_all_hold(likely, &clauses, &mut Vec::new())
@@ -239,7 +285,7 @@ fn is_irregular(touch: &Touch) -> bool {
 }
 
 /// The loads that have no footprint. It is an obstacle if anything else has none.
-fn unknown_loads(measured: &[(&Touch, Extent)], root: &For) -> Result<Vec<Stmt>, Obstacle> {
+pub fn unknown_loads(measured: &[Measured], root: &For) -> Result<Vec<Stmt>, Obstacle> {
     let (mut locals, mut escapes) = (BTreeSet::new(), false);
     visit::statements(&root.body, &mut |stmt| {
         if let Stmt::Local(view, ..) = stmt {

@@ -20,6 +20,7 @@ mod surroundings;
 pub mod symbolic;
 mod touch;
 mod version;
+mod witness;
 
 pub use dependence::may_conflict;
 pub use explain::explain;

@@ -25,7 +25,6 @@ pub struct System {
 struct Constraint {
     terms: Vec<(usize, i128)>,
     constant: i128,
-    is_equation: bool,
 }
 
 /// Why work on a problem ended early.
@@ -50,12 +49,7 @@ impl Budget {
 impl System {
     /// Requires `sum(coefficient * x[variable]) + constant >= 0`. A variable may repeat.
     pub fn at_least_zero(&mut self, terms: &[(usize, i128)], constant: i128) {
-        self.constraints.push(Constraint { terms: terms.to_vec(), constant, is_equation: false });
-    }
-
-    /// Requires `sum(coefficient * x[variable]) + constant == 0`. A variable may repeat.
-    pub fn equal_zero(&mut self, terms: &[(usize, i128)], constant: i128) {
-        self.constraints.push(Constraint { terms: terms.to_vec(), constant, is_equation: true });
+        self.constraints.push(Constraint { terms: terms.to_vec(), constant });
     }
 
     /// Whether there may be a solution. This is also true when the test gives up, so false is a proof.
@@ -77,7 +71,7 @@ impl System {
         for constraint in &self.constraints {
             let low = row::checked(constraint.constant.checked_neg())?;
             let terms = constraint.terms.iter().map(|&(var, factor)| (variables.partition_point(|&v| v < var), factor));
-            rows.push(Row::new(terms, Interval { low: Some(low), high: constraint.is_equation.then_some(low) })?);
+            rows.push(Row::new(terms, Interval { low: Some(low), high: None })?);
         }
         // Bounds on single variables go first, so that the rows they imply are never stored.
         rows.sort_by_key(|row| row.terms.len());

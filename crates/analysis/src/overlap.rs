@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
 use crate::dependence::may_conflict;
-use crate::footprint::{Extent, Span};
+use crate::footprint::{Extent, Measured, Span};
 use crate::guard::Guard;
 use crate::rewrite::simplify;
 use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, Touch};
+use crate::witness::{Witness, is_typical};
 
 /// What the whole range of a launch does in one region.
 pub struct Use<'a> {
@@ -24,33 +25,59 @@ pub struct Use<'a> {
 
 pub type Uses<'a> = BTreeMap<Region, Use<'a>>;
 
-/// Sums up the extents by region. `whole` turns a sub-range's span into that of the whole range.
-pub fn uses<'a>(guard: &Guard, measured: &[(&'a Touch<'a>, Extent)], whole: impl Fn(&Span) -> Span) -> Uses<'a> {
+/// Sums up by region the extents of a sub-range, for the whole range.
+pub fn uses<'a>(guard: &Guard, measured: &'a [Measured<'a>], range: (Var, Var), whole: &(Poly, Poly)) -> Uses<'a> {
+    let whole = |span: &Span| span.over(range, &whole.0, &whole.1);
     let regions: BTreeSet<_> = measured.iter().map(|it| it.0.region).collect();
     let shared = regions.into_iter().filter(|region| !matches!(region, Region::Private(_)));
     let sum = |region: Region| {
         let members: Vec<_> = measured.iter().filter(|it| it.0.region == region).collect();
         let hull = |pick: fn(&Extent) -> Option<&Span>| {
-            Span::hull(&guard.scope, &members.iter().filter_map(|it| pick(&it.1)).map(&whole).collect::<Vec<_>>())
+            Span::hull(&guard.scope, &members.iter().filter_map(|it| pick(&it.1)).map(whole).collect::<Vec<_>>())
         };
-        let touches: Vec<_> = members.iter().map(|it| it.0).collect();
+        let touches: Vec<_> = members.iter().map(|it| &it.0).collect();
         let (span, rows) = (hull(|it| it.span.as_ref()), hull(|it| it.rows.as_ref()));
         let reached = hull(|it| it.span.as_ref().filter(|_| it.exact.is_some()));
-        (region, Use { is_written: touches.iter().any(|touch| touch.writes), touches, span, reached, rows })
+        let is_held = guard.held.iter().any(|view| region == Region::View(*view));
+        (region, Use { is_written: is_held || touches.iter().any(|touch| touch.writes), touches, span, reached, rows })
     };
     shared.map(sum).collect()
 }
 
+/// The hull of each view's accesses, where it has one.
+pub fn spans(uses: &Uses) -> BTreeMap<Var, Span> {
+    let of_view = |(region, used): (&Region, &Use)| match region {
+        Region::View(view) => Some((*view, used.span.clone()?)),
+        _ => None,
+    };
+    uses.iter().filter_map(of_view).collect()
+}
+
 impl Use<'_> {
-    /// Has the guard make sure that a span of this view can be read, as the program itself would show.
-    pub fn require_readable(&self, function: &Function, guard: &mut Guard, view: Var, span: &Span, whole: &For) {
+    pub fn is_read(&self) -> bool {
+        self.touches.iter().any(|touch| !touch.writes)
+    }
+
+    /// Has the guard make sure that a span of this view can be read, if the program itself would show that.
+    pub fn require_readable(
+        &self,
+        function: &Function,
+        guard: &mut Guard,
+        view: Var,
+        span: &Span,
+        whole: &For,
+    ) -> bool {
         let within = |guard: &mut Guard, start: &Poly, end: &Poly| {
             [&span.start - start, end - &span.end].iter().for_each(|room| guard.at_least_zero(room));
+            true
         };
         if let Some(bytes) = function[view].object_bytes {
             return within(guard, &0.into(), &i128::from(bytes).into());
         }
-        let covers = |it: &&Span| guard.scope.allows(&[&span.start - &it.start, &it.end - &span.end]);
+        let covers = |it: &&Span| {
+            let rooms = [&span.start - &it.start, &it.end - &span.end];
+            rooms.iter().all(|room| guard.scope.proves(room) || is_typical(&room.not_negative()))
+        };
         if let Some(reached) = self.reached.as_ref().filter(covers) {
             let inner_loops = self.touches.iter().filter(|touch| touch.certain).flat_map(|it| it.loops.iter().skip(1));
             let counters = visit::assigned(&[Stmt::For(whole.clone())]);
@@ -61,10 +88,16 @@ impl Use<'_> {
             }
             return within(guard, &reached.start, &reached.end);
         }
-        let limit = |op| Expr::op(op, [view.into()]);
-        let from_view = |op| Poly::of(&limit(op).with(Op::Distance, &view.into()).cast(Scalar::Index));
-        guard.require(&limit(Op::AllocationStart).with(Op::Ne, &Expr::bits(Scalar::Ptr, 0)));
-        within(guard, &from_view(Op::AllocationStart), &from_view(Op::AllocationEnd));
+        let ends = Witness::ends(&self.touches, whole).filter(|(low, high)| {
+            [&span.start - &low.span.start, &high.span.end - &span.end]
+                .iter()
+                .all(|room| is_typical(&room.not_negative()))
+        });
+        if let Some((low, high)) = ends {
+            low.conditions.iter().chain(&high.conditions).for_each(|condition| guard.require(condition));
+            return within(guard, &low.span.start, &high.span.end);
+        }
+        false
     }
 
     /// The operands of `Op::Apart` for this region.
@@ -83,6 +116,16 @@ impl Use<'_> {
     }
 }
 
+/// Has the guard test that a span is within its allocation, which not every caller can tell.
+fn require_allocated(guard: &mut Guard, view: Var, span: &Span) {
+    let limit = |op| Expr::op(op, [view.into()]);
+    let from_view = |op| Poly::of(&limit(op).with(Op::Distance, &view.into()).cast(Scalar::Index));
+    guard.require(&limit(Op::AllocationStart).with(Op::Ne, &Expr::bits(Scalar::Ptr, 0)));
+    guard.at_least_zero(&(&span.start - from_view(Op::AllocationStart)));
+    guard.at_least_zero(&(from_view(Op::AllocationEnd) - &span.end));
+    guard.is_doubtful = true;
+}
+
 /// Has the guard test that no written region overlaps another. `in_place` lets an output be one of the inputs.
 pub fn require_apart(function: &Function, guard: &mut Guard, uses: &Uses, root: &For, in_place: bool) {
     let is_constant = |region: &Region| matches!(region, Region::View(view) if function.table(*view).is_some());
@@ -94,8 +137,10 @@ pub fn require_apart(function: &Function, guard: &mut Guard, uses: &Uses, root: 
     }
     if uses.keys().any(|region| matches!(region, Region::Rows(_))) {
         for (region, used) in uses {
-            if let (Region::Rows(table), Some(rows)) = (region, &used.rows) {
-                uses[&Region::View(*table)].require_readable(function, guard, *table, rows, root);
+            if let (Region::Rows(table), Some(rows)) = (region, &used.rows)
+                && !uses[&Region::View(*table)].require_readable(function, guard, *table, rows, root)
+            {
+                require_allocated(guard, *table, rows);
             }
         }
         guard.note("the rows that it writes overlap nothing else".into());
@@ -124,7 +169,10 @@ fn may_be_same(a: &Use, b: &Use) -> bool {
     let all: Vec<_> = a.touches.iter().chain(&b.touches).collect();
     let model = all[0];
     let is_alike = |it: &&&Touch| (&it.offset, it.bytes, &it.loops) == (&model.offset, model.bytes, &model.loops);
-    if !all.iter().all(|it| is_alike(&it)) || model.offset.reads_any(|var| model.scope.is_data(var, 1)) {
+    if model.loops.is_empty()
+        || !all.iter().all(|it| is_alike(&it))
+        || model.offset.reads_any(|var| model.scope.is_data(var, 1))
+    {
         return false;
     }
     let mut scope = Scope::default();

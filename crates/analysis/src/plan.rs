@@ -9,12 +9,16 @@ use loopcast_ir::{Expr, Function, MathMode, Op, Scalar, Site, Var};
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The host program, which the interpreter runs as it stands. Each launch is
-    /// `Attempt([guard..., For { launch: Some(number), .. }, last values...], original loop)`.
+    /// in an
+    /// `Attempt([guard..., For { launch: Some(number), .. }, last values...], original loop)`, and its range is not empty.
+    /// Where a nest was rearranged, one attempt may hold several launches, within branches, loops and locals of its own.
     pub host: Function,
     /// The launches, by number.
     pub launches: Vec<Launch>,
     /// The maths mode under which they are valid.
     pub math: MathMode,
+    /// How source loops were rearranged, in words for their author.
+    pub changes: Vec<(Arc<Site>, String)>,
 }
 
 /// A loop whose iterations may run in any order.
@@ -28,6 +32,8 @@ pub struct Launch {
     pub reductions: Vec<Reduction>,
     /// The memory that it touches, one entry for each view that is bound before it starts.
     pub footprints: Vec<Footprint>,
+    /// Whether it also reads through pointers that only the data can tell, and that have no footprint.
+    pub reads_elsewhere: bool,
     /// Whether the body has a `Require`. If that fails, what has been written must be put back
     /// before the original loop runs.
     pub speculative: bool,

@@ -1,15 +1,15 @@
 //! Choosing the launches of a function.
 
-use loopcast_ir::{Expr, Function, MathMode, Op, Stmt, visit};
+use loopcast_ir::{Expr, Function, MathMode, Op, Origin, Stmt, visit};
 
 use crate::cost::{TICKS_PER_CYCLE, cycles, scalar_ticks, ticks};
 use crate::guard::Guard;
 use crate::judge::{Court, Obstacle};
 use crate::restructure;
-use crate::rewrite::{Live, has_requirement, remove_dead_code, tidy};
+use crate::rewrite::{Live, has_requirement, remove_dead_code, split_locals, tidy};
 use crate::surroundings::Surroundings;
 use crate::version::{Nest, version};
-use crate::{Launch, Plan, Reduction};
+use crate::{Launch, Plan};
 
 /// Deeper nests are left to their inner loops, since versioning runs each body more than once.
 pub const DEEPEST_NEST: usize = 10;
@@ -23,8 +23,8 @@ pub struct Version {
     /// Code in which each `For::launch` is a place in `launches`.
     pub body: Vec<Stmt>,
     pub launches: Vec<Launch>,
-    /// Whether the guard may well fail, so that the original's inner loops deserve launches too.
-    pub is_doubtful: bool,
+    /// How source loops were rearranged for it.
+    pub changes: Vec<(Origin, String)>,
 }
 
 /// The outcome of judging a source loop as it is written.
@@ -35,13 +35,13 @@ pub struct Study {
 
 /// Finds the launches of a function.
 pub fn plan(function: &Function, math: MathMode) -> Plan {
-    let (mut host, mut body, surroundings) = prepare(function);
+    let (host, mut body, surroundings) = prepare(function);
     let live = surroundings.live.clone();
-    let mut launches = Vec::new();
-    surroundings
-        .outermost_loops(&mut body, &mut |stmt, around| plan_loop(&mut host, stmt, around, math, &mut launches));
-    keep_footprint_inputs(&mut body, &launches, &live);
-    Plan { host: Function { body, ..host }, launches, math }
+    let mut plan = Plan { host, launches: Vec::new(), math, changes: Vec::new() };
+    surroundings.outermost_loops(&mut body, &mut |stmt, around| plan_loop(&mut plan, stmt, around));
+    keep_footprint_inputs(&mut body, &plan.launches, &live);
+    plan.host.body = body;
+    plan
 }
 
 /// Takes a function's body out, tidied, with its surroundings.
@@ -49,6 +49,9 @@ pub fn prepare(function: &Function) -> (Function, Vec<Stmt>, Surroundings) {
     let mut host = function.clone();
     let (mut body, live) = (std::mem::take(&mut host.body), Live::of(function.results.clone()));
     tidy(&mut body, &live);
+    while split_locals(&mut host, &mut body) {
+        tidy(&mut body, &live);
+    }
     (host, body, Surroundings { live, ..Surroundings::default() })
 }
 
@@ -78,11 +81,9 @@ pub fn study(function: &mut Function, source: &Stmt, around: &Surroundings, math
         return Study { nest: None, outcome: Err(Obstacle::Size) };
     }
     let mut attempt = |speculate: bool| {
-        let nest = version(function, source, &around.known, &around.live, speculate);
-        let outcome = nest.as_ref().map_or(Err(Obstacle::Uncounted), |nest| {
-            let live = around.live.before(&nest.after);
-            restructure::as_launch(function, &Court { math, live: &live, hints: &around.hints }, nest)
-        });
+        let mut nest = version(function, source, &around.known, &around.live, speculate);
+        let outcome =
+            nest.as_mut().map_or(Err(Obstacle::Uncounted), |nest| restructure::as_launch(function, nest, around, math));
         Study { nest, outcome }
     };
     let study = attempt(true);
@@ -90,33 +91,28 @@ pub fn study(function: &mut Function, source: &Stmt, around: &Surroundings, math
     if speculates && matches!(study.outcome, Err(Obstacle::Irreversible)) { attempt(false) } else { study }
 }
 
-fn plan_loop(
-    function: &mut Function,
-    stmt: &mut Stmt,
-    around: &Surroundings,
-    math: MathMode,
-    launches: &mut Vec<Launch>,
-) {
-    let Study { nest, outcome } = study(function, stmt, around, math);
-    let has_histogram =
-        |it: &Version| it.launches[0].reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. }));
-    let mut best = outcome.ok();
-    if let Some(nest) = nest.as_ref().filter(|_| best.as_ref().is_none_or(has_histogram)) {
+fn plan_loop(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
+    let Study { nest, outcome } = study(&mut plan.host, stmt, around, plan.math);
+    let work = nest.as_ref().map(|nest| ticks(&[Stmt::For(nest.root.clone())], &scalar_ticks)).unwrap_or_default();
+    if nest.is_some() && work.as_constant().is_some_and(|work| work < LEAST_CYCLES * TICKS_PER_CYCLE) {
+        return;
+    }
+    let best = nest.and_then(|nest| {
         let live = around.live.before(&nest.after);
-        best = restructure::reordered(function, &Court { math, live: &live, hints: &around.hints }, nest).or(best);
+        let court = Court { math: plan.math, live: &live, hints: &around.hints };
+        restructure::reordered(&mut plan.host, &court, &nest, &outcome).or(outcome.ok())
+    });
+    if best.as_ref().is_none_or(|version| version.guard.is_doubtful) {
+        around.loops_inside(stmt, &mut |inner, around| plan_loop(plan, inner, around));
     }
-    let work = nest.map(|nest| ticks(&[Stmt::For(nest.root)], &scalar_ticks)).unwrap_or_default();
-    let best = best.filter(|_| work.as_constant().is_none_or(|work| work >= LEAST_CYCLES * TICKS_PER_CYCLE));
-    if best.as_ref().is_none_or(|version| version.is_doubtful) {
-        around.loops_inside(stmt, &mut |inner, around| plan_loop(function, inner, around, math, launches));
-    }
-    let Some(Version { guard, mut body, launches: own, .. }) = best else { return };
+    let Some(Version { guard, mut body, launches, changes }) = best else { return };
     visit::statements_mut(&mut body, &mut |stmt| {
         if let Stmt::For(it) = stmt {
-            it.launch = it.launch.map(|number| number + launches.len());
+            it.launch = it.launch.map(|number| number + plan.launches.len());
         }
     });
-    launches.extend(own);
+    plan.launches.extend(launches);
+    plan.changes.extend(changes.into_iter().filter_map(|(origin, what)| Some((origin.0?, what))));
     // Small work should leave as early as it can.
     let mut stmts = guard.stmts;
     let ready = stmts.iter().rposition(|stmt| stmt.defines().iter().any(|var| work.reads(*var))).map_or(0, |at| at + 1);

@@ -38,8 +38,10 @@ pub fn plan(function: &Function, math: MathMode) -> Result<Plan, InternalError> 
 
 /// Runs the passes, and shows `watch` the name and result of each.
 pub fn lower(plan: &Plan, isa: Isa, watch: &mut dyn FnMut(&str, &Function)) -> Result<Lowered, InternalError> {
-    guarded("code generation", || loopcast_codegen::lower(plan, isa, watch))?
-        .map_err(|error| InternalError { stage: format!("the pass `{}`", error.pass), message: error.message })
+    let mut lowered = guarded("code generation", || loopcast_codegen::lower(plan, isa, watch))?
+        .map_err(|error| InternalError { stage: format!("the pass `{}`", error.pass), message: error.message })?;
+    lowered.decisions.splice(..0, plan.changes.iter().cloned().map(|(site, what)| Decision { site, what }));
+    Ok(lowered)
 }
 
 /// Prints lowered functions as one unit.

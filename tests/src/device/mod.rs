@@ -167,6 +167,9 @@ impl<'a> Job<'a> {
 
     fn claims(&self, interpreter: &mut Interpreter) -> Outcome<Claims> {
         let mut claims = Claims::default();
+        if self.launch.reads_elsewhere {
+            claims.may_read = self.shared.clone();
+        }
         let bounds = self.shared.first().unwrap_or(0)..self.shared.runs().last().map_or(0, |run| run.end);
         for Footprint { view, may_read, may_write, must_write, rows } in &self.launch.footprints {
             let mut pointers = vec![interpreter.get(*view)];

@@ -10,7 +10,7 @@ fn between(system: &mut System, terms: &[(usize, i128)], low: i128, high: i128) 
 fn holds(system: &System, point: &[i128]) -> bool {
     system.constraints.iter().all(|it| {
         let value = it.terms.iter().map(|&(var, factor)| factor * point[var]).sum::<i128>() + it.constant;
-        value == 0 || (value > 0 && !it.is_equation)
+        value >= 0
     })
 }
 
@@ -44,7 +44,7 @@ fn agrees_with_brute_force() {
         for _ in 0..rng.usize(1..=5) {
             let (terms, constant) = (random_terms(&mut rng, variables, largest), rng.i128(-2 * largest..=2 * largest));
             match rng.u8(..8) {
-                0 => system.equal_zero(&terms, constant),
+                0 => between(&mut system, &terms, constant, constant),
                 1..=3 => between(&mut system, &terms, constant, constant + rng.i128(0..=largest)),
                 _ => system.at_least_zero(&terms, constant),
             }
@@ -107,7 +107,7 @@ fn rows_of_a_flat_array_do_not_meet() {
     let (y, x, other_y, other_x) = (3, 100, 7, 12);
     for (last_x, meet) in [(3999, false), (4000, true)] {
         let mut system = System::default();
-        system.equal_zero(&[(y, 16000), (x, 4), (other_y, -16000), (other_x, -4)], 0);
+        between(&mut system, &[(y, 16000), (x, 4), (other_y, -16000), (other_x, -4)], 0, 0);
         system.at_least_zero(&[(other_y, 1), (y, -1)], -1);
         between(&mut system, &[(x, 1)], 0, last_x);
         between(&mut system, &[(other_x, 1)], 0, last_x);
@@ -119,7 +119,7 @@ fn rows_of_a_flat_array_do_not_meet() {
 fn constants_alone_decide() {
     let mut system = System::default();
     assert!(system.is_satisfiable());
-    system.equal_zero(&[(0, 1), (0, -1)], 0);
+    between(&mut system, &[(0, 1), (0, -1)], 0, 0);
     assert!(system.is_satisfiable());
     system.at_least_zero(&[], -1);
     assert!(!system.is_satisfiable());
@@ -134,7 +134,7 @@ fn extreme_numbers_never_give_a_false_proof() {
         let mut huge = || [i128::MIN, i128::MAX, 1, -1, rng.i128(..), rng.i64(..).into()][rng.usize(..6)];
         // Every constraint holds at the origin.
         (0..5).for_each(|_| system.at_least_zero(&[(0, huge()), (1, huge()), (2, huge())], huge() & i128::MAX));
-        system.equal_zero(&[(0, huge()), (1, huge())], 0);
+        between(&mut system, &[(0, huge()), (1, huge())], 0, 0);
         assert!(system.is_satisfiable(), "{system:?}");
         gave_up += usize::from(system.decide().is_err());
     }

@@ -1,35 +1,102 @@
 //! Rearranging a versioned nest so that more of it can be launched.
 
+mod accumulators;
+mod contests;
+mod distribute;
+mod interchange;
+mod pivot;
 mod scratch;
+mod stages;
+mod terms;
 
-use loopcast_ir::{Function, Stmt};
+use loopcast_ir::{For, Function, MathMode, Stmt};
 
 use crate::judge::{Court, Obstacle};
 use crate::planner::Version;
+use crate::reduction::Carried;
+use crate::rewrite::tidy;
+use crate::surroundings::Surroundings;
 use crate::touch::Region;
 use crate::version::Nest;
+use crate::{Launch, Reduction};
 
-/// The nest's own loop as a launch, with any scratch arrays made private.
-pub fn as_launch(function: &mut Function, court: &Court, nest: &Nest) -> Result<Version, Obstacle> {
-    let mut nest = nest.clone();
+/// The nest's own loop as a launch. Where only the rounding of a sum stands in the way, `nest` keeps what was mended.
+pub fn as_launch(
+    function: &mut Function,
+    nest: &mut Nest,
+    around: &Surroundings,
+    math: MathMode,
+) -> Result<Version, Obstacle> {
+    let live_after = |nest: &Nest| {
+        let mut live = around.live.clone();
+        live.after = live.before(&nest.after);
+        live
+    };
+    let tidy_up = |nest: &mut Nest| {
+        let inside = live_after(nest).inside(&Stmt::For(nest.root.clone()), 0);
+        tidy(&mut nest.root.body, &inside);
+    };
+    let mut mended = nest.clone();
+    if accumulators::hold(function, &mut mended) {
+        tidy_up(&mut mended);
+    }
     loop {
-        let Nest { mut guard, mut root, after } = nest.clone();
-        match court.judge(function, &mut guard, &mut root) {
-            Ok((launch, is_doubtful)) => {
-                root.launch = Some(0);
-                let body = [Stmt::For(root)].into_iter().chain(after).collect();
-                return Ok(Version { guard, body, launches: vec![launch], is_doubtful });
-            }
-            Err(Obstacle::Conflict(conflict)) => match conflict.region {
-                Region::View(view) if scratch::privatise(function, &mut nest, view).is_some() => {}
-                _ => return Err(Obstacle::Conflict(conflict)),
+        let court = Court { math, live: &live_after(&mended).after, hints: &around.hints };
+        let obstacle = match launched(function, &court, mended.clone()) {
+            Ok(version) => return Ok(version),
+            Err(obstacle) => obstacle,
+        };
+        let outcome = match &obstacle {
+            Obstacle::Conflict(conflict) => match conflict.region {
+                Region::View(view) => {
+                    scratch::privatise(function, &mut mended, view).or_else(|| contests::in_elements(&mut mended, view))
+                }
+                _ => None,
             },
-            Err(obstacle) => return Err(obstacle),
-        }
+            Obstacle::Carried(Carried::Recurrence(var)) => contests::in_variable(function, &mut mended, *var),
+            Obstacle::Carried(Carried::Rounded(_)) => {
+                *nest = mended;
+                return Err(obstacle);
+            }
+            _ => None,
+        };
+        outcome.ok_or(obstacle)?;
+        tidy_up(&mut mended);
     }
 }
 
-/// The nest with its loops in another order.
-pub fn reordered(_function: &mut Function, _court: &Court, _nest: &Nest) -> Option<Version> {
-    None
+fn launched(function: &mut Function, court: &Court, nest: Nest) -> Result<Version, Obstacle> {
+    let Nest { mut guard, root, after } = nest;
+    let (mut loops, launches): (Vec<_>, Vec<_>) = court.judge(function, &mut guard, root)?.into_iter().unzip();
+    for it in &mut loops {
+        let inside = guard.scope.inside_loop(it);
+        scratch::sink_locals(function, &mut guard, inside, &mut it.body);
+    }
+    let inspected = loops.get(1).map(|it| (it.origin.clone(), "its subscripts tested in a loop of their own".into()));
+    let body = loops.into_iter().enumerate().map(|(number, it)| Stmt::For(For { launch: Some(number), ..it }));
+    Ok(Version { guard, body: body.chain(after).collect(), launches, changes: Vec::from_iter(inspected) })
+}
+
+fn has_histogram(launch: &Launch) -> bool {
+    launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. }))
+}
+
+/// The nest in another order, where that is better than the outcome for its own loop.
+pub fn reordered(
+    function: &mut Function,
+    court: &Court,
+    nest: &Nest,
+    outcome: &Result<Version, Obstacle>,
+) -> Option<Version> {
+    match outcome {
+        Ok(version) if version.launches.iter().any(has_histogram) => interchange::turned(function, court, nest),
+        Err(Obstacle::Carried(Carried::Rounded(_))) => {
+            terms::buffered(function, court, nest).or_else(|| distribute::distributed(function, court, nest))
+        }
+        Err(Obstacle::Carried(_)) => distribute::distributed(function, court, nest),
+        Err(Obstacle::Conflict(conflict)) => interchange::turned(function, court, nest)
+            .or_else(|| pivot::split(function, court, nest, conflict.region))
+            .or_else(|| distribute::distributed(function, court, nest)),
+        _ => None,
+    }
 }

@@ -9,29 +9,71 @@ use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, guard_loads, touches};
 use crate::version::Nest;
 
-/// Gives each iteration its own copy of a view, if it is scratch. The last iteration's copy is written back.
+/// Gives each iteration of a nest its own copy of a view, if it is scratch.
 pub fn privatise(function: &mut Function, nest: &mut Nest, view: Var) -> Option<()> {
-    let mut guard = nest.guard.clone();
-    let scope = guard.scope.inside_loop(&nest.root);
+    let is_loaded =
+        guard_loads(function, &nest.guard.scope, &nest.guard.stmts).iter().any(|it| it.region == Region::View(view));
+    let outside = Some(nest.guard.scope.clone()).filter(|_| !is_loaded)?;
+    give_copies(function, &mut nest.guard, &outside, &mut nest.root, view, true)?;
+    nest.guard.note(format!("each iteration has its own copy of `{}`", function[view].name));
+    Some(())
+}
+
+/// Moves local arrays into the inner loops to which they are scratch, so that those are parallel too.
+pub fn sink_locals(function: &mut Function, guard: &mut Guard, mut scope: Scope, body: &mut [Stmt]) {
+    for stmt in body {
+        if let Stmt::Local(view, _, inner) = stmt {
+            let users = inner.iter().filter(|it| visit::read(std::slice::from_ref(it)).contains(view)).count();
+            let mut scope = scope.clone();
+            scope.define(*view, None);
+            for stmt in inner {
+                if let Stmt::For(it) = stmt
+                    && visit::read(&it.body).contains(view)
+                    && !jumps_out(&it.body)
+                {
+                    give_copies(function, guard, &scope, it, *view, users > 1);
+                }
+                scope.pass(stmt);
+            }
+        }
+        for number in 0..stmt.bodies().len() {
+            sink_locals(function, guard, scope.inside(stmt, number), stmt.bodies_mut()[number]);
+        }
+        scope.pass(stmt);
+    }
+}
+
+/// Gives each iteration its own copy of a view, if it is scratch. The last iteration's copy may be written back.
+fn give_copies(
+    function: &mut Function,
+    outer_guard: &mut Guard,
+    outside: &Scope,
+    root: &mut For,
+    view: Var,
+    writes_back: bool,
+) -> Option<()> {
+    let mut guard = outer_guard.clone();
+    let scope = outside.inside_loop(root);
     let mut cover = Cover { function, guard: &mut guard, view };
-    let filled = cover.body(&nest.root.body, scope.clone(), Vec::new())?;
+    let filled = cover.body(&root.body, scope.clone(), Vec::new())?;
     let [span] = &filled[..] else { return None };
-    let all = touches(function, &guard.scope, &nest.root);
+    let all = touches(function, outside, root);
     let own: Vec<_> = all.iter().filter(|touch| touch.region == Region::View(view)).collect();
-    let is_inside = own.iter().all(|touch| contains(&touch.scope, span, &touch.offset, touch.bytes));
-    let is_loaded = guard_loads(function, &guard.scope, &guard.stmts).iter().any(|it| it.region == Region::View(view));
+    let is_inside = own.iter().all(|touch| {
+        let mut scope = touch.scope.clone();
+        scope.learn(&guard.scope);
+        contains(&scope, span, &touch.offset, touch.bytes)
+    });
     let has_rows = all.iter().any(|touch| matches!(touch.region, Region::Rows(table) if table == view));
-    let element = own[0].element;
-    let bytes = own[0].bytes;
+    let (element, bytes) = own.first().map(|touch| (touch.element, touch.bytes))?;
     let is_uniform = own.iter().all(|touch| touch.element == element);
-    if !is_inside || is_loaded || has_rows || !is_uniform || scope.varies(&span.start, 1) || scope.varies(&span.end, 1)
-    {
+    if !is_inside || has_rows || !is_uniform || scope.varies(&span.start, 1) || scope.varies(&span.end, 1) {
         return None;
     }
 
     let (copy, at, value) =
         (function.var_like(view, Scalar::Ptr), function.var("at", Scalar::Index), function.var("kept", element));
-    let mut body = std::mem::take(&mut nest.root.body);
+    let mut body = std::mem::take(&mut root.body);
     let shift = |access: &mut Access| {
         if access.view.as_var() == Some(view) {
             access.offset = (Poly::of(&access.offset) - &span.start).expr();
@@ -54,12 +96,12 @@ pub fn privatise(function: &mut Function, nest: &mut Nest, view: Var) -> Option<
         Stmt::Store(Access::new(view.into(), (&span.start + offset).expr()), value.into()),
     ];
     let count = size.with(Op::FloorDiv, &bytes.into()).expr();
-    let is_last = (Poly::from(nest.root.counter) + 1 - Poly::of(&nest.root.end)).not_negative();
-    body.push(Stmt::If(is_last, vec![Stmt::For(For::new(at, Expr::index(0), count, write_back))], Vec::new()));
+    let is_last = (Poly::from(root.counter) + 1 - Poly::of(&root.end)).not_negative();
+    let write_back = vec![Stmt::For(For::new(at, Expr::index(0), count, write_back))];
+    body.extend(writes_back.then(|| Stmt::If(is_last, write_back, Vec::new())));
     guard.at_least_zero(&size);
-    guard.note(format!("each iteration has its own copy of `{}`", function[view].name));
-    nest.root.body = vec![Stmt::Local(copy, size.expr(), body)];
-    nest.guard = guard;
+    root.body = vec![Stmt::Local(copy, size.expr(), body)];
+    *outer_guard = guard;
     Some(())
 }
 

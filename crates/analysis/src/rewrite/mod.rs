@@ -1,6 +1,7 @@
 //! Rewrites that keep a program's meaning and need no guard.
 
 mod branches;
+mod fields;
 mod forward;
 mod liveness;
 mod simplify;
@@ -8,6 +9,7 @@ mod simplify;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use branches::{always_jumps, jumps_out, jumps_to};
+pub use fields::split_locals;
 pub use liveness::{Live, exposed, remove_dead_code};
 use loopcast_ir::{Expr, Function, Op, Stmt, Var, visit};
 pub use simplify::{simplify, simplify_node};

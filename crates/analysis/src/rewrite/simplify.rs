@@ -1,6 +1,6 @@
 //! Algebra on single expressions. Floating-point results keep every bit.
 
-use loopcast_ir::{Expr, Op, Scalar, fold};
+use loopcast_ir::{Expr, MathFn, Op, Scalar, fold};
 
 use crate::symbolic::{Poly, range_of};
 
@@ -30,6 +30,7 @@ pub fn simplify_node(expr: &Expr) -> Expr {
     let simpler = fold(expr).or_else(|| match (op, operands) {
         (Op::Select, [condition, a, b]) => select(condition, a, b),
         (Op::Cast, [value]) => cast(value, expr.scalar()),
+        _ if operands[0].scalar() == Scalar::F64 => in_single_precision(op, operands),
         (Op::Not, [value]) => complement(value),
         (Op::Offset, [pointer, bytes]) => (bytes.as_int() == Some(0)).then(|| pointer.clone()),
         (Op::Distance, [a, b]) => (a == b).then(|| Expr::int(Scalar::I64, 0)),
@@ -71,10 +72,10 @@ fn select(condition: &Expr, a: &Expr, b: &Expr) -> Option<Expr> {
     };
     // Which of two equal integers is taken makes no difference; with floats it does.
     if a.scalar().is_int() || (a.scalar().is_float() && op == Op::Lt) {
-        if (left, right) == (a, b) {
+        if is_same_value(left, a) && is_same_value(right, b) {
             return Some(node(Op::Min, a, b));
         }
-        if (left, right) == (b, a) {
+        if is_same_value(left, b) && is_same_value(right, a) {
             return Some(node(Op::Max, a, b));
         }
     }
@@ -92,6 +93,17 @@ fn select(condition: &Expr, a: &Expr, b: &Expr) -> Option<Expr> {
     (absolute && a.scalar().is_signed()).then(|| Expr::op(Op::Abs, [if negated(a, b) { b.clone() } else { a.clone() }]))
 }
 
+/// Whether two expressions differ at most by how far they are widened.
+fn is_same_value(a: &Expr, b: &Expr) -> bool {
+    let bare = |expr: &Expr| match singles(std::slice::from_ref(expr)) {
+        Some(mut single) => single.remove(0),
+        None => widened(expr).unwrap_or(expr).clone(),
+    };
+    a == b
+        || bare(a) == bare(b)
+        || (a.scalar().is_int() && b.scalar().is_int() && a.as_int().is_some() && a.as_int() == b.as_int())
+}
+
 /// The operand of a cast between integers that changes no value.
 fn widened(expr: &Expr) -> Option<&Expr> {
     let (Op::Cast, [inner]) = expr.as_op()? else { return None };
@@ -104,11 +116,39 @@ fn cast(value: &Expr, to: Scalar) -> Option<Expr> {
     if value.scalar() == to {
         return Some(value.clone());
     }
+    // A double has enough bits that rounding one of these to it first changes nothing.
+    if let (Scalar::F64, Scalar::F32, Some((op, operands))) = (value.scalar(), to, value.as_op())
+        && matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Math(MathFn::Sqrt))
+    {
+        return Some(Expr::op(op, singles(operands)?));
+    }
     let (Op::Cast, [inner]) = value.as_op()? else { return None };
     let (first, middle) = (inner.scalar(), value.scalar());
     let cut_again = first.is_int() && middle.is_int() && to.is_int() && to.bits() <= middle.bits();
-    let same = widened(value).is_some() || cut_again || (first, middle, to) == (Scalar::F32, Scalar::F64, Scalar::F32);
+    let same = widened(value).is_some() || cut_again || (first, middle) == (Scalar::F32, Scalar::F64);
     same.then(|| simplify_node(&inner.cast(to)))
+}
+
+/// The `F32` values that `F64` operands hold, if all do.
+fn singles(operands: &[Expr]) -> Option<Vec<Expr>> {
+    let single = |operand: &Expr| match (operand.as_op(), operand.as_float()) {
+        (Some((Op::Cast, [inner])), _) if inner.scalar() == Scalar::F32 => Some(inner.clone()),
+        (_, Some(value)) if f64::from(value as f32) == value => Some(Expr::float(Scalar::F32, value)),
+        _ => None,
+    };
+    operands.iter().map(single).collect()
+}
+
+/// An operation that rounds nothing, before its operands are widened instead of after.
+fn in_single_precision(op: Op, operands: &[Expr]) -> Option<Expr> {
+    use MathFn::{Ceil, Copysign, Floor, Fmax, Fmin, Rint, Round, Trunc};
+    let narrow = || Some(Expr::op(op, singles(operands)?));
+    match op {
+        Op::Neg | Op::Abs | Op::Min | Op::Max => Some(narrow()?.cast(Scalar::F64)),
+        Op::Math(Floor | Ceil | Trunc | Round | Rint | Fmin | Fmax | Copysign) => Some(narrow()?.cast(Scalar::F64)),
+        _ if op.is_comparison() => narrow(),
+        _ => None,
+    }
 }
 
 fn complement(value: &Expr) -> Option<Expr> {

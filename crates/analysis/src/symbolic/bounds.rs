@@ -112,15 +112,19 @@ impl Search {
                 let dividend = self.upper(scope, &(Poly::of(a) * sign));
                 limits.extend(dividend.map(|it| (it * sign).with(Op::FloorDiv, &Poly::of(b))));
             }
-            Some((Op::Rem, [a, b])) if scope.range(atom).0 >= 0 => match side {
+            Some((Op::Rem, [a, b])) if scope.proves(&Poly::of(a)) && scope.range(b).0 > 0 => match side {
                 Side::Upper => limits.extend([Poly::of(b) - 1, Poly::of(a)]),
                 Side::Lower => limits.push(0.into()),
             },
+            Some((op @ (Op::Min | Op::Max), sides)) if (op == Op::Min) == (side == Side::Upper) => {
+                limits.extend(sides.iter().filter(|it| scope.rank_of(it) < self.from).map(Poly::of))
+            }
             Some((Op::Cast, [value])) => {
                 let (range, widest) = (scope.range(atom), value.scalar().limits());
                 let (limit, of_type) = if side == Side::Upper { (range.1, widest.1) } else { (range.0, widest.0) };
                 let narrow = limit.abs() <= 255 || (limit != of_type && limit != 65535 && limit.abs() < 1 << 24);
-                if self.ranges == Ranges::Any || (self.ranges == Ranges::Narrow && narrow) || limit == 0 {
+                let is_last_resort = self.ranges == Ranges::Any && limits.is_empty();
+                if is_last_resort || (self.ranges != Ranges::Ignore && narrow) || limit == 0 {
                     limits.push(limit.into());
                 }
             }

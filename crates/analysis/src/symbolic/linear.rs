@@ -11,10 +11,13 @@ use crate::omega::System;
 const MOST_SPLITS: u32 = 4;
 
 /// A system in which each product of atoms is one unknown.
+#[derive(Clone)]
 struct Linear<'a> {
     scope: &'a Scope,
     system: System,
     unknowns: BTreeMap<Vec<Expr>, usize>,
+    /// Each with its dividend and its positive divisor.
+    remainders: Vec<(Poly, Poly, Poly)>,
 }
 
 impl Linear<'_> {
@@ -23,6 +26,18 @@ impl Linear<'_> {
             let products = poly.terms().filter(|(atoms, _)| !atoms.is_empty());
             let terms: Vec<_> = products.map(|(atoms, coefficient)| (self.unknown(atoms), coefficient)).collect();
             self.system.at_least_zero(&terms, poly.constant());
+        }
+    }
+
+    /// Ties remainders to their quotients, where the constraints so far rule out a negative dividend.
+    fn relate_remainders(&mut self) {
+        while let Some((own, dividend, divisor)) = self.remainders.pop() {
+            let mut if_negative = self.clone();
+            if_negative.at_least_zero(&(-&dividend - 1));
+            if !if_negative.system.is_satisfiable() {
+                let gap = &dividend - dividend.with(Op::FloorDiv, &divisor) * &divisor - &own;
+                [own, -&gap, gap].iter().for_each(|relation| self.at_least_zero(relation));
+            }
         }
     }
 
@@ -44,11 +59,18 @@ impl Linear<'_> {
                 Op::Min => relations.extend([a - &own, b - &own]),
                 Op::Max => relations.extend([&own - a, &own - b]),
                 Op::FloorDiv => relations.extend([&a - &own * &b, &own * &b + &b - 1 - &a]),
-                Op::Rem if self.scope.range(atom).0 >= 0 => {
-                    let gap = &a - a.with(Op::FloorDiv, &b) * &b - &own;
-                    relations.extend([b - 1 - &own, -&gap, gap]);
+                Op::Rem if self.scope.range(&b.expr()).0 > 0 => {
+                    relations.push(&b - 1 - &own);
+                    self.remainders.push((own.clone(), a, b));
                 }
                 _ => {}
+            }
+        }
+        // A product grows with each of its factors, if none is negative.
+        let lows: Vec<_> = atoms.iter().map(|atom| self.scope.range(atom).0).collect();
+        if (2..=3).contains(&atoms.len()) && lows.iter().all(|low| *low >= 0) {
+            for at in (0..atoms.len()).filter(|at| lows[*at] > 0) {
+                relations.push(&own - Poly::term([&atoms[..at], &atoms[at + 1..]].concat(), lows[at]));
             }
         }
         relations.iter().for_each(|relation| self.at_least_zero(relation));
@@ -72,8 +94,17 @@ impl Scope {
     pub fn proves(&self, poly: &Poly) -> bool {
         match poly.as_constant() {
             Some(value) => value >= 0,
-            None => !self.allows(&[-poly - 1]),
+            None => (poly.fits(60) && self.least(poly) >= 0) || !self.allows(&[-poly - 1]),
         }
+    }
+
+    /// A lower bound from the ranges of the atoms alone.
+    fn least(&self, poly: &Poly) -> i128 {
+        let least = |(atoms, coefficient): (&[Expr], i128)| {
+            let (low, high) = self.range(&Poly::term(atoms.to_vec(), 1).expr());
+            coefficient * if coefficient > 0 { low } else { high }
+        };
+        poly.terms().map(least).fold(0, i128::saturating_add)
     }
 
     /// Whether all these polynomials may be at least zero at once. `false` is a proof.
@@ -82,8 +113,10 @@ impl Scope {
     }
 
     fn allows_within(&self, wanted: &[Poly], splits: u32) -> bool {
-        let mut linear = Linear { scope: self, system: System::default(), unknowns: BTreeMap::new() };
+        let mut linear =
+            Linear { scope: self, system: System::default(), unknowns: BTreeMap::new(), remainders: Vec::new() };
         wanted.iter().chain(self.facts_about(wanted)).for_each(|poly| linear.at_least_zero(poly));
+        linear.relate_remainders();
         if !linear.system.is_satisfiable() {
             return false;
         }

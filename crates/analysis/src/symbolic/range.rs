@@ -1,6 +1,6 @@
 //! Constant bounds on integer expressions, and guesses at their values.
 
-use loopcast_ir::{Expr, Kind, Op, Var};
+use loopcast_ir::{Expr, Kind, Op, Scalar, Var};
 
 /// The least and the greatest value, both included.
 pub type Range = (i128, i128);
@@ -15,8 +15,12 @@ pub fn range_of(expr: &Expr, known: &dyn Fn(&Expr) -> Option<Range>) -> Range {
         Some((op, operands)) if expr.scalar().is_int() => of_operation(op, operands, expr.scalar().bits(), known),
         _ => None,
     };
+    // An `Index` never wraps.
+    let cut = |(low, high): Range| (low.clamp(limits.0, limits.1), high.clamp(limits.0, limits.1));
+    let is_index_sum = expr.scalar() == Scalar::Index && !matches!(expr.as_op(), Some((Op::Cast, _)));
+    let computed = if is_index_sum { computed.map(cut) } else { computed };
     let (low, high) = computed.filter(|range| range.0 >= limits.0 && range.1 <= limits.1).unwrap_or(limits);
-    known(expr).map_or((low, high), |range| (low.max(range.0), high.min(range.1)))
+    known(expr).map(|range| (low.max(range.0), high.min(range.1))).filter(|it| it.0 <= it.1).unwrap_or((low, high))
 }
 
 /// The range of an operation's result before it wraps.
@@ -25,7 +29,7 @@ fn of_operation(op: Op, operands: &[Expr], bits: u32, known: &dyn Fn(&Expr) -> O
         let (a, b) = (range_of(&operands[1], known), range_of(&operands[2], known));
         return Some((a.0.min(b.0), a.1.max(b.1)));
     }
-    if operands.iter().any(|operand| operand.scalar().is_float() || operand.scalar() == loopcast_ir::Scalar::Ptr) {
+    if operands.iter().any(|operand| operand.scalar().is_float() || operand.scalar() == Scalar::Ptr) {
         return None;
     }
     let a = range_of(&operands[0], known);

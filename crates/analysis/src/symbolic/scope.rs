@@ -1,6 +1,6 @@
 //! What is known at a place in a program.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
@@ -24,6 +24,8 @@ pub struct Scope {
     ranks: u32,
     /// None is negative.
     pub(super) facts: Vec<Rc<Poly>>,
+    /// What the facts about a single atom say of it.
+    limits: BTreeMap<Expr, Range>,
     /// True conditions that are no inequality.
     truths: Vec<Expr>,
     /// Pointers that were loaded: from which view, and at which offset while that can be said.
@@ -95,14 +97,25 @@ impl Scope {
         self.loaded.get(&pointer)
     }
 
+    /// The atoms of all facts.
+    pub fn tested_atoms(&self) -> BTreeSet<&Expr> {
+        self.facts.iter().flat_map(|fact| fact.atoms()).collect()
+    }
+
     /// Constant bounds on an expression.
     pub fn range(&self, expr: &Expr) -> Range {
-        range_of(expr, &|node| self.defined.get(&node.as_var()?)?.range)
+        range_of(expr, &|node| {
+            let defined = node.as_var().and_then(|var| self.defined.get(&var)?.range);
+            let tested = self.limits.get(node).copied();
+            let both = defined.zip(tested).map(|(a, b)| (a.0.max(b.0), a.1.min(b.1)));
+            both.filter(|range| range.0 <= range.1).or(defined).or(tested)
+        })
     }
 
     /// Notes that a variable has a new value.
     pub fn define(&mut self, var: Var, range: Option<Range>) {
         self.facts.retain(|fact| !fact.reads(var));
+        self.limits.retain(|atom, _| !atom.reads(var));
         self.truths.retain(|truth| !truth.reads(var));
         self.loaded.remove(&var);
         self.loaded.values_mut().for_each(|(_, offset)| _ = offset.take_if(|offset| offset.reads(var)));
@@ -132,9 +145,27 @@ impl Scope {
         });
         match both_hold.filter(|_| self.facts.len() < 200) {
             Some((atom, sides)) => sides.iter().for_each(|side| self.add_fact(fact.with_atom(atom, &Poly::of(side)))),
-            None if fact.fits(100) => self.facts.push(Rc::new(fact)),
+            None if fact.fits(100) => {
+                self.narrow(&fact);
+                self.facts.push(Rc::new(fact));
+            }
             None => {}
         }
+    }
+
+    fn narrow(&mut self, fact: &Poly) {
+        let mut products = fact.terms().filter(|(atoms, _)| !atoms.is_empty());
+        let (Some(([atom], slope)), None) = (products.next(), products.next()) else { return };
+        let ((low, high), limit) = (self.range(atom), fact.constant().div_euclid(slope.abs()));
+        let range = if slope > 0 { (low.max(-limit), high) } else { (low, high.min(limit)) };
+        if range.0 <= range.1 {
+            self.limits.insert(atom.clone(), range);
+        }
+    }
+
+    /// Takes in the facts of a scope whose variables have not changed since.
+    pub fn learn(&mut self, other: &Self) {
+        other.facts.iter().for_each(|fact| self.add_fact((**fact).clone()));
     }
 
     /// Notes that a condition has the given value.

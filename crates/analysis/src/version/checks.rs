@@ -24,10 +24,16 @@ impl Versioner<'_> {
                 if self.state.scope.decides(&part, true) {
                     continue;
                 }
-                let is_hoisted = self.hoist(&part);
+                if self.hoist(&part) {
+                    continue;
+                }
+                if self.is_invariant(&part) {
+                    // It may be all that keeps the program from a load that the guard would do.
+                    self.state.reached = None;
+                }
                 if self.depth > 0 || !self.state.out.is_empty() {
-                    self.emit(if is_hoisted { Stmt::Assume(part) } else { otherwise(part) });
-                } else if !is_hoisted {
+                    self.emit(otherwise(part));
+                } else {
                     self.guard.stmts.push(otherwise(part));
                 }
             }
@@ -53,7 +59,8 @@ impl Versioner<'_> {
 
     fn hoist_bound(&mut self, gap: &Poly) -> bool {
         let least = self.state.scope.bound(gap, Side::Lower, 1, Ranges::Ignore);
-        let least = least.filter(|it| !may_trap(&it.expr()) && self.guard.scope.allows(std::slice::from_ref(it)));
+        let least = least
+            .filter(|it| it.fits(56) && !may_trap(&it.expr()) && self.guard.scope.allows(std::slice::from_ref(it)));
         least.inspect(|least| self.guard.at_least_zero(least)).is_some()
     }
 }

@@ -3,8 +3,8 @@
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var};
 
 use super::Versioner;
-use crate::rewrite::{may_trap, simplify, simplify_node};
-use crate::symbolic::{Poly, Range, Ranges, Side, guess};
+use crate::rewrite::{may_trap, simplify, simplify_node, size};
+use crate::symbolic::{Poly, Range, Ranges, Side, guess, range_of};
 
 /// 64-bit values are held within this, which the guard's own arithmetic never leaves.
 const WIDEST: i128 = 1 << 61;
@@ -118,7 +118,7 @@ impl Versioner<'_> {
                     return None;
                 }
                 // The guard may evaluate it before it has tested the divisor.
-                let divisor = if self.state.scope.range(&b.expr()).0 > 0 { b } else { b.with(Op::Max, &1.into()) };
+                let divisor = if range_of(&b.expr(), &|_| None).0 > 0 { b } else { b.with(Op::Max, &1.into()) };
                 a.with(if op == Op::Div { Op::FloorDiv } else { op }, &divisor)
             }
             _ => return None,
@@ -141,7 +141,36 @@ impl Versioner<'_> {
             return (value.abs() < 1 << 40).then(|| value.into());
         }
         let poly = self.modular(expr);
+        let poly = self.over_tested_values(poly, expr);
         self.fits_type(&poly, expr.scalar()).then_some(poly)
+    }
+
+    /// Where the program has tested `x + 1` for some `x` from the data, only that sum is known not to wrap.
+    /// Gives the same value modulo the size of the type, in terms of such sums.
+    fn over_tested_values(&mut self, mut poly: Poly, expr: &Expr) -> Poly {
+        let scope = &self.state.scope;
+        let is_data = |atom: &Expr| atom.reads_any(|var| scope.is_data(var, 1) && poly.reads(var));
+        let sum_in = |atom: &Expr| match atom.as_op()? {
+            (Op::Cast, [sum]) if matches!(sum.as_op()?.0, Op::Add | Op::Sub) => Some((atom.clone(), sum.clone())),
+            _ => None,
+        };
+        let sums: Vec<_> = scope.tested_atoms().into_iter().filter(|it| is_data(it)).filter_map(sum_in).collect();
+        for (tested, sum) in sums {
+            let is_part =
+                size(&sum) < size(expr) && sum.scalar().is_int() && sum.scalar().bits() >= expr.scalar().bits();
+            if !is_part || !self.is_stable(&sum) {
+                continue;
+            }
+            let parts = self.modular(&sum);
+            let rewritten = parts.atoms().into_iter().filter_map(|part| {
+                let (slope, rest) = parts.split(part);
+                let sign = slope.as_constant().filter(|slope| slope.abs() == 1)?;
+                Some(poly.with_atom(part, &((Poly::of(&tested) - rest) * sign)))
+            });
+            let shortest = rewritten.min_by_key(|it| it.terms().count());
+            poly = shortest.filter(|it| it.terms().count() < poly.terms().count()).unwrap_or(poly);
+        }
+        poly
     }
 
     /// Requires a polynomial to stay within a type.
@@ -160,26 +189,31 @@ impl Versioner<'_> {
         let scope = &self.state.scope;
         let is_lone_value = poly.terms().count() == 1 && poly.terms().all(|it| it.0.len() == 1 && it.1 == 1);
         let is_wide = (if side == Side::Lower { range.0 } else { range.1 }).abs() == WIDEST;
-        if scope.range(&room(poly).expr()).0 >= 0 || (is_lone_value && is_wide && scope.varies(poly, 1)) {
-            return true;
-        }
-        if scope.proves(&room(poly)) {
+        let may_test = self.speculate && self.trial.is_none() && poly.reads_any(|it| scope.is_data(it, 1));
+        // A loop whose bounds come from the data is worth a test of its own, since it is then counted.
+        let bounds_loop = may_test && self.is_counting;
+        let is_taken_on_trust = is_lone_value && is_wide && scope.varies(poly, 1) && !self.is_counting;
+        if scope.range(&room(poly).expr()).0 >= 0 || is_taken_on_trust || scope.proves(&room(poly)) {
             return true;
         }
         if let Some(bound) = scope.bound(poly, side, 1, Ranges::Any) {
             let typical = if range.1 > 1 << 16 { 16.0 } else { 1000.0 };
             let symbols = bound.atoms().len();
-            let is_likely = guess(&room(&bound).expr(), &|_| typical) >= 0.0 || (side == Side::Lower && symbols > 1);
+            let is_likely = guess(&room(&bound).expr(), &|_| typical) >= 0.0
+                || (side == Side::Lower && symbols > 1 && bound.fits(24));
             if is_likely && self.guard.scope.allows(&[room(&bound)]) {
                 self.guard.at_least_zero(&room(&bound));
+                if side == Side::Lower && range.0 == 0 {
+                    self.state.scope.add_fact(bound);
+                }
                 return true;
             }
         }
-        // A row that the data picks is worth a test of its own, since its elements are then contiguous.
+        // So is a row that the data picks, since its elements are then contiguous.
         let latest = poly.atoms().into_iter().max_by_key(|atom| scope.rank_of(atom)).and_then(Expr::as_var);
-        let walks_row = latest.is_some_and(|var| scope.is_counter(var)) && poly.reads_any(|it| scope.is_data(it, 1));
+        let walks_row = may_test && latest.is_some_and(|var| scope.is_counter(var));
         let is_small = poly.degree() <= 2 && poly.fits(16) && range.1 < WIDEST;
-        let worth_it = self.speculate && self.trial.is_none() && walks_row && is_small && range.1 > 1 << 16;
+        let worth_it = ((walks_row && is_small) || (bounds_loop && poly.degree() == 1)) && range.1 > 1 << 16;
         if worth_it {
             self.emit(Stmt::Require(room(poly).not_negative()));
         }

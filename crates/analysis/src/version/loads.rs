@@ -1,8 +1,11 @@
 //! Memory in a versioned nest: naming loads, reusing them, and moving invariant ones into the guard.
 
+use std::collections::BTreeMap;
+
 use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 
 use super::{Loaded, Versioner};
+use crate::rewrite::{may_trap, substitute_in};
 use crate::symbolic::Poly;
 
 /// Makes every load the whole value of an assignment. Returns the new variables.
@@ -25,6 +28,56 @@ pub fn name_loads(function: &mut Function, body: &mut Vec<Stmt>) -> Vec<Var> {
     named
 }
 
+/// Moves before a branch the loads that both its arms start with. Each variable that is loaded must be set only there.
+pub fn share_loads(body: &mut Vec<Stmt>) {
+    fn leading(arm: &[Stmt]) -> impl Iterator<Item = (usize, Var, &Expr)> {
+        let assignments = arm.iter().enumerate().map_while(|(at, stmt)| match stmt {
+            Stmt::Assign(var, value) => Some((at, *var, value)),
+            _ => None,
+        });
+        let assigned = visit::assigned(arm);
+        assignments
+            .filter(move |(.., value)| value.as_load().is_some() && !value.reads_any(|var| assigned.contains(&var)))
+    }
+    let mut times_set = BTreeMap::new();
+    visit::statements(body, &mut |stmt| {
+        stmt.defines().into_iter().for_each(|var| *times_set.entry(var).or_insert(0) += 1)
+    });
+    visit::expand(body, &mut |mut stmt| {
+        let mut stmts = Vec::new();
+        while let Stmt::If(_, first, second) = &mut stmt {
+            let shared = leading(first).filter(|it| times_set[&it.1] == 1).find_map(|(at, var, value)| {
+                leading(second).find(|it| it.2 == value && times_set[&it.1] == 1).map(|it| (at, var, it.0, it.1))
+            });
+            let Some((at, var, other_at, other)) = shared else { break };
+            stmts.push(first.remove(at));
+            second.remove(other_at);
+            substitute_in(second, other, &var.into());
+        }
+        stmts.push(stmt);
+        stmts
+    });
+}
+
+/// Where both arms of a branch end by storing to one place, has them set a variable, so that the store is certain.
+pub fn share_stores(function: &mut Function, body: &mut Vec<Stmt>) {
+    visit::expand(body, &mut |mut stmt| {
+        let Stmt::If(_, first, second) = &mut stmt else { return vec![stmt] };
+        let (Some(Stmt::Store(access, a)), Some(Stmt::Store(other, b))) = (first.last(), second.last()) else {
+            return vec![stmt];
+        };
+        if access != other || a.ty() != b.ty() {
+            return vec![stmt];
+        }
+        let (access, values, var) = (access.clone(), [a.clone(), b.clone()], function.var("stored", a.ty()));
+        for (arm, value) in [first, second].into_iter().zip(values) {
+            arm.pop();
+            arm.push(Stmt::Assign(var, value));
+        }
+        vec![stmt, Stmt::Store(access, var.into())]
+    });
+}
+
 impl Versioner<'_> {
     /// Views that change within the nest are one class, since two of them may be the same row.
     pub(super) fn class_of(&self, view: Var) -> Option<Var> {
@@ -37,6 +90,11 @@ impl Versioner<'_> {
     }
 
     pub(super) fn load(&mut self, var: Var, access: &Access) {
+        // Stand-ins have no bounds, so an address that reads one would ask the impossible of the guard.
+        let place = self.resolved(&access.view.with(Op::Offset, &access.offset));
+        if self.trial.as_ref().is_some_and(|it| !self.is_stable(&place) || self.state.scope.rank_of(&place) >= it.1) {
+            return self.record(var, None);
+        }
         let (view, offset) = self.address(access);
         let is_same = |it: &&Loaded| it.view == view && it.offset == offset && it.value.ty == var.ty;
         let value = match self.hoisted.iter().chain(&self.state.loads).find(is_same) {
@@ -84,7 +142,9 @@ impl Versioner<'_> {
             }
         }
         let trips: Vec<_> = loops.iter().map(|(_, start, end)| end - start - 1).collect();
-        let is_known = trips.iter().all(|it| self.is_invariant(&it.expr()) && self.guard.scope.allows(&[it.clone()]));
+        let is_known = trips.iter().all(|it| {
+            self.is_invariant(&it.expr()) && !may_trap(&it.expr()) && self.guard.scope.allows(std::slice::from_ref(it))
+        });
         if is_known {
             trips.iter().for_each(|trips| self.guard.at_least_zero(trips));
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopcast_ir::{Expr, For, Label, Op, Origin, Scalar, Stmt, Var, visit};
 
 use super::{State, Versioner};
-use crate::rewrite::{exposed, jumps_out, jumps_to, simplify, simplify_node};
+use crate::rewrite::{exposed, jumps_out, jumps_to, may_trap, simplify, simplify_node};
 use crate::symbolic::{Poly, guess, literals};
 
 /// A variable that every iteration moves by the same step.
@@ -15,6 +15,22 @@ struct Induction {
     stand_in: Var,
     first: Expr,
     step: Poly,
+}
+
+/// A variable that keeps something from the iteration before, as `j` does in `j = i++`.
+struct Laggard {
+    var: Var,
+    first: Expr,
+    /// What an iteration leaves in it, over the stand-ins of induction variables.
+    last: Expr,
+}
+
+/// What one run of a loop's body on stand-ins shows.
+struct Trial {
+    inductions: Vec<Induction>,
+    laggards: Vec<Laggard>,
+    /// By place, each exit's opposite condition.
+    tests: BTreeMap<usize, Expr>,
 }
 
 /// How a loop is counted.
@@ -71,16 +87,23 @@ impl Induction {
     }
 }
 
+/// An expression over stand-ins, after so many iterations.
+fn in_iteration(expr: &Expr, inductions: &[Induction], iterations: &Poly) -> Expr {
+    let mut value =
+        |node: &Expr| inductions.iter().find(|it| node.as_var() == Some(it.stand_in)).map(|it| it.after(iterations));
+    simplify(&expr.replace(&mut value))
+}
+
 impl Versioner<'_> {
     pub(super) fn repeat(&mut self, origin: &Origin, body: &[Stmt]) {
         let source = Stmt::Loop(origin.clone(), body.to_vec());
-        if self.trial.as_ref().is_some_and(|sought| sought.is_disjoint(&visit::assigned(body))) {
+        if self.trial.as_ref().is_some_and(|(sought, _)| sought.is_disjoint(&visit::assigned(body))) {
             return self.forget(body);
         }
         self.run_invariant_header(body);
         let counter = self.function.var("counter", Scalar::Index);
         let carried = self.carried_by(body);
-        let (inductions, tests) = self.try_out(body, &carried);
+        let Trial { inductions, laggards, tests } = self.try_out(body, &carried);
         let count = self.count(counter, body, &inductions, &tests);
 
         let out = std::mem::take(&mut self.state.out);
@@ -109,6 +132,13 @@ impl Versioner<'_> {
             for induction in &inductions {
                 let value = self.shortened(induction, &done);
                 self.assign(induction.var, value);
+            }
+            for Laggard { var, first, last } in laggards {
+                let is_first = simplify_node(&done.expr().with(Op::Le, &Expr::index(0)));
+                self.assign(
+                    var,
+                    simplify_node(&is_first.select(&first, &in_iteration(&last, &inductions, &(&done - 1)))),
+                );
             }
             self.statements(&rest);
         }
@@ -169,16 +199,17 @@ impl Versioner<'_> {
         }
     }
 
-    /// Runs the body once on stand-ins. Returns the induction variables, and by place each exit's opposite condition.
-    fn try_out(&mut self, body: &[Stmt], carried: &BTreeSet<Var>) -> (Vec<Induction>, BTreeMap<usize, Expr>) {
+    /// Runs the body once on stand-ins.
+    fn try_out(&mut self, body: &[Stmt], carried: &BTreeSet<Var>) -> Trial {
         let sought: BTreeSet<Var> =
             carried.iter().filter(|var| var.ty.scalar.is_int() || var.ty.scalar == Scalar::Ptr).copied().collect();
         let firsts: Vec<_> = sought.iter().map(|var| self.settled(&(*var).into())).collect();
         let out = std::mem::take(&mut self.state.out);
         let before = State { out, ..self.state.clone() };
-        let outer = (self.trial.replace(sought.clone()), std::mem::replace(&mut self.carried, carried.clone()));
-        self.depth += 1;
         let from = self.state.scope.next_rank();
+        let trial = (sought.clone(), self.trial.as_ref().map_or(from, |outer| outer.1));
+        let outer = (self.trial.replace(trial), std::mem::replace(&mut self.carried, carried.clone()));
+        self.depth += 1;
         self.forget(body);
         self.state.scope.forget(body);
         sought.iter().for_each(|var| self.name_value(*var));
@@ -191,7 +222,7 @@ impl Versioner<'_> {
                 None => self.statement(stmt),
             }
         }
-        let mut inductions = Vec::new();
+        let (mut inductions, mut laggards) = (Vec::new(), Vec::new());
         for ((var, first), stand_in) in sought.into_iter().zip(firsts).zip(stand_ins) {
             let Some(last) = self.state.values.get(&var).cloned() else { continue };
             let step = match var.ty.scalar {
@@ -200,13 +231,17 @@ impl Versioner<'_> {
             };
             if !self.state.scope.varies(&step, from) && step.fits(40) {
                 inductions.push(Induction { var, stand_in, first, step });
+            } else {
+                laggards.push(Laggard { var, first, last });
             }
         }
         let is_input = |var: Var| self.state.scope.rank(var) < from || inductions.iter().any(|it| it.stand_in == var);
         tests.retain(|_, test| self.is_stable(test) && !test.reads_any(|var| !is_input(var)));
+        laggards
+            .retain(|it| self.is_stable(&it.last) && !it.last.reads_any(|var| !is_input(var)) && !may_trap(&it.last));
         self.depth -= 1;
         (self.state, (self.trial, self.carried)) = (before, outer);
-        (inductions, tests)
+        Trial { inductions, laggards, tests }
     }
 
     /// Counts by the exits in the header, or else by one at the very end.
@@ -224,10 +259,7 @@ impl Versioner<'_> {
             if is_tail && (found.is_some() || at + 1 < body.len()) {
                 continue;
             }
-            let mut value = |node: &Expr| {
-                all.iter().find(|it| node.as_var() == Some(it.stand_in)).map(|it| it.after(&counter.into()))
-            };
-            let Some((start, passes, holds)) = self.passes(counter, &simplify(&test.replace(&mut value))) else {
+            let Some((start, passes, holds)) = self.passes(counter, &in_iteration(test, all, &counter.into())) else {
                 continue;
             };
             found = Some(match found {
@@ -251,6 +283,11 @@ impl Versioner<'_> {
     /// and a polynomial that is at least zero while the test passes.
     fn passes(&mut self, counter: Var, test: &Expr) -> Option<(Poly, Poly, Poly)> {
         let (op @ (Op::Lt | Op::Le | Op::Ne), [a, b]) = test.as_op()? else { return None };
+        // The side that stays is lifted before the counter is known, so that what that requires is kept.
+        let is_wide = a.scalar().is_int() && a.scalar().bits() == 64;
+        for fixed in [a, b].into_iter().filter(|side| is_wide && !side.reads(counter)) {
+            self.counting(|this| this.exact(fixed))?;
+        }
         let outer = self.state.scope.clone();
         // A narrow counter that is widened for the test is taken not to wrap, and then held to that.
         let mut widenings = Vec::new();
@@ -279,11 +316,19 @@ impl Versioner<'_> {
         let last = outer.extreme(Op::Max, passes.clone(), 0.into());
         let ends = [Poly::default(), last];
         let fits = widenings.iter().all(|(poly, ty)| {
-            poly.linear_in(counter).is_some() && ends.iter().all(|at| self.fits_type(&poly.with_var(counter, at), *ty))
+            let fits_at = |at| self.counting(|this| this.fits_type(&poly.with_var(counter, at), *ty));
+            poly.linear_in(counter).is_some() && ends.iter().all(fits_at)
         });
         let (own_step, first) = left.split(&counter.into());
         let start = if own_step == 1.into() && a.scalar() != Scalar::Ptr { first } else { Poly::default() };
         fits.then(|| (start, passes, gap - step * counter))
+    }
+
+    fn counting<T>(&mut self, lift: impl FnOnce(&mut Self) -> T) -> T {
+        self.is_counting = true;
+        let lifted = lift(self);
+        self.is_counting = false;
+        lifted
     }
 
     /// One side of a loop's test. Parts that move with the counter are listed with the types that they must fit.

@@ -80,8 +80,10 @@ struct Versioner<'a> {
     /// Whether the nest may have requirements that only help its speed.
     speculate: bool,
     stores_pointers: bool,
-    /// During a trial run of a loop, the variables whose steps are sought.
-    trial: Option<BTreeSet<Var>>,
+    /// Whether the values that are being lifted are the bounds of a loop.
+    is_counting: bool,
+    /// During a trial run of a loop, the variables whose steps are sought, and the first rank within the run.
+    trial: Option<(BTreeSet<Var>, u32)>,
     depth: usize,
 }
 
@@ -95,7 +97,8 @@ pub fn version(
 ) -> Option<Nest> {
     let mut body = vec![source.clone()];
     let renamed = rename(function, &mut body, &visit::assigned(std::slice::from_ref(source)));
-    let mut mutable: BTreeSet<Var> = renamed.values().copied().collect();
+    loads::share_stores(function, &mut body);
+    let mut mutable = visit::assigned(&body);
     mutable.extend(loads::name_loads(function, &mut body));
     loops::split_exits(&mut body);
     let Some(Stmt::Loop(origin, body)) = body.pop() else { return None };
@@ -117,6 +120,7 @@ pub fn version(
             learnt: assumed.clone(),
             speculate,
             stores_pointers,
+            is_counting: false,
             trial: None,
             depth: 0,
         };
@@ -140,6 +144,8 @@ pub fn version(
             return None;
         }
         tidy(&mut stmts, live);
+        loads::share_loads(&mut root.body);
+        loads::share_stores(function, &mut root.body);
         let mut after_root = live.clone();
         after_root.after = live.before(&stmts);
         // What the first round finds to be dead may have kept other variables alive across iterations.
