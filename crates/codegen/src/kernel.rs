@@ -11,6 +11,7 @@ use loopcast_ir::{Expr, For, Origin, Scalar, Stmt, Var};
 use crate::pipeline::Context;
 use crate::place::Place;
 use crate::reductions;
+use crate::sizes::Sizes;
 
 /// The code for any part of a launch's range.
 ///
@@ -28,6 +29,7 @@ pub struct Kernel {
     pub origin: Origin,
     /// What the host program knows when it gets here.
     pub host: Scope,
+    pub sizes: Sizes,
     pub grain: Grain,
     /// The work in the whole range, as plain scalar code.
     pub ticks: Poly,
@@ -77,6 +79,7 @@ impl Kernel {
         }
         Self {
             body: vec![Stmt::For(root)],
+            sizes: Sizes::of(whole, launch.range),
             launch,
             start: whole.start.clone(),
             end: whole.end.clone(),

@@ -1,15 +1,14 @@
 //! Guesses at sizes that are only known at run time. They guide choices, and prove nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopcast_analysis::symbolic::{Poly, guess};
-use loopcast_ir::{Expr, For, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, Scalar, Stmt, Var, visit};
 
-use crate::kernel::Kernel;
 use crate::loops::length;
 
 /// The trips of a loop by how many loops of unknown length are around it: all cannot be long.
-const TRIPS_BY_DEPTH: [f64; 5] = [1024.0, 512.0, 64.0, 16.0, 8.0];
+const TRIPS_BY_DEPTH: [f64; 5] = [1024.0, 512.0, 64.0, 8.0, 4.0];
 /// The trips of a loop whose bounds come from the data.
 pub const RAGGED_TRIPS: f64 = 16.0;
 /// A number that shortens a loop is a margin. One that bounds no loop is the length of a row.
@@ -23,7 +22,7 @@ const CHUNK: f64 = 0.25;
 pub struct Sizes {
     values: BTreeMap<Var, f64>,
     /// The variables that hold data.
-    data: Vec<Var>,
+    data: BTreeSet<Var>,
 }
 
 fn variables(poly: &Poly) -> Vec<Var> {
@@ -33,28 +32,31 @@ fn variables(poly: &Poly) -> Vec<Var> {
 }
 
 impl Sizes {
-    /// Guesses for a kernel.
-    pub fn of(kernel: &Kernel) -> Self {
-        Self::given(kernel, BTreeMap::new())
+    /// Guesses for a launch, of which a chunk runs the part `range`.
+    pub fn of(whole: &For, range: (Var, Var)) -> Self {
+        let mut sizes = Self::default();
+        sizes.fit_all(&[Stmt::For(whole.clone())], 0);
+        sizes.cut(range, &whole.start, &whole.end);
+        sizes
     }
 
-    /// Guesses for a kernel, where some values are settled.
-    pub fn given(kernel: &Kernel, values: BTreeMap<Var, f64>) -> Self {
-        let mut sizes = Self { values, data: Vec::new() };
-        visit::statements(&kernel.body, &mut |stmt| {
-            if let Stmt::Assign(var, _) = stmt
-                && var.ty.scalar.is_int()
+    /// Makes `range` a typical chunk of `start..end`.
+    pub fn cut(&mut self, range: (Var, Var), start: &Expr, end: &Expr) {
+        let (start, trips) = (self.value(start), self.value(end) - self.value(start));
+        let chunk = (trips * CHUNK).max(trips.min(TRIPS_BY_DEPTH[0] * CHUNK));
+        self.values.extend([(range.0, start), (range.1, start + chunk)]);
+    }
+
+    /// The same guesses, for code in which the integers that `body` assigns come from the data.
+    pub fn within(&self, body: &[Stmt]) -> Self {
+        let mut sizes = self.clone();
+        visit::statements(body, &mut |stmt| {
+            if let Stmt::Assign(var, value) = stmt
+                && (var.ty.scalar != Scalar::Index || value.reads_any(|var| sizes.data.contains(&var)))
             {
-                sizes.data.push(*var);
+                sizes.data.insert(*var);
             }
         });
-        let (from, to) = kernel.launch.range;
-        let whole = For::new(from, kernel.start.clone(), kernel.end.clone(), Vec::new());
-        sizes.fit(&whole, 0);
-        let (start, end) = (sizes.value(&kernel.start), sizes.value(&kernel.end));
-        let chunk = ((end - start) * CHUNK).max((end - start).min(TRIPS_BY_DEPTH[0] * CHUNK));
-        sizes.values.extend([(from, (start + end - chunk) / 2.0), (to, (start + end + chunk) / 2.0)]);
-        sizes.fit_all(&kernel.body, 0);
         sizes
     }
 

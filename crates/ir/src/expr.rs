@@ -1,12 +1,59 @@
 //! Expressions: shared, immutable trees without effects.
 
+use std::cmp::Ordering;
+use std::fmt::{self, Debug, Formatter};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
 
 use crate::{Op, Origin, Scalar, Type, Var};
 
 /// A typed expression. Cloning is cheap, and equality is structural.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Expr(Arc<(Type, Kind)>);
+#[derive(Clone)]
+pub struct Expr(Arc<Node>);
+
+/// Passes hash, compare and search the same trees many times, so each node sums up what is below it.
+struct Node {
+    ty: Type,
+    kind: Kind,
+    hash: u64,
+    /// One bit for each variable that is read, by its id modulo 64.
+    variables: u64,
+}
+
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.hash == other.0.hash && self.ty() == other.ty() && self.kind() == other.kind())
+    }
+}
+
+impl Eq for Expr {}
+
+impl Hash for Expr {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.hash);
+    }
+}
+
+impl PartialOrd for Expr {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Expr {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { (self.ty(), self.kind()).cmp(&(other.ty(), other.kind())) }
+    }
+}
+
+impl Debug for Expr {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        (self.ty(), self.kind()).fmt(out)
+    }
+}
 
 /// What an expression computes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -56,22 +103,43 @@ impl Access {
 impl Expr {
     /// An expression of the given type.
     pub fn new(ty: impl Into<Type>, kind: Kind) -> Self {
-        Self(Arc::new((ty.into(), kind)))
+        let ty = ty.into();
+        let variables = match &kind {
+            Kind::Const(_) => 0,
+            Kind::Var(var) => 1 << (var.id % 64),
+            Kind::Op(_, operands) => operands.iter().fold(0, |all, it| all | it.0.variables),
+            Kind::Load(access) => access.operands().fold(0, |all, it| all | it.0.variables),
+        };
+        Self(Arc::new(Node { ty, hash: FxBuildHasher.hash_one((ty, &kind)), variables, kind }))
+    }
+
+    /// Whether it reads this variable.
+    pub fn reads(&self, var: Var) -> bool {
+        self.0.variables >> (var.id % 64) & 1 == 1
+            && (self.as_var() == Some(var) || self.operands().any(|operand| operand.reads(var)))
+    }
+
+    /// Whether two are the very same node, and not merely equal.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The type.
+    #[inline]
     pub fn ty(&self) -> Type {
-        self.0.0
+        self.0.ty
     }
 
     /// The type of one lane.
+    #[inline]
     pub fn scalar(&self) -> Scalar {
         self.ty().scalar
     }
 
     /// What it computes.
+    #[inline]
     pub fn kind(&self) -> &Kind {
-        &self.0.1
+        &self.0.kind
     }
 
     /// A constant from its bits.
@@ -175,16 +243,19 @@ impl Expr {
     }
 
     /// The variable, if this is one.
+    #[inline]
     pub fn as_var(&self) -> Option<Var> {
         if let Kind::Var(var) = self.kind() { Some(*var) } else { None }
     }
 
     /// The operation and its operands, if this is one.
+    #[inline]
     pub fn as_op(&self) -> Option<(Op, &[Expr])> {
         if let Kind::Op(op, operands) = self.kind() { Some((*op, operands)) } else { None }
     }
 
     /// The access, if this is a load.
+    #[inline]
     pub fn as_load(&self) -> Option<&Access> {
         if let Kind::Load(access) = self.kind() { Some(access) } else { None }
     }

@@ -6,29 +6,46 @@ use crate::{Access, Expr, Kind, Stmt, Var};
 
 impl Expr {
     /// The direct operands.
+    #[inline]
     pub fn operands(&self) -> impl Iterator<Item = &Expr> {
         let operands = self.as_op().map_or(&[][..], |(_, operands)| operands);
         operands.iter().chain(self.as_load().into_iter().flat_map(Access::operands))
     }
 
     /// The same node with each direct operand replaced.
-    pub fn map(&self, change: impl FnMut(&Expr) -> Expr) -> Expr {
-        match self.kind() {
-            Kind::Const(_) | Kind::Var(_) => self.clone(),
-            Kind::Op(op, operands) => Expr::typed(self.ty(), *op, operands.iter().map(change).collect::<Vec<_>>()),
-            Kind::Load(access) => Expr::load(self.ty(), access.map(change)),
-        }
+    pub fn map(&self, mut change: impl FnMut(&Expr) -> Expr) -> Expr {
+        let kind = match self.kind() {
+            Kind::Const(_) | Kind::Var(_) => return self.clone(),
+            Kind::Op(op, operands) => {
+                // Most rewrites change little, and then nothing need be allocated.
+                let differs = |(at, old): (usize, &Expr)| Some((at, change(old))).filter(|(_, new)| !new.is(old));
+                let Some((at, new)) = operands.iter().enumerate().find_map(differs) else { return self.clone() };
+                let rest = operands[at + 1..].iter().map(change);
+                Kind::Op(*op, operands[..at].iter().cloned().chain([new]).chain(rest).collect())
+            }
+            Kind::Load(access) => Kind::Load(access.map(change)),
+        };
+        Expr::new(self.ty(), kind)
     }
 
     /// Calls `visit` on every node, operands first.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
-        self.operands().for_each(|operand| operand.walk(visit));
+        match self.kind() {
+            Kind::Const(_) | Kind::Var(_) => {}
+            Kind::Op(_, operands) => operands.iter().for_each(|operand| operand.walk(visit)),
+            Kind::Load(access) => access.operands().for_each(|operand| operand.walk(visit)),
+        }
         visit(self);
     }
 
     /// Whether `test` holds for some node.
     pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
-        test(self) || self.operands().any(|operand| operand.any(test))
+        test(self)
+            || match self.kind() {
+                Kind::Const(_) | Kind::Var(_) => false,
+                Kind::Op(_, operands) => operands.iter().any(|operand| operand.any(test)),
+                Kind::Load(access) => access.operands().any(|operand| operand.any(test)),
+            }
     }
 
     /// Replaces the outermost nodes for which `replace` gives something.
@@ -39,11 +56,6 @@ impl Expr {
     /// Whether it reads a variable for which `test` holds.
     pub fn reads_any(&self, mut test: impl FnMut(Var) -> bool) -> bool {
         self.any(&mut |node| node.as_var().is_some_and(&mut test))
-    }
-
-    /// Whether it reads this variable.
-    pub fn reads(&self, var: Var) -> bool {
-        self.reads_any(|other| other == var)
     }
 
     /// Whether it reads memory.

@@ -25,6 +25,21 @@ pub struct Divergence {
     pub labels: BTreeSet<Label>,
 }
 
+impl Divergence {
+    /// The variables that are computed from these or from a counter. Masks may add more.
+    pub fn following(mut variables: BTreeSet<Var>, it: &For) -> Self {
+        let mut own = BTreeSet::from([it.counter]);
+        visit::statements(&it.body, &mut |stmt| match stmt {
+            Stmt::Local(view, ..) => _ = own.insert(*view),
+            Stmt::Assign(var, value) if value.reads_any(|it| own.contains(&it) || variables.contains(&it)) => {
+                variables.insert(*var);
+            }
+            _ => {}
+        });
+        Self { variables, labels: BTreeSet::new() }
+    }
+}
+
 pub enum Refusal {
     /// The bounds of the loop with this counter differ between lanes.
     Ragged(Var),
@@ -117,11 +132,21 @@ impl<'a> Widener<'a> {
         self.mask().unwrap_or_else(|| Expr::bool(true).broadcast(self.lanes))
     }
 
+    /// Whether lanes may part ways in a list. Only then does it matter what is live.
+    fn may_part(&self, body: &[Stmt]) -> bool {
+        visit::any_statement(body, &mut |stmt| match stmt {
+            Stmt::If(test, ..) => self.varies(test),
+            _ => matches!(stmt, Stmt::Block(..)),
+        })
+    }
+
+    fn inside(&self, stmt: &Stmt, live: &Live) -> Live {
+        if self.may_part(std::slice::from_ref(stmt)) { live.inside(stmt, 0) } else { Live::default() }
+    }
+
     /// Widens a list. If it is a loop's body, `exit` leaves the loop.
     fn statements(&mut self, body: &[Stmt], live: &Live, exit: Option<Label>) -> Widened {
-        // Only branches and blocks look at what is live.
-        let is_flat = body.iter().all(|stmt| stmt.bodies().is_empty());
-        let lives = if is_flat { Vec::new() } else { live.after_each(body) };
+        let lives = if self.may_part(body) { live.after_each(body) } else { Vec::new() };
         let mut stmts = Vec::new();
         for (at, stmt) in body.iter().enumerate() {
             let departures = self.departures;
@@ -159,15 +184,15 @@ impl<'a> Widener<'a> {
             }
             Stmt::Store(access, value) => Stmt::Store(self.access(access, value.scalar())?, self.vector(value)?),
             Stmt::If(test, first, second) => return self.branch(test, first, second, live),
-            Stmt::Block(label, body) => return self.block(*label, body, &live.inside(stmt, 0)),
+            Stmt::Block(label, body) => return self.block(*label, body, &self.inside(stmt, live)),
             Stmt::Break(label) => return Ok(self.leave(*label)),
             Stmt::For(it) if self.varies(&it.start) || self.varies(&it.end) => return Err(Refusal::Ragged(it.counter)),
             Stmt::For(it) if let Some(transpose) = self.as_transpose(it) => transpose,
             Stmt::For(it) => {
-                self.repeated(&it.body, &live.inside(stmt, 0), |body| Stmt::For(For { body, ..header(it) }))?
+                self.repeated(&it.body, &self.inside(stmt, live), |body| Stmt::For(For { body, ..header(it) }))?
             }
             Stmt::Loop(origin, body) => {
-                self.repeated(body, &live.inside(stmt, 0), |body| Stmt::Loop(origin.clone(), body))?
+                self.repeated(body, &self.inside(stmt, live), |body| Stmt::Loop(origin.clone(), body))?
             }
             Stmt::Local(view, bytes, body) if !self.varies(bytes) => self.local(*view, bytes, body, live)?,
             Stmt::Require(test) if self.varies(test) => {

@@ -5,8 +5,6 @@ mod control;
 mod ragged;
 mod values;
 
-use std::collections::BTreeSet;
-
 use accumulators::Accumulators;
 use control::{Divergence, Refusal, Widener};
 use loopcast_analysis::Reduction;
@@ -59,7 +57,7 @@ pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], width
     }
 
     let ends = ["first", "last"].map(|name| function.var(name, Scalar::Index));
-    let mut divergence = Divergence { variables: accumulators.variables(), labels: BTreeSet::new() };
+    let mut divergence = Divergence::following(accumulators.variables(), &it);
     let live = Live::of(accumulators.variables());
     let mut stmts = Vec::new();
     for (strip, is_partial) in strips {
@@ -76,7 +74,7 @@ pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], width
                 Err(Refusal::Ragged(inner)) => {
                     function.variables.truncate(variables);
                     ragged::align(function, &mut it, inner, ends, &divergence.variables)?;
-                    divergence = Divergence { variables: accumulators.variables(), labels: BTreeSet::new() };
+                    divergence = Divergence::following(accumulators.variables(), &it);
                 }
                 Err(Refusal::Impossible) => return None,
             }

@@ -7,6 +7,7 @@ use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
 use crate::loops::{header, length};
+use crate::memory::all_of;
 
 /// Rewrites the loops with the counter `inner`. `ends` hold the first and the last lane's value of the outer counter.
 pub fn align(
@@ -46,10 +47,18 @@ fn in_step(function: &mut Function, it: &For, lane: Var, ends: [Var; 2]) -> Opti
         Some(substitute(bound, lane, &ends[usize::from((direction(bound, lane)? > 0) == is_greatest)].into()))
     };
     let counter = Expr::from(it.counter);
-    let tests = [(&it.start, it.start.with(Op::Le, &counter)), (&it.end, counter.with(Op::Lt, &it.end))];
-    let inside = tests.into_iter().filter(|(bound, _)| bound.reads(lane)).map(|(_, test)| test);
-    let body = vec![Stmt::If(crate::memory::all_of(inside), body, Vec::new())];
+    let after_start = limits(&it.start, Op::Max, lane).into_iter().map(|limit| limit.with(Op::Le, &counter));
+    let inside = after_start.chain(limits(&it.end, Op::Min, lane).into_iter().map(|limit| counter.with(Op::Lt, &limit)));
+    let body = vec![Stmt::If(all_of(inside), body, Vec::new())];
     Some(vec![Stmt::For(For { start: at(&it.start, false)?, end: at(&it.end, true)?, body, ..header(it) })])
+}
+
+/// The operands of a tree of `Min` or `Max` that read a variable.
+fn limits(bound: &Expr, tightest: Op, var: Var) -> Vec<Expr> {
+    match bound.as_op() {
+        Some((op, parts)) if op == tightest => parts.iter().flat_map(|part| limits(part, op, var)).collect(),
+        _ => Vec::from_iter(bound.reads(var).then(|| bound.clone())),
+    }
 }
 
 /// Whether an expression never falls (1) or never rises (-1) as a variable grows, or does not read it (0).

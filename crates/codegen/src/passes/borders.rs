@@ -11,14 +11,26 @@ use crate::kernel::Kernel;
 use crate::loops::{Band, fresh_copy, header, is_parallel, is_short, reductions_of, weight};
 use crate::pipeline::Context;
 use crate::place::Place;
+use crate::sizes::Sizes;
 
 /// A larger loop is not worth three copies.
 const HEAVIEST: usize = 6000;
+/// The share of a loop that a border of unknown width is taken to be.
+const BORDER_SHARE: f64 = 1.0 / 16.0;
 
 /// Splits the loops that are likeliest to get lanes: the innermost long ones that are parallel.
 pub fn split(kernel: &mut Kernel, cx: &mut Context) {
     let whole = [(kernel.launch.range.0, kernel.start.clone()), (kernel.launch.range.1, kernel.end.clone())];
-    kernel.rewrite(|body, place| place.outermost_loops(body, &mut |it, place| split_nest(it, place, &whole, cx)));
+    let mut splitter = Splitter { whole, sizes: kernel.sizes.clone(), cx };
+    kernel.rewrite(|body, place| place.outermost_loops(body, &mut |it, place| splitter.nest(it, place)));
+    kernel.sizes = splitter.sizes;
+}
+
+struct Splitter<'a> {
+    /// The variables of a chunk's range, with the values that they have for the whole launch.
+    whole: [(Var, Expr); 2],
+    sizes: Sizes,
+    cx: &'a mut Context,
 }
 
 fn has_long_parallel_loop(it: &For, place: &Place) -> bool {
@@ -30,65 +42,79 @@ fn has_long_parallel_loop(it: &For, place: &Place) -> bool {
     found
 }
 
-fn split_nest(mut it: For, place: &Place, whole: &[(Var, Expr)], cx: &mut Context) -> Vec<Stmt> {
-    // The whole band is copied, so that each copy is still a perfect nest.
-    let alone = || reductions_of(&it, place, cx.math).map(|_| Band { loops: vec![header(&it)], body: it.body.clone() });
-    if let Some(band) = Band::of(&it, place).or_else(alone).filter(|_| weight(&it.body) <= HEAVIEST)
-        && let Some(at) = band.loops.iter().rposition(|it| !is_short(it))
-    {
-        let order: Vec<_> = (0..band.loops.len()).collect();
-        let nest = |band: &Band, from: usize| match band.nested(&order[from..]).pop() {
-            Some(Stmt::For(it)) => it,
-            _ => unreachable!("a band has a loop"),
-        };
-        let (target, here) =
-            (nest(&band, at), (0..at).fold(place.clone(), |here, at| here.inside_loop(&nest(&band, at))));
-        let outer: Vec<_> = band.loops[..at].iter().map(|it| it.counter).collect();
-        if !has_long_parallel_loop(&target, &here)
-            && let Some(ranges) = ranges(&target, &here.scope, whole)
-        {
-            cx.note(&target.origin, "borders split off");
-            let is_fixed = !ranges.iter().any(|(start, end)| outer.iter().any(|it| start.reads(*it) || end.reads(*it)));
-            let (from, around) = if is_fixed { (0, place) } else { (at, &here) };
-            let mut stmts = Vec::new();
-            for (start, end) in ranges {
-                let mut part = band.clone();
-                (part.loops[at].start, part.loops[at].end) = (start, end);
-                stmts.push(Stmt::For(fresh_copy(&mut cx.function, &nest(&part, from), around)));
-            }
-            let mut stmts = Band { body: stmts, ..band }.nested(&order[..from]);
-            decide(&mut stmts, place.scope.clone());
-            return stmts;
-        }
+/// The loops of a band from a place inwards.
+fn nest_from(band: &Band, first: usize) -> For {
+    match band.nested(&(first..band.loops.len()).collect::<Vec<_>>()).pop() {
+        Some(Stmt::For(it)) => it,
+        _ => unreachable!("a band has a loop"),
     }
-    place.inside_loop(&it).outermost_loops(&mut it.body, &mut |inner, place| split_nest(inner, place, whole, cx));
-    vec![Stmt::For(it)]
 }
 
-/// The first border, the middle and the last border, as far as there are any.
-fn ranges(it: &For, scope: &Scope, whole: &[(Var, Expr)]) -> Option<Vec<(Expr, Expr)>> {
-    let (start, end) = (Poly::of(&it.start), Poly::of(&it.end));
-    let (mut low, mut high) = (start.clone(), end.clone());
-    let inside = scope.inside_loop(it);
-    let middle = Middle::of(it, whole);
-    let mut seen = BTreeSet::new();
-    inside.clone().walk(&it.body, &mut |stmt, here| {
-        for gap in middle.wishes(stmt).into_iter().filter(|gap| gap.reads(it.counter) && seen.insert(gap.clone())) {
-            let least = here.bound(&gap, Side::Lower, inside.rank(it.counter) + 1, Ranges::Ignore);
-            let Some((slope, rest)) = least.and_then(|least| least.linear_in(it.counter)) else { continue };
-            match slope.as_constant().filter(|_| !may_trap(&rest.expr())) {
-                Some(slope @ 1..) => low = scope.extreme(Op::Max, low.clone(), -rest.with(Op::FloorDiv, &slope.into())),
-                Some(slope @ ..=-1) => {
-                    high = scope.extreme(Op::Min, high.clone(), rest.with(Op::FloorDiv, &(-slope).into()) + 1)
+impl Splitter<'_> {
+    fn nest(&mut self, mut it: For, place: &Place) -> Vec<Stmt> {
+        self.sizes.enter(&it);
+        let alone = || Some(Band { loops: vec![header(&it)], body: it.body.clone() });
+        let band = Band::of(&it, place).or_else(|| reductions_of(&it, place, self.cx.math).and(alone()));
+        band.and_then(|band| self.band(band, place)).unwrap_or_else(|| {
+            place.inside_loop(&it).outermost_loops(&mut it.body, &mut |inner, place| self.nest(inner, place));
+            vec![Stmt::For(it)]
+        })
+    }
+
+    /// Splits the last long loop of a band. Where it can, it copies the whole band, so that each part is still one.
+    fn band(&mut self, band: Band, place: &Place) -> Option<Vec<Stmt>> {
+        let at = band.loops.iter().rposition(|it| !is_short(it)).filter(|_| weight(&band.body) <= HEAVIEST)?;
+        let here = (0..at).fold(place.clone(), |here, at| here.inside_loop(&nest_from(&band, at)));
+        let target = Some(nest_from(&band, at)).filter(|it| !has_long_parallel_loop(it, &here))?;
+        let ranges = self.ranges(&target, &here.scope)?;
+        self.cx.note(&target.origin, "borders split off");
+
+        let moves = |bound: &Expr| band.loops[..at].iter().any(|it| bound.reads(it.counter));
+        let (first, around) = if ranges.iter().any(|it| moves(&it.0) || moves(&it.1)) { (at, &here) } else { (0, place) };
+        let mut parts = Vec::new();
+        for (start, end) in ranges {
+            let mut part = band.clone();
+            (part.loops[at].start, part.loops[at].end) = (start, end);
+            parts.push(Stmt::For(fresh_copy(&mut self.cx.function, &nest_from(&part, first), around)));
+        }
+        let mut stmts = Band { body: parts, ..band }.nested(&(0..first).collect::<Vec<_>>());
+        decide(&mut stmts, place.scope.clone());
+        Some(stmts)
+    }
+
+    /// The first border, the middle and the last border, as far as there are any.
+    fn ranges(&mut self, it: &For, scope: &Scope) -> Option<Vec<(Expr, Expr)>> {
+        let (start, end) = (Poly::of(&it.start), Poly::of(&it.end));
+        let (mut low, mut high) = (start.clone(), end.clone());
+        let (inside, middle, mut seen) = (scope.inside_loop(it), Middle::of(it, &self.whole), BTreeSet::new());
+        inside.clone().walk(&it.body, &mut |stmt, here| {
+            for gap in middle.wishes(stmt).into_iter().filter(|gap| gap.reads(it.counter) && seen.insert(gap.clone())) {
+                let least = here.bound(&gap, Side::Lower, inside.rank(it.counter) + 1, Ranges::Ignore);
+                let Some((slope, rest)) = least.and_then(|least| least.linear_in(it.counter)) else { continue };
+                let Some(slope) = slope.as_constant().filter(|slope| *slope != 0 && !may_trap(&rest.expr())) else {
+                    continue;
+                };
+                let steps = rest.with(Op::FloorDiv, &slope.abs().into());
+                if slope > 0 {
+                    low = scope.extreme(Op::Max, low.clone(), -steps);
+                } else {
+                    high = scope.extreme(Op::Min, high.clone(), steps + 1);
                 }
-                _ => {}
+            }
+        });
+
+        let thin = (self.sizes.value(&(&end - &start).expr()) * BORDER_SHARE).max(1.0);
+        let narrowing = &variables_of([&low.expr()]) | &(&variables_of([&high.expr()]) & &middle.small);
+        for var in &narrowing - &(&middle.large | &variables_of([&it.start, &it.end])) {
+            if !scope.is_counter(var) {
+                self.sizes.set(var, self.sizes.value(&var.into()).min(thin));
             }
         }
-    });
-    let first = (low != start).then(|| (start.expr(), low.with(Op::Min, &end).expr()));
-    let last = (high != end).then(|| (low.with(Op::Max, &high).expr(), end.expr()));
-    let ranges: Vec<_> = first.into_iter().chain([(low.expr(), high.expr())]).chain(last).collect();
-    (ranges.len() > 1).then_some(ranges)
+        let first = (low != start).then(|| (start.expr(), low.with(Op::Min, &end).expr()));
+        let last = (high != end).then(|| (low.with(Op::Max, &high).expr(), end.expr()));
+        let ranges: Vec<_> = first.into_iter().chain([(low.expr(), high.expr())]).chain(last).collect();
+        (ranges.len() > 1).then_some(ranges)
+    }
 }
 
 /// What things look like far from a loop's borders.

@@ -18,7 +18,7 @@ const FEWEST_THREADED: i128 = 16;
 
 /// Nests each band with the shortest strides innermost, and a long loop outermost.
 pub fn by_stride(kernel: &mut Kernel, cx: &mut Context) {
-    let (sizes, (from, to)) = (Sizes::of(kernel), kernel.launch.range);
+    let (sizes, (from, to)) = (kernel.sizes.clone(), kernel.launch.range);
     let (start, end) = (kernel.start.clone(), kernel.end.clone());
     let mut threaded = None;
     kernel.rewrite(|body, place| {
@@ -42,6 +42,7 @@ pub fn by_stride(kernel: &mut Kernel, cx: &mut Context) {
         });
     });
     if let Some(it) = threaded {
+        kernel.sizes.cut((from, to), &it.start, &it.end);
         (kernel.start, kernel.end, kernel.origin) = (it.start, it.end, it.origin);
     }
 }

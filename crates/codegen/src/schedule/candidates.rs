@@ -1,11 +1,12 @@
 //! Generating the schedules of one arrangement of loops, at growing sizes of tile.
 
 use loopcast_analysis::rewrite::{has_loop, remove_dead_code, tidy};
-use loopcast_analysis::scalar_reductions;
+use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Function, Stmt, Var, visit};
 
-use super::{MARGIN, Schedule, Scheduler, estimate};
+use super::{Schedule, Scheduler};
+use crate::Isa;
 use crate::kernel::Grain;
 use crate::lanes::{self, Widths};
 use crate::loops::{Band, length, weight};
@@ -16,9 +17,12 @@ use crate::place::Place;
 /// How many iterations may be jammed together.
 const ROW_COUNTS: [i64; 4] = [2, 4, 6, 8];
 const MOST_LANES: u32 = 256;
-/// Limits on code, in nodes before lanes and in instructions after, which keep compiling quick.
-const HEAVIEST: usize = 6000;
-const MOST_INSTRUCTIONS: f64 = 900.0;
+/// The most nodes that jamming may make.
+const HEAVIEST: usize = 5000;
+/// A tile that starts so many times worse than the best so far will not catch up by growing.
+const HOPELESS: f64 = 2.2;
+/// The iterations in a chunk at which half of the threads are expected to have none.
+const WIDE_CHUNK: f64 = 512.0;
 /// A larger panel would not stay in any cache.
 const LARGEST_PANEL: i128 = 8 << 20;
 
@@ -29,7 +33,7 @@ pub enum Layout {
     Alone,
     /// A few rows at a time, each swept by lanes.
     Rows { rows: usize, lanes: usize },
-    /// One strip of lanes at a time, through all rows, a few at a time.
+    /// One strip of lanes at a time, whose operands are packed once and then serve all rows, a few at a time.
     Panels { lanes: usize, rows: usize },
 }
 
@@ -43,6 +47,7 @@ pub struct Tile {
 struct Draft {
     stmts: Vec<Stmt>,
     rows: i64,
+    reductions: Vec<Reduction>,
     /// The bytes that are packed for each lane.
     packed: Poly,
     is_transposed: bool,
@@ -74,7 +79,8 @@ impl Tile {
     }
 
     /// Whether neighbouring rows load some of the same elements.
-    fn shares_loads(&self, rows: &For) -> bool {
+    pub fn shares_loads(&self) -> bool {
+        let Some(rows) = self.rows() else { return false };
         let loads: Vec<_> = sites(&self.band.body).into_iter().filter(|site| !site.writes).collect();
         let follows = |site: &Site| {
             let next = site.offset.with_var(rows.counter, &(Poly::from(rows.counter) + 1));
@@ -120,105 +126,111 @@ fn prepare(function: &mut Function, mut it: For, place: &Place) -> Vec<Stmt> {
 }
 
 impl Scheduler<'_> {
-    /// The best of a schedule and those of a tile.
-    pub(super) fn better(&mut self, mut best: Schedule, tile: &Tile, place: &Place) -> Schedule {
-        let counts = match tile.rows() {
-            None => &[1][..],
-            Some(rows) if tile.shares_loads(rows) => &ROW_COUNTS,
-            Some(_) => &[],
-        };
-        let longest = tile.rows().and_then(|rows| length(rows).as_constant()).unwrap_or(i128::MAX);
-        let mut last = f64::INFINITY;
-        for &rows in counts {
-            if rows > 1 && (rows as usize * weight(&tile.band.body) > HEAVIEST || i128::from(rows) > longest) {
-                break;
-            }
-            let drafts = self.drafts(tile, rows, place);
-            let schedules = drafts.iter().filter_map(|draft| self.widest_that_pays(tile, draft, place));
-            let Some(own) = schedules.reduce(|a, b| if b.cycles < MARGIN * a.cycles { b } else { a }) else { break };
-            let is_improving = own.cycles < MARGIN * last && own.cycles < 2.5 * best.cycles;
-            last = own.cycles;
-            if own.cycles < MARGIN * best.cycles {
-                best = own;
+    /// The best schedule of a tile. The search gives up where it cannot hope to beat the `rival` score.
+    pub(super) fn search(&mut self, tile: &Tile, rival: f64, place: &Place) -> Option<Schedule> {
+        let longest = tile.rows().map_or(1, |rows| length(rows).as_constant().unwrap_or(i128::MAX));
+        let fits = |rows: &i64| *rows as usize * weight(&tile.band.body) <= HEAVIEST && i128::from(*rows) <= longest;
+        let counts: Vec<_> = if tile.rows().is_some() { ROW_COUNTS.into_iter().filter(fits).collect() } else { vec![1] };
+        let mut best: Option<(Schedule, Draft, Widths)> = None;
+        for rows in counts {
+            let mut is_improving = false;
+            for draft in self.drafts(tile, rows, place) {
+                let Some((own, widths)) = self.widest_that_pays(tile, &draft) else { continue };
+                if best.as_ref().is_none_or(|best| own.score < best.0.score) {
+                    is_improving = own.score < HOPELESS * rival;
+                    best = Some((own, draft, widths));
+                }
             }
             if !is_improving {
                 break;
             }
         }
-        best
-    }
-
-    /// The tile with so many rows, without private copies of any array and with them.
-    fn drafts(&mut self, tile: &Tile, rows: i64, place: &Place) -> Vec<Draft> {
-        let plain = self.draft(tile, rows, place);
-        let (mut staged, function) = (plain.clone(), &mut self.cx.function);
-        at_loops(tile.lanes().counter, &mut staged.stmts, place, &mut |mut it, place| {
-            if has_loop(&it.body) {
-                if !matches!(tile.layout, Layout::Rows { .. }) {
-                    staged.packed = stage::pack(function, &mut it, place, &self.sizes);
-                }
-                staged.is_transposed |= stage::transpose_blocks(function, &mut it, place);
-            }
-            vec![Stmt::For(it)]
-        });
-        if staged.stmts == plain.stmts { vec![plain] } else { vec![plain, staged] }
-    }
-
-    fn draft(&mut self, tile: &Tile, rows: i64, place: &Place) -> Draft {
-        let (mut stmts, function) = (tile.nest(), &mut self.cx.function);
-        if let Some(jammed) = tile.rows().filter(|_| rows > 1) {
-            at_loops(jammed.counter, &mut stmts, place, &mut |it, place| {
-                jam::in_groups(function, &it, rows, place).map(Stmt::For).into()
-            });
-        }
-        at_loops(tile.lanes().counter, &mut stmts, place, &mut |it, place| prepare(function, it, place));
-        Draft { stmts, rows, packed: Poly::default(), is_transposed: false }
-    }
-
-    fn widest_that_pays(&mut self, tile: &Tile, draft: &Draft, place: &Place) -> Option<Schedule> {
-        let trips = length(tile.lanes()).as_constant().map(|trips| trips.clamp(0, MOST_LANES.into()) as u32);
-        let most = trips.map_or(MOST_LANES, u32::next_power_of_two);
-        let natural = lanes::natural_width(&For { body: tile.band.body.clone(), ..tile.lanes().clone() }, self.cx.isa);
-        let rest = natural.min(most);
-        let mut best: Option<(Schedule, Widths)> = None;
-        // Narrow elements that are computed in wide lanes may be best in part of a register.
-        let mut whole = rest.min(self.cx.isa.vector_bytes() / 4).max(2);
-        while whole <= most && trips.is_none_or(|trips| trips > 2) {
-            let widths = Widths { whole, rest: rest.clamp(2, whole) };
-            let own = self.with_lanes(tile, draft, widths, place)?;
-            let is_large = estimate::instructions(&own.stmts, self.cx.isa) > MOST_INSTRUCTIONS;
-            match &best {
-                Some((best, _)) if is_large && (whole > rest || own.cycles > 0.6 * best.cycles) => break,
-                None if is_large && draft.rows > 1 => break,
-                Some((best, _)) if own.cycles >= MARGIN * best.cycles && whole >= rest => break,
-                _ => best = Some((own, widths)),
-            }
-            whole *= 2;
-        }
-        let (mut best, widths) = best?;
+        let (mut best, draft, widths) = best?;
         let spare = Poly::from(LARGEST_PANEL) - &draft.packed * i128::from(widths.whole);
         if !place.scope.proves(&spare) {
             let own = visit::assigned(&draft.stmts);
             (!spare.reads_any(|var| own.contains(&var))).then_some(())?;
-            let plain = self.draft(tile, 1, place);
-            let plain = self.with_lanes(tile, &plain, Widths { whole: widths.rest, ..widths }, place)?;
+            let plain = self.draft(tile, 1, place)?;
+            let plain = self.with_lanes(tile, &plain, Widths { whole: widths.rest, ..widths })?;
             best.stmts = vec![Stmt::If(spare.not_negative(), best.stmts, plain.stmts)];
         }
         Some(best)
     }
 
-    fn with_lanes(&mut self, tile: &Tile, draft: &Draft, widths: Widths, place: &Place) -> Option<Schedule> {
-        let (mut stmts, mut widths_now, mut is_possible) = (draft.stmts.clone(), widths, true);
+    /// The tile with so many rows, with and without private copies of arrays, as far as each makes sense.
+    fn drafts(&mut self, tile: &Tile, rows: i64, place: &Place) -> Vec<Draft> {
+        let Some(plain) = self.draft(tile, rows, place) else { return Vec::new() };
+        if let Layout::Rows { .. } = tile.layout {
+            return vec![plain];
+        }
+        let (mut staged, function) = (plain.clone(), &mut self.cx.function);
+        at_loops(tile.lanes().counter, &mut staged.stmts, place, &mut |mut it, place| {
+            staged.packed = stage::pack(function, &mut it, place, &self.sizes);
+            staged.is_transposed = stage::transpose_blocks(function, &mut it, place);
+            vec![Stmt::For(it)]
+        });
+        match tile.layout {
+            Layout::Alone if staged.is_transposed || !staged.packed.is_zero() => vec![plain, staged],
+            Layout::Alone => vec![plain],
+            _ => Vec::from_iter((!staged.packed.is_zero()).then_some(staged)),
+        }
+    }
+
+    fn draft(&mut self, tile: &Tile, rows: i64, place: &Place) -> Option<Draft> {
+        let (mut stmts, function, math) = (tile.nest(), &mut self.cx.function, self.cx.math);
+        if let Some(jammed) = tile.rows().filter(|_| rows > 1) {
+            at_loops(jammed.counter, &mut stmts, place, &mut |it, place| {
+                jam::in_groups(function, &it, rows, place).map(Stmt::For).into()
+            });
+        }
+        let mut reductions = Some(Vec::new());
         at_loops(tile.lanes().counter, &mut stmts, place, &mut |it, place| {
-            let reductions = scalar_reductions(&it.body, &place.live.after, self.cx.math).ok();
-            let widened = reductions.and_then(|all| lanes::across(&mut self.cx.function, &it, &all, widths_now));
-            is_possible &= widened.is_some();
-            // The rows that are left over are not worth as much code.
-            widths_now.whole = widths.rest;
-            widened.unwrap_or_default()
+            let stmts = prepare(function, it, place);
+            if let (Layout::Alone, Some(Stmt::For(it))) = (tile.layout, stmts.last()) {
+                reductions = scalar_reductions(&it.body, &place.live.after, math).ok();
+            }
+            stmts
+        });
+        Some(Draft { stmts, rows, reductions: reductions?, packed: Poly::default(), is_transposed: false })
+    }
+
+    fn widest_that_pays(&mut self, tile: &Tile, draft: &Draft) -> Option<(Schedule, Widths)> {
+        let trips = length(tile.lanes()).as_constant().map(|trips| trips.clamp(0, MOST_LANES.into()) as u32);
+        let most = trips.map_or(Some(MOST_LANES), |trips| (trips > 2).then(|| trips.next_power_of_two()))?;
+        let natural = lanes::natural_width(&For { body: tile.band.body.clone(), ..tile.lanes().clone() }, self.cx.isa);
+        // Narrow elements that are computed in wide lanes may be best in part of a register.
+        let rest = natural.min(self.cx.isa.vector_bytes() / 2).clamp(2, most);
+        if let Some(dice) = &mut self.cx.dice {
+            let widths = Widths { whole: (rest << dice.u32(..2)).min(most), rest };
+            return Some((self.with_lanes(tile, draft, widths)?, widths));
+        }
+        let has_free_masks = self.cx.isa == Isa::Avx512 && has_loop(&tile.band.body);
+        let mut best: Option<(Schedule, Widths)> = None;
+        for whole in (0..).map(|doublings| rest << doublings).take_while(|whole| *whole <= most) {
+            // Where masks are free, the last lanes should keep as many registers busy.
+            let widths = Widths { whole, rest: if has_free_masks { rest.max(whole / 2) } else { rest } };
+            let own = self.with_lanes(tile, draft, widths)?;
+            if best.as_ref().is_some_and(|(best, _)| own.score > 0.98 * best.score) {
+                break;
+            }
+            best = Some((own, widths));
+        }
+        best
+    }
+
+    fn with_lanes(&mut self, tile: &Tile, draft: &Draft, widths: Widths) -> Option<Schedule> {
+        let (mut stmts, mut next, mut is_possible) = (draft.stmts.clone(), widths, true);
+        visit::expand(&mut stmts, &mut |stmt| match stmt {
+            Stmt::For(it) if it.counter == tile.lanes().counter => {
+                let widened = lanes::across(&mut self.cx.function, &it, &draft.reductions, next);
+                is_possible &= widened.is_some();
+                // The rows that are left over are not worth as much code.
+                next.whole = widths.rest;
+                widened.unwrap_or_default()
+            }
+            _ => vec![stmt],
         });
         is_possible.then_some(())?;
-        remove_dead_code(&mut stmts, &place.live);
 
         let (lanes, isa) = (tile.lanes(), self.cx.isa.name());
         let mut notes =
@@ -239,6 +251,9 @@ impl Scheduler<'_> {
             }
             _ => Grain::FINE,
         };
-        Some(Schedule { cycles: self.cycles(&stmts), stmts, notes, grain })
+        // A loop with much inside may well be short, and then wide chunks leave threads idle.
+        let idleness = if has_loop(&tile.band.body) { grain.unit as f64 / WIDE_CHUNK } else { 0.0 };
+        let schedule = self.priced(stmts, notes, grain);
+        Some(Schedule { score: schedule.score * (1.0 + idleness), ..schedule })
     }
 }

@@ -1,10 +1,11 @@
 //! The cycles that some code takes: the worst of its throughput and its latency, loop by loop.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use loopcast_analysis::rewrite::{exposed, has_loop};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, MathMode, Op, Scalar, Stmt, Type, Var, visit};
+use rustc_hash::FxHashSet;
 
 use super::prices;
 use crate::Isa;
@@ -28,24 +29,26 @@ pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
     estimator.once(body, None)
 }
 
-/// The most vector instructions in one innermost loop.
+/// About how many instructions the C compiler will have to make.
 pub fn instructions(body: &[Stmt], isa: Isa) -> f64 {
-    let mut most = 0.0;
-    visit::statements(body, &mut |stmt| {
-        if let Stmt::For(For { body, .. }) | Stmt::Loop(_, body) = stmt
-            && !has_loop(body)
-        {
-            let (mut seen, mut count) = (HashSet::new(), 0.0);
-            visit::nodes(body, &mut |node| {
-                let is_address = matches!(node.as_op(), Some((Op::Ramp | Op::Broadcast, _)));
-                if node.ty().is_vector() && node.as_var().is_none() && !is_address && seen.insert(node) {
-                    count += prices::registers(node.ty(), isa);
-                }
-            });
-            most = count.max(most);
+    let (mut seen, mut count) = (FxHashSet::default(), 0.0);
+    let of_access = |access: &Access, ty: Type| prices::memory(access, ty, false, isa).max(prices::registers(ty, isa));
+    visit::statements(body, &mut |stmt| match stmt {
+        Stmt::Store(access, value) => count += of_access(access, value.ty()),
+        Stmt::Transpose(_) => count += 60.0,
+        _ => {}
+    });
+    visit::nodes(body, &mut |node| {
+        count += match (node.as_load(), node.as_op()) {
+            (Some(access), _) => of_access(access, node.ty()),
+            (_, None | Some((Op::Ramp, _))) => 0.0,
+            _ if !seen.insert(node) => 0.0,
+            (_, Some((Op::Broadcast, _))) => 1.0,
+            _ if node.ty() == Scalar::Index.into() => 0.3,
+            _ => prices::registers(node.ty(), isa),
         }
     });
-    most
+    count
 }
 
 struct Estimator {
@@ -66,7 +69,7 @@ struct Tally<'a> {
     counter: Option<(Var, i64)>,
     /// What the loop sets. Whatever reads none of it is computed beforehand.
     changing: Option<BTreeSet<Var>>,
-    computed: HashSet<&'a Expr>,
+    computed: FxHashSet<&'a Expr>,
     streams: BTreeSet<(Expr, Poly)>,
 }
 
@@ -119,9 +122,9 @@ impl Estimator {
                     self.count(second, share * shares[1], tally);
                 }
                 Stmt::Transpose(it) => {
-                    let registers = prices::registers(it.ty, self.isa) * self.sizes.value(&it.count).max(1.0);
-                    let rounds = (f64::from(it.ty.lanes) / prices::registers(it.ty, self.isa)).log2();
-                    tally.serial += share * (LOOP_START + registers * (2.5 + 0.6 * rounds));
+                    let (registers, columns) = (prices::registers(it.ty, self.isa), self.sizes.value(&it.count));
+                    let rounds = (f64::from(it.ty.lanes) / registers).log2();
+                    tally.serial += share * registers * (LOOP_START + (columns + 4.0) * (2.5 + 0.6 * rounds));
                 }
                 Stmt::Local(view, bytes, body) => {
                     self.locals.insert(*view, self.sizes.value(bytes));

@@ -7,6 +7,8 @@ mod candidates;
 mod estimate;
 mod prices;
 
+use std::collections::BTreeMap;
+
 use candidates::{Layout, Tile};
 use loopcast_analysis::rewrite::has_loop;
 use loopcast_ir::{For, Origin, Stmt};
@@ -19,13 +21,17 @@ use crate::pipeline::Context;
 use crate::place::Place;
 use crate::sizes::Sizes;
 
-/// Something more elaborate must save this share of the time, since it also takes longer to compile.
-const MARGIN: f64 = 0.96;
+/// So many instructions are only worth their compile time if they halve the time that a kernel takes.
+const COSTLY_INSTRUCTIONS: f64 = 2500.0;
+/// A loop that takes less than this share of a kernel's time stays as it is.
+const NEGLIGIBLE: f64 = 0.04;
 
 /// One way to run a loop.
 struct Schedule {
     stmts: Vec<Stmt>,
     cycles: f64,
+    /// Lower is better. It weighs time against the size of the code.
+    score: f64,
     notes: Vec<(Origin, String)>,
     grain: Grain,
 }
@@ -34,10 +40,12 @@ struct Scheduler<'a> {
     cx: &'a mut Context,
     kernel: &'a Kernel,
     sizes: Sizes,
+    /// The cycles that hotter loops take for each run of the one that is being scheduled.
+    elsewhere: f64,
 }
 
 pub fn choose(kernel: &mut Kernel, cx: &mut Context) {
-    let mut scheduler = Scheduler { cx, kernel, sizes: Sizes::of(kernel) };
+    let mut scheduler = Scheduler { cx, kernel, sizes: kernel.sizes.within(&kernel.body), elsewhere: 0.0 };
     let before = scheduler.cycles(&kernel.body);
     let best = scheduler.body(kernel.body.clone(), &kernel.place());
     best.notes.into_iter().for_each(|(origin, what)| cx.note(&origin, what));
@@ -46,29 +54,53 @@ pub fn choose(kernel: &mut Kernel, cx: &mut Context) {
 }
 
 impl Scheduler<'_> {
-    fn cycles(&mut self, stmts: &[Stmt]) -> f64 {
-        let noise = self.cx.dice.as_mut().map_or(1.0, |dice| (8.0 * dice.f64()).exp());
-        estimate::cycles(stmts, &self.sizes, self.cx.isa, self.cx.math).max(1.0) * noise
+    fn cycles(&self, stmts: &[Stmt]) -> f64 {
+        estimate::cycles(stmts, &self.sizes, self.cx.isa, self.cx.math).max(1.0)
     }
 
-    /// The best schedule for each loop of a list.
+    fn priced(&mut self, stmts: Vec<Stmt>, notes: Vec<(Origin, String)>, grain: Grain) -> Schedule {
+        let cycles = self.cycles(&stmts);
+        let bulk = 1.0 + estimate::instructions(&stmts, self.cx.isa) / COSTLY_INSTRUCTIONS;
+        let score = self.cx.dice.as_mut().map_or((cycles + self.elsewhere) * bulk, |dice| dice.f64());
+        if std::env::var("DBG").is_ok() { eprintln!("DBG {cycles:.0} bulk {bulk:.2} score {score:.0} {:?}", notes.iter().map(|it| format!("{}:{}", it.0.0.as_ref().map_or(0, |s| s.line), &it.1[..it.1.len().min(28)])).collect::<Vec<_>>()); }
+        Schedule { stmts, cycles, score, notes, grain }
+    }
+
+    /// The best schedule for each loop of a list, the hottest first.
     fn body(&mut self, mut stmts: Vec<Stmt>, place: &Place) -> Schedule {
-        let (mut notes, mut grain) = (Vec::new(), Grain::FINE);
+        let mut loops = Vec::new();
         place.outermost_loops(&mut stmts, &mut |it, place| {
-            let best = self.best(&it, place);
-            notes.extend(best.notes);
-            grain = grain.max(best.grain);
-            best.stmts
+            loops.push((loops.len(), self.cycles(&[Stmt::For(it.clone())]), it.clone(), place.clone()));
+            vec![Stmt::For(it)]
         });
-        Schedule { cycles: self.cycles(&stmts), stmts, notes, grain }
+        loops.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let (mut chosen, mut notes, mut grain, outside) = (BTreeMap::new(), Vec::new(), None, self.elsewhere);
+        for (number, _, it, place) in loops {
+            let best = self.best(&it, &place);
+            self.elsewhere += best.cycles;
+            notes.extend(best.notes);
+            grain.get_or_insert(best.grain);
+            chosen.insert(number, best.stmts);
+        }
+        self.elsewhere = outside;
+        let mut chosen = chosen.into_values();
+        place.outermost_loops(&mut stmts, &mut |_, _| chosen.next().expect("each loop has a schedule"));
+        Schedule { cycles: self.cycles(&stmts), score: 0.0, stmts, notes, grain: grain.unwrap_or(Grain::FINE) }
     }
 
     fn best(&mut self, it: &For, place: &Place) -> Schedule {
         self.sizes.enter(it);
+        let mut tiles = if self.cx.isa == Isa::Scalar { Vec::new() } else { self.tiles(it, place) };
+        if let Some(dice) = &mut self.cx.dice {
+            let tile = dice.choice(tiles).filter(|_| dice.u32(..4) > 0);
+            return tile.and_then(|tile| self.search(&tile, 0.0, place)).unwrap_or_else(|| self.in_order(it, place));
+        }
         let mut best = self.in_order(it, place);
-        if self.cx.isa != Isa::Scalar {
-            for tile in self.tiles(it, place) {
-                best = self.better(best, &tile, place);
+        tiles.retain(|_| best.cycles > NEGLIGIBLE * self.elsewhere);
+        for tile in tiles {
+            // What is only a little better on paper is not worth the risk.
+            if let Some(own) = self.search(&tile, best.score, place).filter(|own| own.score < 0.98 * best.score) {
+                best = own;
             }
         }
         best
@@ -84,11 +116,14 @@ impl Scheduler<'_> {
         candidates::streamline(&mut self.cx.function, &mut it.body, &inside);
         let (mut notes, mut grain) = (Vec::new(), Grain::FINE);
         if has_loop(&it.body) {
+            let outside = self.elsewhere;
+            self.elsewhere /= self.sizes.trips(&it).max(1.0);
             Schedule { stmts: it.body, notes, grain, .. } = self.body(std::mem::take(&mut it.body), &inside);
+            self.elsewhere = outside;
         }
         stmts.push(Stmt::For(it));
         loopcast_analysis::rewrite::tidy(&mut stmts, &place.live);
-        Schedule { cycles: self.cycles(&stmts), stmts, notes, grain }
+        self.priced(stmts, notes, grain)
     }
 
     /// The arrangements in which this loop has lanes, or shares the registers of another's.
@@ -105,7 +140,7 @@ impl Scheduler<'_> {
                 Layout::Panels { lanes: other, rows: 0 },
                 Layout::Panels { lanes: 0, rows: other },
             ];
-            tiles.extend(layouts.map(|layout| Tile { band: band.clone(), layout }));
+            tiles.extend(layouts.map(|layout| Tile { band: band.clone(), layout }).into_iter().filter(Tile::shares_loads));
         }
         tiles
     }
