@@ -7,6 +7,7 @@ use loopcast_ir::{Expr, Function, MathFn, MathMode, Op, Origin, Site, Stmt, Var}
 use crate::judge::{Conflict, MOST_PAIRS, Obstacle};
 use crate::planner::{DEEPEST_NEST, Version, prepare, study};
 use crate::reduction::Carried;
+use crate::rewrite::has_loop;
 use crate::surroundings::Surroundings;
 use crate::touch::Region;
 use crate::{LoopReport, Reduction, Verdict};
@@ -15,10 +16,9 @@ const FAST_MATHS: &str = "`--math fast` lets loopcast reorder it, which changes 
 
 /// Judges every loop of a function, in source order.
 pub fn explain(function: &Function, math: MathMode) -> Vec<LoopReport> {
-    let (mut host, mut body, surroundings) = prepare(function);
+    let (mut host, body, surroundings) = prepare(function);
     let mut reports = Vec::new();
-    surroundings
-        .outermost_loops(&mut body, &mut |stmt, around| report_nest(&mut host, stmt, around, math, &mut reports));
+    report_loops(&mut host, &body, surroundings, math, &mut reports);
     // A helper's loop is judged at each call, and reported by the worst.
     reports.sort_by(|a, b| a.site.cmp(&b.site).then(b.verdict.cmp(&a.verdict)));
     reports.dedup_by(|a, b| a.site == b.site);
@@ -33,21 +33,24 @@ pub fn plainly(function: &Function, expr: &Expr) -> String {
     function.show(&without_casts(expr))
 }
 
-fn report_nest(
+fn report_loops(
     function: &mut Function,
-    stmt: &mut Stmt,
-    around: &Surroundings,
+    body: &[Stmt],
+    around: Surroundings,
     math: MathMode,
     reports: &mut Vec<LoopReport>,
 ) {
-    if let Stmt::Loop(Origin(Some(site)), _) = stmt {
-        let site = site.clone();
-        reports.push(match study(function, stmt, around, math).outcome {
-            Ok(version) => free(function, site, version),
-            Err(obstacle) => blocked(function, site, obstacle),
-        });
+    for (stmt, around) in body.iter().zip(around.of_each(body)) {
+        if let Stmt::Loop(Origin(Some(site)), _) = stmt {
+            reports.push(match study(function, stmt, &around, math).outcome {
+                Ok(version) => free(function, site.clone(), version),
+                Err(obstacle) => blocked(function, site.clone(), obstacle),
+            });
+        }
+        for (number, inner) in stmt.bodies().into_iter().enumerate().filter(|it| has_loop(it.1)) {
+            report_loops(function, inner, around.inside(stmt, number), math, reports);
+        }
     }
-    around.loops_inside(stmt, &mut |inner, around| report_nest(function, inner, around, math, reports));
 }
 
 fn free(function: &Function, site: Arc<Site>, version: Version) -> LoopReport {

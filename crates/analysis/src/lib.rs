@@ -7,6 +7,7 @@ pub mod cost;
 mod dependence;
 mod explain;
 mod footprint;
+mod fusion;
 mod guard;
 mod judge;
 pub(crate) mod omega;

@@ -1,13 +1,15 @@
 //! Choosing the launches of a function.
 
-use loopcast_ir::{Expr, Function, MathMode, Op, Origin, Stmt, visit};
+use loopcast_ir::{Check, Expr, For, Function, MathMode, Op, Origin, Stmt, visit};
 
 use crate::cost::{TICKS_PER_CYCLE, cycles, scalar_ticks, ticks};
+use crate::fusion::{Fusion, fuse};
 use crate::guard::Guard;
 use crate::judge::{Court, Obstacle};
 use crate::restructure;
-use crate::rewrite::{Live, has_requirement, remove_dead_code, split_locals, tidy};
+use crate::rewrite::{Live, has_loop, has_requirement, remove_dead_code, split_locals, tidy};
 use crate::surroundings::Surroundings;
+use crate::symbolic::Poly;
 use crate::version::{Nest, version};
 use crate::{Launch, Plan};
 
@@ -25,6 +27,8 @@ pub struct Version {
     pub launches: Vec<Launch>,
     /// How source loops were rearranged for it.
     pub changes: Vec<(Origin, String)>,
+    /// Whether it took more than a guard, such as a private copy of an array.
+    pub is_mended: bool,
 }
 
 /// The outcome of judging a source loop as it is written.
@@ -38,7 +42,7 @@ pub fn plan(function: &Function, math: MathMode) -> Plan {
     let (host, mut body, surroundings) = prepare(function);
     let live = surroundings.live.clone();
     let mut plan = Plan { host, launches: Vec::new(), math, changes: Vec::new() };
-    surroundings.outermost_loops(&mut body, &mut |stmt, around| plan_loop(&mut plan, stmt, around));
+    plan_body(&mut plan, &mut body, surroundings);
     keep_footprint_inputs(&mut body, &plan.launches, &live);
     plan.host.body = body;
     plan
@@ -57,15 +61,21 @@ pub fn prepare(function: &Function) -> (Function, Vec<Stmt>, Surroundings) {
 
 /// Removes dead code, but for the variables in which launches are described.
 fn keep_footprint_inputs(body: &mut Vec<Stmt>, launches: &[Launch], live: &Live) {
-    let is_mark =
-        |stmt: &Stmt| matches!(stmt, Stmt::Require(it) if matches!(it.as_op(), Some((Op::Eq, [a, b])) if a == b));
-    visit::expand(body, &mut |stmt| {
-        let launch = if let Stmt::For(it) = &stmt { it.launch.map(|number| &launches[number]) } else { None };
-        let inputs = launch.into_iter().flat_map(Launch::inputs).map(Expr::from);
-        inputs.map(|var| Stmt::Require(var.with(Op::Eq, &var))).chain([stmt]).collect()
+    // No real check has an empty message.
+    let mark = |values| {
+        Stmt::Check(Check { condition: Expr::bool(true), origin: Origin::default(), message: [].into(), values })
+    };
+    visit::expand(body, &mut |stmt| match &stmt {
+        Stmt::For(For { launch: Some(number), .. }) => {
+            vec![mark(launches[*number].inputs().into_iter().map(Expr::from).collect()), stmt]
+        }
+        _ => vec![stmt],
     });
     remove_dead_code(body, live);
-    visit::expand(body, &mut |stmt| if is_mark(&stmt) { Vec::new() } else { vec![stmt] });
+    visit::expand(body, &mut |stmt| match stmt {
+        Stmt::Check(check) if check.message.is_empty() => Vec::new(),
+        _ => vec![stmt],
+    });
 }
 
 fn depth(body: &[Stmt]) -> usize {
@@ -91,21 +101,63 @@ pub fn study(function: &mut Function, source: &Stmt, around: &Surroundings, math
     if speculates && matches!(study.outcome, Err(Obstacle::Irreversible)) { attempt(false) } else { study }
 }
 
-fn plan_loop(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
-    let Study { nest, outcome } = study(&mut plan.host, stmt, around, plan.math);
-    let work = nest.as_ref().map(|nest| ticks(&[Stmt::For(nest.root.clone())], &scalar_ticks)).unwrap_or_default();
-    if nest.is_some() && work.as_constant().is_some_and(|work| work < LEAST_CYCLES * TICKS_PER_CYCLE) {
-        return;
+fn plan_body(plan: &mut Plan, body: &mut Vec<Stmt>, around: Surroundings) {
+    let mut stmts = std::mem::take(body);
+    let places = around.of_each(&stmts);
+    let mut at = 0;
+    while at < stmts.len() {
+        let fusion =
+            fuse(&mut plan.host, &stmts[at..], &places[at..], plan.math).filter(|it| !is_slight(&work_of(&it.nest)));
+        let part = at..at + fusion.as_ref().map_or(1, |fusion| fusion.length);
+        let start = stmts[at].clone();
+        part.clone().for_each(|at| plan_statement(plan, &mut stmts[at], &places[at]));
+        match fusion {
+            None => body.extend_from_slice(&stmts[part.clone()]),
+            Some(Fusion { length, label, nest, mut version }) => {
+                version.changes.push((nest.root.origin.clone(), format!("{} loops fused into one", length / 2)));
+                let fused = vec![start, Stmt::Block(label, adopt(plan, version, &work_of(&nest)))];
+                body.push(Stmt::Attempt(fused, stmts[part.clone()].to_vec()));
+            }
+        }
+        at = part.end;
     }
-    let best = nest.and_then(|nest| {
-        let live = around.live.before(&nest.after);
+}
+
+fn plan_statement(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
+    let mut best = None;
+    if let Stmt::Loop(..) = stmt
+        && let Study { nest: Some(nest), outcome } = study(&mut plan.host, stmt, around, plan.math)
+    {
+        let (work, live) = (work_of(&nest), around.live.before(&nest.after));
+        if is_slight(&work) {
+            return;
+        }
         let court = Court { math: plan.math, live: &live, hints: &around.hints };
-        restructure::reordered(&mut plan.host, &court, &nest, &outcome).or(outcome.ok())
-    });
-    if best.as_ref().is_none_or(|version| version.guard.is_doubtful) {
-        around.loops_inside(stmt, &mut |inner, around| plan_loop(plan, inner, around));
+        best = restructure::reordered(&mut plan.host, &court, &nest, &outcome).or(outcome.ok()).map(|it| (it, work));
     }
-    let Some(Version { guard, mut body, launches, changes }) = best else { return };
+    if best.as_ref().is_none_or(|(version, _)| version.guard.is_doubtful) {
+        for number in 0..stmt.bodies().len() {
+            if has_loop(stmt.bodies()[number]) {
+                let inside = around.inside(stmt, number);
+                plan_body(plan, stmt.bodies_mut()[number], inside);
+            }
+        }
+    }
+    if let Some((version, work)) = best {
+        *stmt = Stmt::Attempt(adopt(plan, version, &work), vec![stmt.clone()]);
+    }
+}
+
+fn work_of(nest: &Nest) -> Poly {
+    ticks(&[Stmt::For(nest.root.clone())], &scalar_ticks)
+}
+
+fn is_slight(work: &Poly) -> bool {
+    work.as_constant().is_some_and(|work| work < LEAST_CYCLES * TICKS_PER_CYCLE)
+}
+
+/// Adds a version's launches to the plan, and returns its code.
+fn adopt(plan: &mut Plan, Version { guard, mut body, launches, changes, .. }: Version, work: &Poly) -> Vec<Stmt> {
     visit::statements_mut(&mut body, &mut |stmt| {
         if let Stmt::For(it) = stmt {
             it.launch = it.launch.map(|number| number + plan.launches.len());
@@ -116,7 +168,7 @@ fn plan_loop(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
     // Small work should leave as early as it can.
     let mut stmts = guard.stmts;
     let ready = stmts.iter().rposition(|stmt| stmt.defines().iter().any(|var| work.reads(*var))).map_or(0, |at| at + 1);
-    stmts.insert(ready, Stmt::Require(Expr::op(Op::Worthwhile, [cycles(&work)])));
+    stmts.insert(ready, Stmt::Require(Expr::op(Op::Worthwhile, [cycles(work)])));
     stmts.extend(body);
-    *stmt = Stmt::Attempt(stmts, vec![stmt.clone()]);
+    stmts
 }

@@ -20,35 +20,29 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    /// Calls `visit` with each outermost `Loop` in a body that ends in these surroundings.
-    pub fn outermost_loops(mut self, body: &mut [Stmt], visit: &mut impl FnMut(&mut Stmt, &Self)) {
+    /// The surroundings of each statement of a body that starts and ends in these.
+    pub fn of_each(mut self, body: &[Stmt]) -> Vec<Self> {
         let lives = self.live.after_each(body);
-        for (stmt, live) in body.iter_mut().zip(lives) {
-            self.live = live;
-            let mut after = self.clone();
-            after.pass(stmt);
-            match stmt {
-                Stmt::Loop(..) => visit(stmt, &self),
-                _ => self.loops_inside(stmt, visit),
-            }
-            self = after;
+        let mut each = Vec::new();
+        for (stmt, live) in body.iter().zip(lives) {
+            each.push(Self { live, ..self.clone() });
+            self.pass(stmt);
         }
+        each
     }
 
-    /// Calls `visit` with each outermost `Loop` in the bodies of the statement that is here.
-    pub fn loops_inside(&self, stmt: &mut Stmt, visit: &mut impl FnMut(&mut Stmt, &Self)) {
-        for number in 0..stmt.bodies().len() {
-            let mut inside = Self { live: self.live.inside(stmt, number), ..self.clone() };
-            match &*stmt {
-                Stmt::If(condition, ..) => inside.hint(condition, number == 0),
-                Stmt::Block(..) => {}
-                _ => inside.forget(stmt),
-            }
-            if let Stmt::Loop(_, body) = &*stmt {
-                inside.hints.extend(body.iter().filter_map(|step| self.progress(step)));
-            }
-            inside.outermost_loops(stmt.bodies_mut()[number], visit);
+    /// The surroundings of one of the bodies of the statement that is here.
+    pub fn inside(&self, stmt: &Stmt, body: usize) -> Self {
+        let mut inside = Self { live: self.live.inside(stmt, body), ..self.clone() };
+        match stmt {
+            Stmt::If(condition, ..) => inside.hint(condition, body == 0),
+            Stmt::Block(..) => {}
+            _ => inside.forget(stmt),
         }
+        if let Stmt::Loop(_, body) = stmt {
+            inside.hints.extend(body.iter().filter_map(|step| self.progress(step)));
+        }
+        inside
     }
 
     /// For a loop's `i = i + 1`: that `i` is not below where it started.

@@ -50,6 +50,9 @@ struct Arguments {
     /// Leave out compiled code, and so run much faster
     #[arg(long)]
     interpret: bool,
+    /// Leave out the passes too, and so test only the front end and analysis
+    #[arg(long)]
+    plan: bool,
     /// Make each failing program as small as it can be
     #[arg(long)]
     shrink: bool,
@@ -89,7 +92,12 @@ impl Arguments {
 fn work(arguments: &Arguments, seeds: Range<u64>) {
     let setup = Setup::of(seeds.start, &arguments.options());
     let programs: Vec<Program> = seeds.map(|seed| setup.program(seed)).collect();
-    let mut report = check(&programs, &setup, if arguments.interpret { Stage::Passes } else { Stage::Compiled });
+    let last = match (arguments.plan, arguments.interpret) {
+        (true, _) => Stage::Plan,
+        (_, true) => Stage::Passes,
+        _ => Stage::Compiled,
+    };
+    let mut report = check(&programs, &setup, last);
     for failure in std::mem::take(&mut report.failures) {
         let program = setup.program(failure.seed);
         let (program, Failure { stage, message, .. }) =

@@ -10,6 +10,7 @@ mod idioms;
 mod inputs;
 mod loops;
 mod marks;
+mod orders;
 mod pointers;
 mod program;
 mod reductions;
@@ -159,6 +160,7 @@ impl Generator {
         self.choose(&[
             (30, Self::spread),
             (14, Self::reduction),
+            (16, Self::rearranged),
             (7, Self::stencil),
             (5, Self::product),
             (4, Self::filter),

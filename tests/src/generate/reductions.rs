@@ -228,6 +228,7 @@ impl Generator {
                 0..4 => format!("{bin}++;\n"),
                 4 if ty.is_int() => format!("{bin} {} {x};\n", this.pick(&["|=", "^=", "&="])),
                 5 => format!("{bin} = MAX({bin}, {x});\n"),
+                8 => format!("if ({x} {} {bin}) {bin} = {x};\n", this.pick(&["<", ">", ">="])),
                 6 => format!("if ({bin} < 100) {bin} += 1;\n"),
                 7 if this.chance(40) => format!("{} = {bin}++;\n", this.own_place(ty).text),
                 _ => format!("{bin} += {x};\n"),

@@ -2,6 +2,7 @@
 
 mod accumulators;
 mod contests;
+mod delays;
 mod distribute;
 mod interchange;
 mod pivot;
@@ -37,30 +38,33 @@ pub fn as_launch(
         tidy(&mut nest.root.body, &inside);
     };
     let mut mended = nest.clone();
-    if accumulators::hold(function, &mut mended) {
+    let mut is_mended = accumulators::hold(function, &mut mended);
+    if is_mended {
         tidy_up(&mut mended);
     }
     loop {
         let court = Court { math, live: &live_after(&mended).after, hints: &around.hints };
         let obstacle = match launched(function, &court, mended.clone()) {
-            Ok(version) => return Ok(version),
+            Ok(version) => return Ok(Version { is_mended, ..version }),
             Err(obstacle) => obstacle,
         };
-        let outcome = match &obstacle {
-            Obstacle::Conflict(conflict) => match conflict.region {
-                Region::View(view) => {
-                    scratch::privatise(function, &mut mended, view).or_else(|| contests::in_elements(&mut mended, view))
+        let outcome =
+            match &obstacle {
+                Obstacle::Conflict(conflict) => match conflict.region {
+                    Region::View(view) => scratch::privatise(function, &mut mended, view)
+                        .or_else(|| contests::in_elements(&mut mended, view)),
+                    _ => None,
+                },
+                Obstacle::Carried(Carried::Recurrence(var)) => contests::in_variable(function, &mut mended, *var)
+                    .or_else(|| delays::recompute(function, &mut mended)),
+                Obstacle::Carried(Carried::Rounded(_)) => {
+                    *nest = mended;
+                    return Err(obstacle);
                 }
                 _ => None,
-            },
-            Obstacle::Carried(Carried::Recurrence(var)) => contests::in_variable(function, &mut mended, *var),
-            Obstacle::Carried(Carried::Rounded(_)) => {
-                *nest = mended;
-                return Err(obstacle);
-            }
-            _ => None,
-        };
+            };
         outcome.ok_or(obstacle)?;
+        is_mended = true;
         tidy_up(&mut mended);
     }
 }
@@ -74,7 +78,13 @@ fn launched(function: &mut Function, court: &Court, nest: Nest) -> Result<Versio
     }
     let inspected = loops.get(1).map(|it| (it.origin.clone(), "its subscripts tested in a loop of their own".into()));
     let body = loops.into_iter().enumerate().map(|(number, it)| Stmt::For(For { launch: Some(number), ..it }));
-    Ok(Version { guard, body: body.chain(after).collect(), launches, changes: Vec::from_iter(inspected) })
+    Ok(Version {
+        guard,
+        body: body.chain(after).collect(),
+        launches,
+        changes: Vec::from_iter(inspected),
+        is_mended: false,
+    })
 }
 
 fn has_histogram(launch: &Launch) -> bool {

@@ -138,6 +138,6 @@ impl<'a> Stages<'a> {
             body.insert(0, Stmt::Assign(length, fitting.with(Op::Min, &(end - start)).expr()));
         }
         body.extend(nest.after.iter().cloned());
-        Version { guard, body, launches, changes }
+        Version { guard, body, launches, changes, is_mended: false }
     }
 }

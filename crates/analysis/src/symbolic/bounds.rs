@@ -79,7 +79,9 @@ impl Search {
     fn with_atom_at(&self, scope: &Scope, atom: &Expr, side: Side, slope: &Poly, rest: &Poly) -> Option<Poly> {
         let with = |scope: &Scope, value: &Poly| self.upper(scope, &(slope * value + rest));
         let mut bounds: Vec<_> = self.limits(scope, atom, side).iter().filter_map(|limit| with(scope, limit)).collect();
-        if let Some(cases) = cases(atom) {
+        let is_bounded_by_sides =
+            atom.as_op().is_some_and(|it| it.0 == if side == Side::Upper { Op::Min } else { Op::Max });
+        if let Some(cases) = cases(atom).filter(|_| !is_bounded_by_sides || bounds.is_empty()) {
             // Bounding the atom by itself keeps two clamps in one subscript from multiplying their cases.
             let alone = !atom.reads_any(|var| scope.rank(var) >= self.from && (slope.reads(var) || rest.reads(var)));
             let sign = if side == Side::Upper { 1 } else { -1 };
@@ -117,7 +119,14 @@ impl Search {
                 Side::Lower => limits.push(0.into()),
             },
             Some((op @ (Op::Min | Op::Max), sides)) if (op == Op::Min) == (side == Side::Upper) => {
-                limits.extend(sides.iter().filter(|it| scope.rank_of(it) < self.from).map(Poly::of))
+                limits.extend(sides.iter().map(Poly::of));
+            }
+            // A clamp is never on the wrong side of what it clamps.
+            Some((Op::Select, [condition, a, b])) => {
+                for (truth, taken, other) in [(true, a, b), (false, b, a)] {
+                    let lead = (Poly::of(other) - Poly::of(taken)) * sign;
+                    limits.extend(scope.given(condition, truth).proves(&lead).then(|| Poly::of(other)));
+                }
             }
             Some((Op::Cast, [value])) => {
                 let (range, widest) = (scope.range(atom), value.scalar().limits());

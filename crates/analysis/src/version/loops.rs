@@ -33,6 +33,9 @@ struct Trial {
     tests: BTreeMap<usize, Expr>,
 }
 
+/// A counter, its start and its end.
+type Range = (Var, Poly, Poly);
+
 /// How a loop is counted.
 struct Count {
     start: Poly,
@@ -119,12 +122,16 @@ impl Versioner<'_> {
             return self.leave(before, &source, Stmt::Loop(origin.clone(), end.out));
         };
 
-        let (end, done) = (&start + &trips, Poly::from(counter) - &start);
-        self.state.scope.count(counter, &start, &end);
+        let mut rest: Vec<_> =
+            body.iter().enumerate().filter(|it| !exits.contains(&it.0)).map(|it| it.1.clone()).collect();
+        let (loops, done) = match self.as_rows(counter, &trips, &inductions, &mut rest) {
+            Some(rows) => rows,
+            None => (vec![(counter, start.clone(), &start + &trips)], Poly::from(counter) - &start),
+        };
+        loops.iter().for_each(|(counter, start, end)| self.state.scope.count(*counter, start, end));
         facts.iter().for_each(|fact| self.state.scope.add_fact(fact.with_var(counter, &done)));
         self.state.scope.forget(body);
-        self.state.reached.iter_mut().for_each(|loops| loops.push((counter, start.clone(), end.clone())));
-        let rest: Vec<_> = body.iter().enumerate().filter(|it| !exits.contains(&it.0)).map(|it| it.1.clone()).collect();
+        self.state.reached.iter_mut().for_each(|outer| outer.extend(loops.iter().cloned()));
         if jumps_out(&rest) {
             self.state.reached = None;
         }
@@ -145,9 +152,13 @@ impl Versioner<'_> {
         if let Some(induction) = inductions.first() {
             self.function[counter].name = self.function[induction.var].name.clone();
         }
-        let counted = For::new(counter, start.expr(), end.expr(), std::mem::take(&mut self.state.out));
+        let mut counted = std::mem::take(&mut self.state.out);
+        for (counter, start, end) in loops.into_iter().rev() {
+            counted =
+                vec![Stmt::For(For { origin: origin.clone(), ..For::new(counter, start.expr(), end.expr(), counted) })];
+        }
         (self.depth, self.carried) = (self.depth - 1, outer_carried);
-        self.leave(before, &source, Stmt::For(For { origin: origin.clone(), ..counted }));
+        self.leave(before, &source, counted.remove(0));
 
         // Outer loops can only step by a plain count.
         if inductions.len() > 1 && self.is_invariant(&trips.expr()) && self.guard.scope.allows(&[trips.clone()]) {
@@ -157,6 +168,59 @@ impl Versioner<'_> {
         let iterations = if is_plain { trips } else { self.state.scope.extreme(Op::Max, trips, 0.into()) };
         inductions.iter().for_each(|induction| self.assign(induction.var, induction.after(&iterations)));
         self.finish(body, &exits);
+    }
+
+    /// A loop that takes `i / width` and `i % width` as two, over rows and columns, which then need no division.
+    /// Returns their counters and ranges, and how many iterations are done.
+    fn as_rows(
+        &mut self,
+        column: Var,
+        trips: &Poly,
+        inductions: &[Induction],
+        body: &mut [Stmt],
+    ) -> Option<(Vec<Range>, Poly)> {
+        let (last, body) =
+            body.split_last_mut().filter(|_| self.trial.is_none() && self.is_invariant(&trips.expr()))?;
+        let assigned = visit::assigned(body);
+        let is_flat_index = |it: &&Induction| {
+            it.step == 1.into()
+                && it.first.as_int() == Some(0)
+                && last.defines() == [it.var]
+                && !assigned.contains(&it.var)
+        };
+        let index = Expr::from(inductions.iter().find(is_flat_index)?.var);
+        let mut divisions = Vec::new();
+        visit::nodes(body, &mut |node| divisions.extend(node.as_op().filter(|it| it.1.first() == Some(&index))));
+        let is_steady =
+            |width: &Expr| !width.reads_any(|var| assigned.contains(&var)) && self.is_invariant(&self.resolved(width));
+        let divisor = divisions.iter().find_map(|(op, operands)| {
+            (*op == Op::Rem && divisions.contains(&(Op::Div, operands)) && is_steady(&operands[1]))
+                .then(|| operands[1].clone())
+        })?;
+        let width = self.exact(&self.resolved(&divisor)).filter(|width| !may_trap(&width.expr()))?;
+        let (rows, left_over) = trips.divide(&width);
+        if (width.degree() == 0 && !left_over.is_zero())
+            || !self.oblige_positive(&(&width - 1))
+            || !self.fits_type(trips, index.scalar())
+        {
+            return None;
+        }
+        let row = self.function.var("row", Scalar::Index);
+        visit::replace(body, &mut |node| match node.as_op()? {
+            (op @ (Op::Div | Op::Rem), [a, b]) if *a == index && *b == divisor => {
+                Some(Expr::from(if op == Op::Div { row } else { column }).cast(index.scalar()))
+            }
+            _ => None,
+        });
+        let before = Poly::from(row) * &width;
+        let (rows, columns) = match left_over.is_zero() {
+            true => (rows, width),
+            false => (
+                (trips - 1).with(Op::FloorDiv, &width.with(Op::Max, &1.into())) + 1,
+                width.with(Op::Min, &(trips - &before)),
+            ),
+        };
+        Some((vec![(row, 0.into(), rows), (column, 0.into(), columns)], before + column))
     }
 
     /// An induction variable's value, as the bare counter where it is that.

@@ -137,7 +137,7 @@ fn the_rewritten_source_draws_no_warnings() {
           int i, last; const struct s *at = a;
           for (i = 0; i < n; i++) last = i, at++, count++;
           return n > 0 ? last + at->c + find(a, n) : count;
-        }";
+        }\n";
     let strict = ["-std=c89", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wcast-qual", "-Wnested-externs"];
     for (compiler, own) in [("gcc", "-O2"), ("clang-16", "-Wno-gnu-line-marker")] {
         let flags = [&strict[..], &["-Werror", own]].concat();

@@ -31,7 +31,7 @@ fn numbers_arrays_rows_and_structs() {
         "w U32",
         "in U8 [Some(5), Some(10), Some(3)] true",
         "flat F64 [None] false",
-        "b F32 [Some(5), Some(3)] false",
+        "b U8 [Some(5)] false",
         "rows I16 Open",
     ];
     assert_eq!(described.collect::<Vec<_>>(), expected);
@@ -40,10 +40,19 @@ fn numbers_arrays_rows_and_structs() {
 }
 
 #[test]
-fn a_mixed_struct_is_refused_by_name() {
-    let source = Source::new("struct s { int a; float b; }; void f(int n, struct s *all) {}");
+fn a_struct_has_its_layout() {
+    let source = Source::new("struct s { char a; float b[2]; }; void f(struct s *all) {}");
+    let record = source.unit.signature(&source.last()).unwrap().parameters.remove(0).record.unwrap();
+    let leaves = record.leaves().into_iter().map(|it| format!("{} at {}", it.path, it.offset));
+    assert_eq!(leaves.collect::<Vec<_>>(), [".a at 0", ".b[0] at 4", ".b[1] at 8"]);
+    assert_eq!(record.bytes(), 12);
+}
+
+#[test]
+fn a_struct_with_a_pointer_is_refused_by_name() {
+    let source = Source::new("struct s { int a; float *b; }; void f(int n, struct s *all) {}");
     let reason = source.unit.signature(&source.last()).unwrap_err().reason;
-    assert_eq!(reason, "the parameter `struct s *all` is neither a number nor an array of numbers");
+    assert!(reason.starts_with("the parameter `struct s *all` is neither"), "{reason}");
 }
 
 #[test]

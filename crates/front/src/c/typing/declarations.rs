@@ -121,8 +121,10 @@ impl Typer<'_, '_> {
         let tokens = &self.unit.tokens;
         let after_definition = span.range().rfind(|&at| tokens.bytes(at) == b"}").map_or(span.start, |at| at + 2);
         match tokens.attributes(after_definition..span.end).next() {
-            Some(_) => Type::opaque("it uses a typedef with an alignment of its own"),
-            None => ty,
+            Some(_) if !matches!(ty.form, Form::Opaque(_)) => {
+                Type::opaque("it uses a typedef with an alignment of its own")
+            }
+            _ => ty,
         }
     }
 
