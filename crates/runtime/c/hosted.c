@@ -57,11 +57,16 @@ static void launch_begins(const lc_site *site) {
   if (on_calling_thread() && !host.depth++) STORE(host.running, site, relaxed);
 }
 
+/* A loop that was cut into several launches has a copy of its site for each. */
+static int is_same_loop(const lc_site *a, const lc_site *b) {
+  return a == b || (a && b && a->line == b->line && a->column == b->column && !strcmp(a->file, b->file));
+}
+
 /* The record of a site, or null if there is no memory for one. */
 static lc_record *record_of(const lc_site *site) {
   size_t count = host.call->record_count;
   for (size_t k = count; k-- > 0;)
-    if (host.records[k].site == site) return &host.records[k];
+    if (is_same_loop(host.records[k].site, site)) return &host.records[k];
   if (count == host.record_capacity) {
     lc_record *grown = realloc(host.records, (2 * count + 8) * sizeof *grown);
     if (!grown) return NULL;

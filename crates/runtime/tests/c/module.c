@@ -8,7 +8,9 @@ static const lc_site other = {"loop.c", "a[i]", 9, 5};
 static int idle(const void *captures, int64_t start, int64_t end) { return 1; }
 
 ENTRY launches(void *unused) {
-  for (int k = 0; k < 3; k++) hooks.launch(&site, idle, NULL, 0, 1000, 1, 0, MUCH);
+  static lc_site copy;
+  copy = site;
+  for (int k = 0; k < 3; k++) hooks.launch(k ? &site : &copy, idle, NULL, 0, 1000, 1, 0, MUCH);
   if (hooks.least_cycles < 10) hooks.launch(&other, idle, NULL, 5, 7, 1, 0, 10);
   return 42;
 }
