@@ -2,6 +2,7 @@
 
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
+use crate::footprint::Span;
 use crate::rewrite::{jumps_out, may_trap, simplify};
 use crate::symbolic::{Poly, Range, Ranges, Scope, Side, at_least_zero, literals, range_of};
 
@@ -19,8 +20,8 @@ pub struct Guard {
     pub notes: Vec<String>,
     /// Whether it may well fail, so that the original's inner loops deserve launches too.
     pub is_doubtful: bool,
-    /// The views whose elements it has loaded into variables, to be stored again after the loop.
-    pub held: Vec<Var>,
+    /// The places that the loop keeps in variables, to be stored after it.
+    pub held: Vec<(Var, Span)>,
     /// Terms that have been tested against `LARGEST_TERM`.
     protected: Vec<Expr>,
 }

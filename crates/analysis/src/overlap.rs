@@ -21,6 +21,8 @@ pub struct Use<'a> {
     pub reached: Option<Span>,
     pub rows: Option<Span>,
     pub is_written: bool,
+    /// Whether some of it is kept in variables, and only written after the loop.
+    is_held: bool,
 }
 
 pub type Uses<'a> = BTreeMap<Region, Use<'a>>;
@@ -28,18 +30,21 @@ pub type Uses<'a> = BTreeMap<Region, Use<'a>>;
 /// Sums up by region the extents of a sub-range, for the whole range.
 pub fn uses<'a>(guard: &Guard, measured: &'a [Measured<'a>], range: (Var, Var), whole: &(Poly, Poly)) -> Uses<'a> {
     let whole = |span: &Span| span.over(range, &whole.0, &whole.1);
-    let regions: BTreeSet<_> = measured.iter().map(|it| it.0.region).collect();
+    let mut regions: BTreeSet<_> = measured.iter().map(|it| it.0.region).collect();
+    regions.extend(guard.held.iter().map(|(view, _)| Region::View(*view)));
     let shared = regions.into_iter().filter(|region| !matches!(region, Region::Private(_)));
     let sum = |region: Region| {
         let members: Vec<_> = measured.iter().filter(|it| it.0.region == region).collect();
-        let hull = |pick: fn(&Extent) -> Option<&Span>| {
-            Span::hull(&guard.scope, &members.iter().filter_map(|it| pick(&it.1)).map(whole).collect::<Vec<_>>())
+        let held: Vec<_> = guard.held.iter().filter(|it| region == Region::View(it.0)).map(|it| it.1.clone()).collect();
+        let hull = |pick: fn(&Extent) -> Option<&Span>, more: &[Span]| {
+            let spans: Vec<_> = members.iter().filter_map(|it| pick(&it.1)).map(whole).collect();
+            Span::hull(&guard.scope, spans.iter().chain(more))
         };
         let touches: Vec<_> = members.iter().map(|it| &it.0).collect();
-        let (span, rows) = (hull(|it| it.span.as_ref()), hull(|it| it.rows.as_ref()));
-        let reached = hull(|it| it.span.as_ref().filter(|_| it.exact.is_some()));
-        let is_held = guard.held.iter().any(|view| region == Region::View(*view));
-        (region, Use { is_written: is_held || touches.iter().any(|touch| touch.writes), touches, span, reached, rows })
+        let (span, rows) = (hull(|it| it.span.as_ref(), &held), hull(|it| it.rows.as_ref(), &[]));
+        let reached = hull(|it| it.span.as_ref().filter(|_| it.exact.is_some()), &[]);
+        let (is_held, is_stored) = (!held.is_empty(), touches.iter().any(|touch| touch.writes));
+        (region, Use { is_written: is_held || is_stored, is_held, touches, span, reached, rows })
     };
     shared.map(sum).collect()
 }
@@ -154,7 +159,7 @@ pub fn require_apart(function: &Function, guard: &mut Guard, uses: &Uses, root: 
             }
             let mut condition = Expr::op(Op::Apart, [a_operands.clone(), b_operands.clone()].concat());
             let mut note = format!("`{}` and `{}` do not overlap", function[first].name, function[second].name);
-            if in_place && may_be_same(a, b) {
+            if in_place && !a.is_held && !b.is_held && may_be_same(a, b) {
                 condition = condition.with(Op::Or, &Expr::from(first).with(Op::Eq, &second.into()));
                 note += ", or are the same array";
             }

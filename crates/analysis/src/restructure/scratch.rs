@@ -67,7 +67,10 @@ fn give_copies(
     let has_rows = all.iter().any(|touch| matches!(touch.region, Region::Rows(table) if table == view));
     let (element, bytes) = own.first().map(|touch| (touch.element, touch.bytes))?;
     let is_uniform = own.iter().all(|touch| touch.element == element);
-    if !is_inside || has_rows || !is_uniform || scope.varies(&span.start, 1) || scope.varies(&span.end, 1) {
+    // Where the span grows, the last iteration's covers all the others.
+    let grows = span.end.linear_in(root.counter)?.0.as_constant()? >= 0;
+    let span = Span { start: span.start.clone(), end: span.end.with_var(root.counter, &(Poly::of(&root.end) - 1)) };
+    if !is_inside || has_rows || !is_uniform || !grows || scope.varies(&span.start, 1) || scope.varies(&span.end, 1) {
         return None;
     }
 

@@ -101,7 +101,10 @@ impl Search {
     fn limits(&self, scope: &Scope, atom: &Expr, side: Side) -> Vec<Poly> {
         let sign = if side == Side::Upper { 1 } else { -1 };
         let mut limits: Vec<Poly> = Vec::new();
-        for fact in scope.facts.iter().filter(|fact| fact.terms().any(|(atoms, _)| atoms.contains(atom))) {
+        // That a value has not wrapped says nothing of where it is.
+        let is_telling = |fact: &Poly| self.ranges == Ranges::Any || fact.constant() < 1 << 30;
+        for fact in scope.facts.iter().filter(|it| it.terms().any(|(atoms, _)| atoms.contains(atom)) && is_telling(it))
+        {
             let (slope, rest) = fact.split(atom);
             if let Some(scale) = slope.as_constant().map(|slope| -slope * sign).filter(|scale| *scale > 0)
                 && rest.atoms().into_iter().all(|other| order(scope, other) < order(scope, atom))

@@ -61,7 +61,25 @@ impl Versioner<'_> {
     }
 
     pub(super) fn opaque(&mut self, value: &Expr) -> Poly {
-        if may_trap(value) { atom(&self.snapshot("quotient", value.clone()).into()) } else { atom(value) }
+        if !may_trap(value) {
+            return atom(value);
+        }
+        let is_same =
+            |stmt: &&Stmt| matches!(stmt, Stmt::Assign(var, it) if it == value && !self.mutable.contains(var));
+        if let Some(earlier) = self.state.out.iter().find(is_same) {
+            return atom(&earlier.defines()[0].into());
+        }
+        let quotient = self.snapshot("quotient", value.clone());
+        if let Some((Op::Rem, [_, divisor])) = value.as_op()
+            && self.is_invariant(divisor)
+            && !may_trap(divisor)
+            && divisor.scalar().bits() < 64
+        {
+            let divisor = atom(divisor);
+            let magnitude = self.state.scope.extreme(Op::Max, -&divisor, divisor);
+            self.emit(Stmt::Assume((magnitude - atom(&quotient.into()) - 1).not_negative()));
+        }
+        atom(&quotient.into())
     }
 
     /// A polynomial that equals a settled expression modulo the size of its type.
@@ -93,7 +111,7 @@ impl Versioner<'_> {
         a - b + if first < second { -between(first, second) } else { between(second, first) }
     }
 
-    /// The exact value of a division, an extreme or a select.
+    /// As `modular`, for a division, an extreme or a select.
     fn piecewise(&mut self, expr: &Expr) -> Option<Poly> {
         let power_of_two = |mask: &Expr| mask.as_int().map(|it| it + 1).filter(|it| *it > 1 && it.count_ones() == 1);
         Some(match expr.as_op()? {
@@ -103,7 +121,9 @@ impl Versioner<'_> {
                 value.with(Op::Max, &-&value)
             }
             (Op::Select, [condition, a, b]) => {
-                let (a, b) = (self.exact(a)?.expr(), self.exact(b)?.expr());
+                // An arm may wrap where it is not taken.
+                let [a, b] = [a, b].map(|arm| Some(self.modular(arm)).filter(|it| it.fits(40)).map(|it| it.expr()));
+                let (a, b) = a.zip(b)?;
                 Poly::of(&simplify_node(&self.lifted_condition(condition).select(&a, &b)))
             }
             (Op::Shr, [a, b]) => self.exact(a)?.with(Op::FloorDiv, &shift(b)?.into()),
@@ -125,9 +145,11 @@ impl Versioner<'_> {
         })
     }
 
-    /// Whether an expression reads nothing but symbols and counters.
+    /// Whether an expression reads nothing but symbols, counters and constant tables.
     fn follows_counters(&self, expr: &Expr) -> bool {
-        !expr.reads_any(|var| self.state.scope.is_data(var, 1) || self.mutable.contains(&var))
+        !expr.reads_any(|var| {
+            (self.state.scope.is_data(var, 1) && !self.tabled.contains(&var)) || self.mutable.contains(&var)
+        })
     }
 
     /// The value of a settled expression of fewer than 64 bits, as one atom if nothing better is known.

@@ -6,7 +6,10 @@ use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 
 use super::{Loaded, Versioner};
 use crate::rewrite::{may_trap, substitute_in};
-use crate::symbolic::Poly;
+use crate::symbolic::{Poly, Ranges, Side};
+
+/// A table with more or larger numbers is taken for data, and not for a list of offsets.
+const MOST_OFFSETS: usize = 128;
 
 /// Makes every load the whole value of an assignment. Returns the new variables.
 pub fn name_loads(function: &mut Function, body: &mut Vec<Stmt>) -> Vec<Var> {
@@ -86,7 +89,36 @@ impl Versioner<'_> {
 
     fn address(&mut self, access: &Access) -> (Var, Poly) {
         let pointer = self.settled(&access.view.with(Op::Offset, &access.offset));
-        self.pointer(&pointer)
+        let (view, offset) = self.pointer(&pointer);
+        // A program that tests only the upper end of a subscript counts on the lower being 0.
+        let scope = &self.state.scope;
+        let has_bound = |side| scope.bound(&offset, side, 1, Ranges::Narrow).is_some();
+        let is_from_data = offset.reads_any(|var| scope.is_data(var, 1)) && scope.rank(view) == 0;
+        if self.speculate && self.trial.is_none() && is_from_data && !has_bound(Side::Lower) && has_bound(Side::Upper) {
+            self.emit(Stmt::Require(offset.not_negative()));
+        }
+        (view, offset)
+    }
+
+    /// Notes the range of what is loaded from a constant table of small integers, such as the offsets of a stencil.
+    fn bound_by_table(&mut self, &Loaded { view, ref offset, value }: &Loaded) {
+        let ty = value.ty.scalar;
+        let Some(table) = self.function.table(view).filter(|_| ty.is_int() && ty.bits() < 64) else { return };
+        let size = ty.bits() as usize / 8;
+        let number = |bytes: &[u8]| ty.wrap(bytes.iter().rfold(0, |bits, byte| bits << 8 | u64::from(*byte))) as i64;
+        let numbers = || table.bytes.chunks_exact(size).map(number);
+        let is_aligned = offset.terms().all(|(_, coefficient)| coefficient % size as i128 == 0);
+        if let Some((low, high)) = numbers().min().zip(numbers().max())
+            && is_aligned
+            && table.bytes.len() <= MOST_OFFSETS * size
+            && low.abs().max(high) <= MOST_OFFSETS as i64
+        {
+            let own = Expr::from(value).cast(Scalar::Index);
+            self.emit(Stmt::Assume(
+                Expr::index(low).with(Op::Le, &own).with(Op::And, &own.with(Op::Le, &Expr::index(high))),
+            ));
+            self.tabled.insert(value);
+        }
     }
 
     pub(super) fn load(&mut self, var: Var, access: &Access) {
@@ -109,6 +141,7 @@ impl Versioner<'_> {
                     self.hoisted.push(loaded);
                 } else {
                     self.emit(stmt);
+                    self.bound_by_table(&loaded);
                     self.state.loads.push(loaded);
                 }
                 value

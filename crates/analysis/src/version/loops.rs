@@ -371,7 +371,9 @@ impl Versioner<'_> {
             let whole = (&gap + 1).with(Op::FloorDiv, &step.as_constant().filter(|step| *step > 0)?.into());
             needs.extend([&gap + 1, whole * &step - &gap - 1]);
         }
-        if guess(&step.expr(), &|_| 2.0) < 1.0 || !needs.iter().all(|need| self.oblige_positive(need)) {
+        if guess(&step.expr(), &|_| 2.0) < 1.0
+            || !needs.iter().all(|need| self.counting(|this| this.oblige_positive(need)))
+        {
             return None;
         }
         let divisor = if step.degree() == 0 { step.clone() } else { step.with(Op::Max, &1.into()) };

@@ -8,6 +8,7 @@ mod checks;
 mod lift;
 mod loads;
 mod loops;
+mod picks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -73,6 +74,8 @@ struct Versioner<'a> {
     mutable: BTreeSet<Var>,
     /// Those that the innermost loop carries. Their values are not named, which would hide a reduction.
     carried: BTreeSet<Var>,
+    /// Those that were loaded from constant tables of small integers.
+    tabled: BTreeSet<Var>,
     /// What the guard has loaded.
     hoisted: Vec<Loaded>,
     assumed: &'a Lessons,
@@ -115,6 +118,7 @@ pub fn version(
             state: State { values: known.clone(), reached: Some(Vec::new()), ..State::default() },
             mutable: mutable.clone(),
             carried: BTreeSet::new(),
+            tabled: BTreeSet::new(),
             hoisted: Vec::new(),
             assumed: &assumed,
             learnt: assumed.clone(),
@@ -153,6 +157,7 @@ pub fn version(
             let inside = after_root.inside(&Stmt::For(root.clone()), 0);
             tidy(&mut root.body, &inside);
         }
+        picks::bound_picks(&guard.scope, &mut root);
         [&root.start, &root.end].into_iter().for_each(|bound| guard.protect(bound));
         return Some(Nest { guard, root, after: stmts });
     }

@@ -60,10 +60,13 @@ fn bounds_checks_move_into_the_guard() {
         "a[i > 0 ? i - 1 : 0]",
         "i + 1 < n ? a[i + 1] : 0",
         "a[(i + 1) / 2]",
+        "a[i ? i - (size_t)1 : n - 1]",
+        "a[(i + n + near[i & 1]) % n]",
         "k + 1 >= 0 && k + 1 < n ? a[k + 1] : 0",
     ] {
         let source = format!(
-            "void f(int n, float *a, float *b) {{ for (int i = 0; i < n; i++) {{ int k = a[i]; b[i] = {read}; }} }}"
+            "const int near[] = {{-1, 1}};
+            void f(int n, float *a, float *b) {{ for (int i = 0; i < n; i++) {{ int k = a[i]; b[i] = {read}; }} }}"
         );
         for case in both_paths(&source) {
             assert_eq!(case.count_in_launches(is_requirement), 0, "{read}");
@@ -161,4 +164,25 @@ fn local_structs_become_variables() {
     );
     assert_eq!(case.count_in_launches(|stmt| matches!(stmt, Stmt::Local(..))), 0);
     assert_eq!(case.launches_with(&[Number(5), floats(10)]), 1);
+}
+
+#[test]
+fn a_row_that_the_data_picks_may_be_next_to_the_output() {
+    let case = Case::new(
+        "void f(int n, int *k, float *a, float *b) {
+            for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) b[i * n + j] = a[k[i] * n + j]; }",
+    );
+    assert_eq!(case.launches_with(&[Number(2), ints([1, 0]), floats(8), Within(2, 16)]), 1);
+}
+
+#[test]
+fn a_subscript_that_an_inner_loop_picks_needs_no_test() {
+    let source = "void f(int n, float *a, float *b) { for (int i = 0; i < n; i++) {
+        int best = -1;
+        for (int j = 0; j < n; j++) if (a[j] > a[i]) best = j;
+        if (best >= 0) b[i] = a[best]; } }";
+    for case in both_paths(source) {
+        assert_eq!(case.count_in_launches(is_requirement), 0);
+        assert_eq!(case.launches_with(&[Number(9), floats(9), floats(9)]), 1);
+    }
 }

@@ -25,6 +25,7 @@ fn subscripts_decide_between_parallel_and_sequential() {
     expect("for (int i = 0, j = n - 1; i < j; i++, j--) a[i] = a[j];", &[Parallel]);
     expect("for (int i = 0; i < n; i++) a[i] = a[i + 1];", &[Sequential]);
     expect("for (int i = 0; i < n; i++) for (int j = 0; j < i; j++) a[j * n + i] = a[i * n + j];", &[Parallel; 2]);
+    expect("for (int i = 0; i < n; i++) if (a[i] > 0) *k = 1;", &[Parallel]);
     expect("while (n--) *a++ = *b++;", &[Parallel]);
 }
 
@@ -39,6 +40,8 @@ fn a_guard_that_only_empty_loops_pass_frees_nothing() {
 fn the_data_decides_where_it_picks_the_places() {
     expect("for (int i = 0; i < n; i++) a[k[i]] = b[i];", &[Checked]);
     expect("for (int i = 0; i < n; i++) k[u[i]]++;", &[Reduction]);
+    expect("for (int i = 0; i < n; i++) k[(int)a[i] % m]++;", &[Reduction]);
+    expect("for (int i = 0; i < n; i++) { int at = a[i]; if (at < m) k[at]++; }", &[Reduction]);
     expect("for (int i = 0; i < n; i++) if (i > k[u[i]]) k[u[i]] = i;", &[Reduction]);
     expect("for (int i = 0; i < n; i++) { int at = a[i]; if (at >= 0 && at < m) k[at]++; }", &[Reduction]);
 }
@@ -89,6 +92,8 @@ fn what_is_only_handed_on_is_worked_out_again() {
 fn scratch_arrays_are_private() {
     let fill = "for (int i = 0; i < n; i++) { for (int j = 0; j < m; j++) b[j] = a[i * m + j];";
     expect(&format!("{fill} for (int j = 0; j < m; j++) a[i * m + j] = b[m - 1 - j]; }}"), &[Parallel; 3]);
+    let growing = "for (int i = 0; i < n; i++) { for (int j = 0; j <= i; j++) b[j] = a[i + j]; k[i] = b[i / 2]; }";
+    expect(growing, &[Parallel; 2]);
     expect(&format!("{fill} b[m] += 1; k[i] = b[m]; }}"), &[Sequential, Parallel]);
 }
 

@@ -31,6 +31,11 @@ impl<'u> Typer<'_, 'u> {
     }
 
     pub fn call(&mut self, call: &CallExpression, span: Span) -> Outcome<Expr> {
+        if let Some(generic) = self.callee(&call.callee).and_then(|name| name.strip_prefix("__tg_"))
+            && let Some(known) = self.overloaded(generic, &call.arguments, span)?
+        {
+            return Ok(known);
+        }
         let (name, declared) = match self.callee(&call.callee).map(|name| (name, self.lookup(name))) {
             Some((name, Some(Symbol::Function(result)))) => (name, Some(result)),
             Some((name, None)) if !self.unit.items.names.contains_key(name) => (name, None),
@@ -124,7 +129,18 @@ impl<'u> Typer<'_, 'u> {
         let Some((op, arity)) = arguments.get(1).and_then(|it| self.callee(it)).and_then(math_operation) else {
             return Ok(None);
         };
-        let operands = &arguments[arguments.len().saturating_sub(arity)..];
+        self.by_type(op, &arguments[arguments.len().saturating_sub(arity)..], span)
+    }
+
+    /// clang's `tgmath.h` has overloaded functions instead, one of which only gives the type that arguments take.
+    fn overloaded(&mut self, name: &str, arguments: &[Node<Expression>], span: Span) -> Outcome<Option<Expr>> {
+        match if name == "promote" { Some((Op::Abs, 1)) } else { math_operation(name) } {
+            Some((op, arity)) if arity == arguments.len() => self.by_type(op, arguments, span),
+            _ => Ok(None),
+        }
+    }
+
+    fn by_type(&mut self, op: Op, operands: &[Node<Expression>], span: Span) -> Outcome<Option<Expr>> {
         let values = operands.iter().map(|operand| self.value(operand)).collect::<Outcome<Vec<_>>>()?;
         let is_single = values.iter().all(|value| value.ty.scalar() == Some(Scalar::F32));
         let ty = if is_single { Scalar::F32 } else { Scalar::F64 };
