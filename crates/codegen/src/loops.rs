@@ -57,12 +57,16 @@ pub fn fresh_copy(function: &mut Function, it: &For, place: &Place) -> For {
     copy
 }
 
+/// Whether the bounds may be evaluated again after the body has run.
+pub fn has_steady_bounds(it: &For) -> bool {
+    let own = visit::assigned(&it.body);
+    ![&it.start, &it.end].iter().any(|bound| bound.reads_any(|var| own.contains(&var)))
+}
+
 /// The loop's reductions, if its iterations are otherwise independent.
 pub fn reductions_of(it: &For, place: &Place, math: MathMode) -> Option<Vec<Reduction>> {
-    let own = visit::assigned(&it.body);
-    let is_steady = ![&it.start, &it.end].iter().any(|bound| bound.reads_any(|var| own.contains(&var)));
     let is_free = it.step == 1 && (it.launch.is_some() || !has_store(&it.body)) && !jumps_out(&it.body);
-    (is_free && is_steady).then(|| scalar_reductions(&it.body, &place.live.after, math).ok()).flatten()
+    (is_free && has_steady_bounds(it)).then(|| scalar_reductions(&it.body, &place.live.after, math).ok()).flatten()
 }
 
 /// Whether iterations share nothing at all.

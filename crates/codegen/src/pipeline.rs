@@ -25,6 +25,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("split into phases", phases::split),
     ("collapse loops", collapse::dense_pairs),
     ("keep accumulators in registers", promote::accumulators),
+    ("carry recurrences in registers", carry::recurrences),
     ("name values", names::each_value),
     ("multiply by reciprocals", division::by_reciprocals),
     ("inline fast maths", fast_math::inline),

@@ -86,6 +86,17 @@ impl Sizes {
         self.values.extend(unknown.iter().map(|var| (*var, typical + lack)));
     }
 
+    /// The same guesses, but with a length made short by the symbol that makes it long.
+    pub fn with_short(&self, length: &Poly, trips: f64) -> Option<Self> {
+        let symbols = variables(&length.partition(|_, coefficient| coefficient > 0).0);
+        let largest = symbols.into_iter().max_by(|a, b| self.value(&(*a).into()).total_cmp(&self.value(&(*b).into())))?;
+        let mut sizes = self.clone();
+        while sizes.value(&length.expr()) > trips && sizes.value(&largest.into()) >= 1.0 {
+            sizes.set(largest, (sizes.value(&largest.into()) * 0.9).floor());
+        }
+        Some(sizes).filter(|it| (1.0..=trips).contains(&it.value(&length.expr())))
+    }
+
     /// Puts a loop's counter halfway.
     pub fn enter(&mut self, it: &For) {
         self.values.insert(it.counter, (self.value(&it.start) + self.value(&it.end)) / 2.0);

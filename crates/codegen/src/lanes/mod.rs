@@ -10,7 +10,7 @@ use control::{Divergence, Refusal, Widener};
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::{Live, simplify};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Function, Scalar, Stmt};
+use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt};
 
 use crate::Isa;
 use crate::loops::{header, length, start_of_rest};
@@ -79,7 +79,8 @@ pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], width
                 Err(Refusal::Impossible) => return None,
             }
         };
-        let last = (Poly::from(it.counter) + i128::from(lanes - 1)).expr();
+        let last = Poly::from(it.counter) + i128::from(lanes - 1);
+        let last = if is_partial { last.with(Op::Min, &(Poly::of(&it.end) - 1)) } else { last }.expr();
         let opening = [Stmt::Assign(ends[0], Expr::from(it.counter)), Stmt::Assign(ends[1], last)];
         stmts.push(Stmt::For(For { body: opening.into_iter().chain(body).collect(), ..strip }));
     }

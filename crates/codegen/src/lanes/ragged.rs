@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_analysis::rewrite::{simplify, substitute, substitute_in};
+use loopcast_analysis::rewrite::{has_loop, simplify, substitute, substitute_in};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
@@ -18,12 +18,15 @@ pub fn align(
     varying: &BTreeSet<Var>,
 ) -> Option<()> {
     let (lane, mut is_done) = (outer.counter, true);
+    let varies = |bound: &Expr| bound.reads_any(|var| var == lane || varying.contains(&var));
+    let is_ragged = |it: &For| it.counter == inner && (varies(&it.start) || varies(&it.end));
     visit::expand(&mut outer.body, &mut |stmt| match &stmt {
-        Stmt::For(it) if it.counter == inner && it.step != 1 => {
+        Stmt::For(it) if !is_ragged(it) => vec![stmt],
+        Stmt::For(it) if it.step != 1 => {
             is_done = false;
             vec![stmt]
         }
-        Stmt::For(it) if it.counter == inner => {
+        Stmt::For(it) => {
             let own = visit::assigned(&it.body);
             let is_data = |bound: &Expr| bound.reads_any(|var| varying.contains(&var) || own.contains(&var));
             let by_counters = (!is_data(&it.start) && !is_data(&it.end)).then(|| in_step(function, it, lane, ends));
@@ -49,8 +52,20 @@ fn in_step(function: &mut Function, it: &For, lane: Var, ends: [Var; 2]) -> Opti
     let counter = Expr::from(it.counter);
     let after_start = limits(&it.start, Op::Max, lane).into_iter().map(|limit| limit.with(Op::Le, &counter));
     let inside = after_start.chain(limits(&it.end, Op::Min, lane).into_iter().map(|limit| counter.with(Op::Lt, &limit)));
-    let body = vec![Stmt::If(all_of(inside), body, Vec::new())];
-    Some(vec![Stmt::For(For { start: at(&it.start, false)?, end: at(&it.end, true)?, body, ..header(it) })])
+    let tested = vec![Stmt::If(all_of(inside), body.clone(), Vec::new())];
+    let [first, all_in, one_out, last] = [(&it.start, false), (&it.start, true), (&it.end, false), (&it.end, true)]
+        .map(|(bound, is_greatest)| at(bound, is_greatest).map(|bound| Poly::of(&bound)));
+    let (first, all_in, one_out, last) = (first?, all_in?, one_out?, last?);
+    let part = |start: &Poly, end: &Poly, body: &[Stmt]| {
+        Stmt::For(For { start: start.expr(), end: end.expr(), body: body.to_vec(), ..header(it) })
+    };
+    if has_loop(&body) {
+        return Some(vec![part(&first, &last, &tested)]);
+    }
+    // Between the fringes all lanes are on.
+    let before = (first != all_in).then(|| part(&first, &all_in.with(Op::Min, &last), &tested));
+    let after = (one_out != last).then(|| part(&one_out.with(Op::Max, &all_in), &last, &tested));
+    Some(before.into_iter().chain([part(&all_in, &one_out, &body)]).chain(after).collect())
 }
 
 /// The operands of a tree of `Min` or `Max` that read a variable.

@@ -90,6 +90,7 @@ impl Splitter<'_> {
         inside.clone().walk(&it.body, &mut |stmt, here| {
             for gap in middle.wishes(stmt).into_iter().filter(|gap| gap.reads(it.counter) && seen.insert(gap.clone())) {
                 let least = here.bound(&gap, Side::Lower, inside.rank(it.counter) + 1, Ranges::Ignore);
+                let least = least.filter(|least| middle.value(least).is_none_or(|value| value >= 0.0));
                 let Some((slope, rest)) = least.and_then(|least| least.linear_in(it.counter)) else { continue };
                 let Some(slope) = slope.as_constant().filter(|slope| *slope != 0 && !may_trap(&rest.expr())) else {
                     continue;

@@ -1,6 +1,7 @@
 //! The passes from scalar IR to scalar IR.
 
 pub mod borders;
+pub mod carry;
 pub mod collapse;
 pub mod contract;
 pub mod decide;
@@ -10,6 +11,7 @@ pub mod fast_math;
 pub mod fuse;
 pub mod hoist;
 pub mod independent;
+pub mod indices;
 pub mod jam;
 pub mod names;
 pub mod narrow;

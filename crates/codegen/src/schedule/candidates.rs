@@ -11,7 +11,7 @@ use crate::kernel::Grain;
 use crate::lanes::{self, Widths};
 use crate::loops::{Band, length, weight};
 use crate::memory::{Site, sites};
-use crate::passes::{division, hoist, jam, names, narrow, regroup, reuse, stage, unroll};
+use crate::passes::{division, hoist, indices, jam, names, narrow, regroup, reuse, stage, unroll};
 use crate::place::Place;
 
 /// How many iterations may be jammed together.
@@ -118,6 +118,7 @@ fn prepare(function: &mut Function, mut it: For, place: &Place) -> Vec<Stmt> {
     unroll::innermost(function, &mut it.body, &inside);
     streamline(function, &mut it.body, &inside);
     division::of_integers(&mut it);
+    indices::in_32_bits(&mut it, place);
     narrow::integers(function, &mut it, place);
     let mut stmts = vec![Stmt::For(it)];
     hoist::everywhere(function, &mut stmts, place);
@@ -199,7 +200,8 @@ impl Scheduler<'_> {
         let most = trips.map_or(Some(MOST_LANES), |trips| (trips > 2).then(|| trips.next_power_of_two()))?;
         let natural = lanes::natural_width(&For { body: tile.band.body.clone(), ..tile.lanes().clone() }, self.cx.isa);
         // Narrow elements that are computed in wide lanes may be best in part of a register.
-        let rest = natural.min(self.cx.isa.vector_bytes() / 2).clamp(2, most);
+        let useful = (self.sizes.trips(tile.lanes()) as u32 / 2).next_power_of_two().max(4);
+        let rest = natural.min(self.cx.isa.vector_bytes() / 2).min(trips.map_or(useful, |_| most)).max(2);
         if let Some(dice) = &mut self.cx.dice {
             let widths = Widths { whole: (rest << dice.u32(..2)).min(most), rest };
             return Some((self.with_lanes(tile, draft, widths)?, widths));
@@ -254,6 +256,7 @@ impl Scheduler<'_> {
         // A loop with much inside may well be short, and then wide chunks leave threads idle.
         let idleness = if has_loop(&tile.band.body) { grain.unit as f64 / WIDE_CHUNK } else { 0.0 };
         let schedule = self.priced(stmts, notes, grain);
-        Some(Schedule { score: schedule.score * (1.0 + idleness), ..schedule })
+        let length = (!is_threaded(lanes)).then(|| length(lanes));
+        Some(Schedule { score: schedule.score * (1.0 + idleness), length, ..schedule })
     }
 }

@@ -10,13 +10,14 @@ mod prices;
 use std::collections::BTreeMap;
 
 use candidates::{Layout, Tile};
-use loopcast_analysis::rewrite::has_loop;
-use loopcast_ir::{For, Origin, Stmt};
+use loopcast_analysis::rewrite::{has_loop, jumps_out, may_trap, tidy};
+use loopcast_analysis::symbolic::Poly;
+use loopcast_ir::{For, Origin, Stmt, visit};
 
 use crate::Isa;
 use crate::kernel::{Grain, Kernel};
-use crate::loops::{Band, header, reductions_of};
-use crate::passes::hoist;
+use crate::loops::{Band, has_steady_bounds, header, reductions_of, weight};
+use crate::passes::{hoist, indices, jam};
 use crate::pipeline::Context;
 use crate::place::Place;
 use crate::sizes::Sizes;
@@ -26,6 +27,13 @@ const COSTLY_INSTRUCTIONS: f64 = 2500.0;
 /// A loop that takes less than this share of a kernel's time stays as it is.
 const NEGLIGIBLE: f64 = 0.04;
 
+/// A scalar loop of so few nodes and so many iterations is unrolled.
+const TINY: usize = 30;
+const LONG: f64 = 200.0;
+/// A typical trip count of a short loop, and the least for which a schedule that gives it lanes is kept.
+const SHORT: f64 = 4.0;
+const SHORTEST_WITH_LANES: i128 = 12;
+
 /// One way to run a loop.
 struct Schedule {
     stmts: Vec<Stmt>,
@@ -34,6 +42,8 @@ struct Schedule {
     score: f64,
     notes: Vec<(Origin, String)>,
     grain: Grain,
+    /// The trip count of the hottest loop that has lanes, unless that is the threaded one.
+    length: Option<Poly>,
 }
 
 struct Scheduler<'a> {
@@ -47,7 +57,8 @@ struct Scheduler<'a> {
 pub fn choose(kernel: &mut Kernel, cx: &mut Context) {
     let mut scheduler = Scheduler { cx, kernel, sizes: kernel.sizes.within(&kernel.body), elsewhere: 0.0 };
     let before = scheduler.cycles(&kernel.body);
-    let best = scheduler.body(kernel.body.clone(), &kernel.place());
+    let mut best = scheduler.body(kernel.body.clone(), &kernel.place());
+    scheduler.provide_for_short_loops(&mut best);
     best.notes.into_iter().for_each(|(origin, what)| cx.note(&origin, what));
     kernel.speed_up = (before / best.cycles).clamp(1.0, 64.0);
     (kernel.body, kernel.grain) = (best.stmts, best.grain);
@@ -58,12 +69,29 @@ impl Scheduler<'_> {
         estimate::cycles(stmts, &self.sizes, self.cx.isa, self.cx.math).max(1.0)
     }
 
+    /// Adds a second schedule for when the loop that has lanes turns out to be short, if the first would then be poor.
+    fn provide_for_short_loops(&mut self, best: &mut Schedule) -> Option<()> {
+        let (length, own) = (best.length.clone()?, visit::assigned(&best.stmts));
+        (!length.reads_any(|var| own.contains(&var)) && !may_trap(&length.expr())).then_some(())?;
+        self.sizes = self.sizes.with_short(&length, SHORT)?;
+        let (kept, plain) = (self.cycles(&best.stmts), self.cycles(&self.kernel.body));
+        (kept > 0.8 * plain || self.cx.dice.is_some()).then_some(())?;
+        let other = self.body(self.kernel.body.clone(), &self.kernel.place());
+        (other.cycles < 0.5 * kept || self.cx.dice.as_mut().is_some_and(|dice| dice.u32(..4) == 0)).then_some(())?;
+        let is_short = (-length + SHORTEST_WITH_LANES - 1).not_negative();
+        let when = format!("if an inner loop has fewer than {SHORTEST_WITH_LANES} iterations");
+        best.notes.extend(other.notes.into_iter().map(|(origin, what)| (origin, format!("{what}, {when}"))));
+        best.stmts = vec![Stmt::If(is_short, other.stmts, std::mem::take(&mut best.stmts))];
+        Some(())
+    }
+
     fn priced(&mut self, stmts: Vec<Stmt>, notes: Vec<(Origin, String)>, grain: Grain) -> Schedule {
         let cycles = self.cycles(&stmts);
         let bulk = 1.0 + estimate::instructions(&stmts, self.cx.isa) / COSTLY_INSTRUCTIONS;
         let score = self.cx.dice.as_mut().map_or((cycles + self.elsewhere) * bulk, |dice| dice.f64());
+        let score = match std::env::var("FORCE") { Ok(f) => { let t: String = notes.iter().map(|it| format!("{}:{};", it.0.0.as_ref().map_or(0, |s| s.line), it.1.replace("lanes across this loop, ", "L"))).collect(); let n = f.split(',').filter(|p| t.contains(p)).count(); score * 0.2f64.powi(n as i32) } _ => score }; // DBG
         if std::env::var("DBG").is_ok() { eprintln!("DBG {cycles:.0} bulk {bulk:.2} score {score:.0} {:?}", notes.iter().map(|it| format!("{}:{}", it.0.0.as_ref().map_or(0, |s| s.line), &it.1[..it.1.len().min(28)])).collect::<Vec<_>>()); }
-        Schedule { stmts, cycles, score, notes, grain }
+        Schedule { stmts, cycles, score, notes, grain, length: None }
     }
 
     /// The best schedule for each loop of a list, the hottest first.
@@ -74,18 +102,19 @@ impl Scheduler<'_> {
             vec![Stmt::For(it)]
         });
         loops.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (mut chosen, mut notes, mut grain, outside) = (BTreeMap::new(), Vec::new(), None, self.elsewhere);
+        let (mut chosen, mut notes, mut hottest, outside) = (BTreeMap::new(), Vec::new(), None, self.elsewhere);
         for (number, _, it, place) in loops {
             let best = self.best(&it, &place);
             self.elsewhere += best.cycles;
             notes.extend(best.notes);
-            grain.get_or_insert(best.grain);
+            hottest.get_or_insert((best.grain, best.length));
             chosen.insert(number, best.stmts);
         }
         self.elsewhere = outside;
         let mut chosen = chosen.into_values();
         place.outermost_loops(&mut stmts, &mut |_, _| chosen.next().expect("each loop has a schedule"));
-        Schedule { cycles: self.cycles(&stmts), score: 0.0, stmts, notes, grain: grain.unwrap_or(Grain::FINE) }
+        let (grain, length) = hottest.unwrap_or((Grain::FINE, None));
+        Schedule { cycles: self.cycles(&stmts), score: 0.0, stmts, notes, grain, length }
     }
 
     fn best(&mut self, it: &For, place: &Place) -> Schedule {
@@ -114,16 +143,23 @@ impl Scheduler<'_> {
         stmts.iter().for_each(|stmt| place.scope.pass(stmt));
         let inside = place.inside_loop(&it);
         candidates::streamline(&mut self.cx.function, &mut it.body, &inside);
-        let (mut notes, mut grain) = (Vec::new(), Grain::FINE);
+        let (mut notes, mut grain, mut length) = (Vec::new(), Grain::FINE, None);
         if has_loop(&it.body) {
             let outside = self.elsewhere;
             self.elsewhere /= self.sizes.trips(&it).max(1.0);
-            Schedule { stmts: it.body, notes, grain, .. } = self.body(std::mem::take(&mut it.body), &inside);
+            Schedule { stmts: it.body, notes, grain, length, .. } = self.body(std::mem::take(&mut it.body), &inside);
             self.elsewhere = outside;
+        } else {
+            indices::in_32_bits(&mut it, &place);
         }
-        stmts.push(Stmt::For(it));
-        loopcast_analysis::rewrite::tidy(&mut stmts, &place.live);
-        self.priced(stmts, notes, grain)
+        // The loop's own steps would take as long as so small a body.
+        let is_tiny = weight(&it.body) <= TINY && !has_loop(&it.body) && !jumps_out(&it.body);
+        match is_tiny && self.sizes.trips(&it) >= LONG && it.step == 1 && has_steady_bounds(&it) {
+            true => stmts.extend(jam::in_groups(&mut self.cx.function, &it, 4, &place).map(Stmt::For)),
+            false => stmts.push(Stmt::For(it)),
+        }
+        tidy(&mut stmts, &place.live);
+        Schedule { length, ..self.priced(stmts, notes, grain) }
     }
 
     /// The arrangements in which this loop has lanes, or shares the registers of another's.

@@ -92,7 +92,10 @@ pub fn memory(access: &Access, ty: Type, writes: bool, isa: Isa) -> f64 {
     match stride(access, ty.scalar).map(i128::abs) {
         Some(1) => whole + for_mask,
         // Neighbours, such as the channels of a pixel, share their registers.
-        Some(stride @ 2..=8) => (whole * (1.0 + 0.6 * stride as f64)).min(singly) + for_mask,
+        Some(stride @ 2..=8) => {
+            let each = if access.mask.is_some() { 1.6 } else { 0.7 };
+            (whole * (1.0 + each * stride as f64)).min(singly) + for_mask
+        }
         _ if matches!(access.offset.as_op(), Some((Op::Ramp, _))) => singly + for_mask,
         _ => singly * 1.6 + for_mask,
     }
