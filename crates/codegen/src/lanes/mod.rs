@@ -20,7 +20,9 @@ use crate::memory::sites;
 #[derive(Clone, Copy, Debug)]
 pub struct Widths {
     pub whole: u32,
-    pub rest: u32,
+    /// `None` moves the last group back over the one before. The loop must then have at least one whole group, and
+    /// its iterations must bear being repeated.
+    pub rest: Option<u32>,
 }
 
 /// The lanes in which a loop's smallest elements fill a register.
@@ -36,26 +38,30 @@ pub fn natural_width(it: &For, isa: Isa) -> u32 {
 /// A simple parallel loop that no source has, in single registers.
 pub fn plain(function: &mut Function, it: For, isa: Isa) -> Vec<Stmt> {
     let width = natural_width(&it, isa);
-    let widths = Widths { whole: width, rest: width };
+    let widths = Widths { whole: width, rest: Some(width) };
     (width > 1).then(|| across(function, &it, &[], widths)).flatten().unwrap_or_else(|| vec![Stmt::For(it)])
+}
+
+/// The loops over groups of lanes, each with whether its last group may be partial. Their bodies only set the counter.
+fn strips(function: &mut Function, it: &For, widths: Widths) -> Vec<(For, bool)> {
+    let (whole, last_start) = (i64::from(widths.whole), Poly::of(&it.end) - i128::from(widths.whole));
+    let Some(rest) = widths.rest else {
+        let group = function.var_like(it.counter, Scalar::Index);
+        let body = vec![Stmt::Assign(it.counter, last_start.with(Op::Min, &group.into()).expr())];
+        return vec![(For { counter: group, step: whole, body, ..header(it) }, false)];
+    };
+    let has_groups = length(it).as_constant().is_none_or(|trips| trips >= whole.into());
+    let start = if has_groups { start_of_rest(it, whole) } else { it.start.clone() };
+    let groups = has_groups.then(|| (For { end: (last_start + 1).expr(), step: whole, ..header(it) }, false));
+    let has_rest = Poly::of(&start) != Poly::of(&it.end);
+    groups.into_iter().chain(has_rest.then(|| (For { start, step: rest.into(), ..header(it) }, true))).collect()
 }
 
 /// Puts lanes across a loop whose iterations share only these reductions. Gives `None` where that cannot be done.
 pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], widths: Widths) -> Option<Vec<Stmt>> {
     let mut it = it.clone();
     let mut accumulators = Accumulators::new(function, &mut it, reductions);
-    let trips = length(&it).as_constant();
-    let has_groups = trips.is_none_or(|trips| trips >= widths.whole.into());
-    let rest = if has_groups { start_of_rest(&it, widths.whole.into()) } else { it.start.clone() };
-    let mut strips = Vec::new();
-    if has_groups {
-        let end = (Poly::of(&it.end) - i128::from(widths.whole - 1)).expr();
-        strips.push((For { end, step: widths.whole.into(), ..header(&it) }, false));
-    }
-    if Poly::of(&rest) != Poly::of(&it.end) {
-        strips.push((For { start: rest, step: widths.rest.into(), ..header(&it) }, true));
-    }
-
+    let strips = strips(function, &it, widths);
     let ends = ["first", "last"].map(|name| function.var(name, Scalar::Index));
     let mut divergence = Divergence::following(accumulators.variables(), &it);
     let live = Live::of(accumulators.variables());
@@ -81,8 +87,8 @@ pub fn across(function: &mut Function, it: &For, reductions: &[Reduction], width
         };
         let last = Poly::from(it.counter) + i128::from(lanes - 1);
         let last = if is_partial { last.with(Op::Min, &(Poly::of(&it.end) - 1)) } else { last }.expr();
-        let opening = [Stmt::Assign(ends[0], Expr::from(it.counter)), Stmt::Assign(ends[1], last)];
-        stmts.push(Stmt::For(For { body: opening.into_iter().chain(body).collect(), ..strip }));
+        let opening = vec![Stmt::Assign(ends[0], Expr::from(it.counter)), Stmt::Assign(ends[1], last)];
+        stmts.push(Stmt::For(For { body: [strip.body.clone(), opening, body].concat(), ..strip }));
     }
     stmts.extend(accumulators.finish(function));
     Some(stmts)

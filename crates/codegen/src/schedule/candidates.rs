@@ -1,9 +1,9 @@
 //! Generating the schedules of one arrangement of loops, at growing sizes of tile.
 
-use loopcast_analysis::rewrite::{has_loop, remove_dead_code, tidy};
+use loopcast_analysis::rewrite::{has_loop, remove_dead_code, simplify, tidy};
 use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{For, Function, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, Function, Stmt, Var, visit};
 
 use super::{Schedule, Scheduler};
 use crate::Isa;
@@ -18,7 +18,7 @@ use crate::place::Place;
 const ROW_COUNTS: [i64; 4] = [2, 4, 6, 8];
 const MOST_LANES: u32 = 256;
 /// The most nodes that jamming may make.
-const HEAVIEST: usize = 5000;
+const HEAVIEST: usize = 8000;
 /// A tile that starts so many times worse than the best so far will not catch up by growing.
 const HOPELESS: f64 = 2.2;
 /// The iterations in a chunk at which half of the threads are expected to have none.
@@ -40,6 +40,8 @@ pub enum Layout {
 pub struct Tile {
     pub band: Band,
     pub layout: Layout,
+    /// Whether the last lanes of a row may go over elements that are done already, in place of a mask.
+    can_repeat: bool,
 }
 
 /// Scalar code that only lacks its lanes.
@@ -54,6 +56,13 @@ struct Draft {
 }
 
 impl Tile {
+    pub fn new(band: Band, layout: Layout, place: &Place) -> Self {
+        let (all, regions) = (sites(&band.body), place.regions.with(&band.body));
+        let reads_output = all.iter().any(|load| !load.writes && all.iter().any(|it| it.writes && regions.may_meet(load, it)));
+        let can_repeat = matches!(layout, Layout::Rows { .. }) && !has_loop(&band.body) && !reads_output;
+        Self { band, layout, can_repeat }
+    }
+
     fn lanes(&self) -> &For {
         match self.layout {
             Layout::Alone => &self.band.loops[0],
@@ -101,6 +110,18 @@ fn at_loops(counter: Var, body: &mut Vec<Stmt>, place: &Place, change: &mut dyn 
         at_loops(counter, &mut it.body, &inside, change);
         vec![Stmt::For(it)]
     });
+}
+
+/// Leaves all rows to the loop over those left over, unless a condition holds.
+fn only_if(body: &mut [Stmt], rows: i64, condition: &Expr) {
+    let is_jammed = |stmt: &Stmt| matches!(stmt, Stmt::For(it) if it.step == rows);
+    match body.iter().position(is_jammed).map(|at| &mut body[at..]) {
+        Some([Stmt::For(groups), Stmt::For(rest), ..]) => {
+            let unless = |value: &Expr| simplify(&condition.inverted().select(&groups.start, value));
+            (groups.end, rest.start) = (unless(&groups.end), unless(&rest.start));
+        }
+        _ => body.iter_mut().flat_map(Stmt::bodies_mut).for_each(|inner| only_if(inner, rows, condition)),
+    }
 }
 
 /// Removes repeated loads and needless arithmetic from a loop's body.
@@ -152,7 +173,7 @@ impl Scheduler<'_> {
             let own = visit::assigned(&draft.stmts);
             (!spare.reads_any(|var| own.contains(&var))).then_some(())?;
             let plain = self.draft(tile, 1, place)?;
-            let plain = self.with_lanes(tile, &plain, Widths { whole: widths.rest, ..widths })?;
+            let plain = self.with_lanes(tile, &plain, Widths { whole: widths.rest?, ..widths })?;
             best.stmts = vec![Stmt::If(spare.not_negative(), best.stmts, plain.stmts)];
         }
         Some(best)
@@ -203,14 +224,14 @@ impl Scheduler<'_> {
         let useful = (self.sizes.trips(tile.lanes()) as u32 / 2).next_power_of_two().max(4);
         let rest = natural.min(self.cx.isa.vector_bytes() / 2).min(trips.map_or(useful, |_| most)).max(2);
         if let Some(dice) = &mut self.cx.dice {
-            let widths = Widths { whole: (rest << dice.u32(..2)).min(most), rest };
+            let widths = Widths { whole: (rest << dice.u32(..2)).min(most), rest: Some(rest) };
             return Some((self.with_lanes(tile, draft, widths)?, widths));
         }
         let has_free_masks = self.cx.isa == Isa::Avx512 && has_loop(&tile.band.body);
         let mut best: Option<(Schedule, Widths)> = None;
         for whole in (0..).map(|doublings| rest << doublings).take_while(|whole| *whole <= most) {
             // Where masks are free, the last lanes should keep as many registers busy.
-            let widths = Widths { whole, rest: if has_free_masks { rest.max(whole / 2) } else { rest } };
+            let widths = Widths { whole, rest: Some(if has_free_masks { rest.max(whole / 2) } else { rest }) };
             let own = self.with_lanes(tile, draft, widths)?;
             if best.as_ref().is_some_and(|(best, _)| own.score > 0.98 * best.score) {
                 break;
@@ -222,12 +243,16 @@ impl Scheduler<'_> {
 
     fn with_lanes(&mut self, tile: &Tile, draft: &Draft, widths: Widths) -> Option<Schedule> {
         let (mut stmts, mut next, mut is_possible) = (draft.stmts.clone(), widths, true);
+        if tile.can_repeat {
+            next.rest = None;
+            only_if(&mut stmts, draft.rows, &(length(tile.lanes()) - i128::from(widths.whole)).not_negative());
+        }
         visit::expand(&mut stmts, &mut |stmt| match stmt {
             Stmt::For(it) if it.counter == tile.lanes().counter => {
                 let widened = lanes::across(&mut self.cx.function, &it, &draft.reductions, next);
                 is_possible &= widened.is_some();
                 // The rows that are left over are not worth as much code.
-                next.whole = widths.rest;
+                next = Widths { whole: widths.rest.unwrap_or(widths.whole), ..widths };
                 widened.unwrap_or_default()
             }
             _ => vec![stmt],

@@ -23,6 +23,7 @@ const JUMP: f64 = 5.0;
 const LINE: f64 = 2.5;
 /// The bytes that stay in the nearest cache.
 const NEAR: f64 = 32768.0;
+const STREAMED_PER_CYCLE: f64 = 20.0;
 
 pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
     let mut estimator = Estimator { sizes: sizes.clone(), isa, math, locals: BTreeMap::new() };
@@ -64,6 +65,8 @@ struct Estimator {
 struct Tally<'a> {
     arithmetic: f64,
     memory: f64,
+    /// The bytes that come from beyond the nearest cache.
+    streamed: f64,
     /// Inner loops, and whatever else overlaps with nothing.
     serial: f64,
     counter: Option<(Var, i64)>,
@@ -87,7 +90,7 @@ impl Estimator {
         let busy = tally.arithmetic.max(tally.memory) + 0.3 * tally.arithmetic.min(tally.memory) + 0.4;
         let (depth, carried) = if is_innermost { chains(body) } else { (0.0, 0.0) };
         let waiting = carried.max(depth * busy / (busy + WINDOW));
-        busy.max(waiting) + 0.2 * busy.min(waiting) + tally.serial
+        (busy.max(waiting) + 0.2 * busy.min(waiting)).max(tally.streamed / STREAMED_PER_CYCLE) + tally.serial
     }
 
     fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {
@@ -193,7 +196,9 @@ impl Estimator {
         };
         let (moved, extent) = (self.sizes.value(&slope.expr()).abs() * by as f64, step * f64::from(ty.lanes));
         let is_new = tally.streams.insert((access.view.clone(), &first - first.constant().rem_euclid(1 << 8)));
-        if is_new && moved > FAR.max(extent) && step < FAR {
+        if is_new && moved <= FAR.max(extent) && step < FAR {
+            tally.streamed += share * moved;
+        } else if is_new && step < FAR {
             tally.memory += share * (JUMP + LINE * (extent / 64.0).max(1.0));
         } else if is_new && step >= FAR && moved >= FAR / 4.0 {
             tally.memory += share * (JUMP + LINE) * f64::from(ty.lanes);

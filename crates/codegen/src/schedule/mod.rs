@@ -75,7 +75,7 @@ impl Scheduler<'_> {
         (!length.reads_any(|var| own.contains(&var)) && !may_trap(&length.expr())).then_some(())?;
         self.sizes = self.sizes.with_short(&length, SHORT)?;
         let (kept, plain) = (self.cycles(&best.stmts), self.cycles(&self.kernel.body));
-        (kept > 0.8 * plain || self.cx.dice.is_some()).then_some(())?;
+        (kept > 1.15 * plain || self.cx.dice.is_some()).then_some(())?;
         let other = self.body(self.kernel.body.clone(), &self.kernel.place());
         (other.cycles < 0.5 * kept || self.cx.dice.as_mut().is_some_and(|dice| dice.u32(..4) == 0)).then_some(())?;
         let is_short = (-length + SHORTEST_WITH_LANES - 1).not_negative();
@@ -168,7 +168,7 @@ impl Scheduler<'_> {
             return Vec::new();
         }
         let alone = Band { loops: vec![header(it)], body: it.body.clone() };
-        let mut tiles = vec![Tile { band: alone, layout: Layout::Alone }];
+        let mut tiles = vec![Tile::new(alone, Layout::Alone, place)];
         let Some(band) = Band::of(it, place) else { return tiles };
         for other in 1..band.loops.len() {
             let layouts = [
@@ -176,7 +176,7 @@ impl Scheduler<'_> {
                 Layout::Panels { lanes: other, rows: 0 },
                 Layout::Panels { lanes: 0, rows: other },
             ];
-            tiles.extend(layouts.map(|layout| Tile { band: band.clone(), layout }).into_iter().filter(Tile::shares_loads));
+            tiles.extend(layouts.map(|layout| Tile::new(band.clone(), layout, place)).into_iter().filter(Tile::shares_loads));
         }
         tiles
     }

@@ -37,6 +37,7 @@ impl Printer<'_> {
             _ if !expr.ty().is_vector() => None,
             (Op::Cast, [source]) if expr.scalar().bits() <= 16 => self.high_product(source, expr.scalar()),
             (Op::Mul, _) if expr.scalar().bits() == 64 => self.long_product(expr),
+            (Op::Mul, [value, factor]) if expr.scalar().bits() == 16 => self.times_constant(value, factor),
             (Op::Select, [condition, changed, kept]) if self.isa != Isa::Avx512 && kept.scalar().is_int() => {
                 // Masking an operand is quicker than blending.
                 let (op @ (Op::Add | Op::Sub | Op::Or | Op::Xor), [a, b]) = changed.as_op()? else { return None };
@@ -56,6 +57,13 @@ impl Printer<'_> {
         let high = Value::from_fn(a.layout, |k| x86::multiply_high(a.layout.register(), &a.parts[k], &b.parts[k]));
         let high = self.name(high.reinterpret(Scalar::int(16, shifted.scalar().is_signed())));
         Some(self.value(&high.with(Op::Shr, &int(&high, count as i64 - 16)).cast(to)))
+    }
+
+    /// A product with a constant that the C compiler would make of three or more shifts and adds.
+    fn times_constant(&mut self, value: &Expr, factor: &Expr) -> Option<Value> {
+        uniform_int(factor).filter(|it| *it > 2 && !(*it as u64).is_power_of_two())?;
+        let (value, factor) = (self.operand(value), self.operand(factor));
+        Some(Value::from_fn(value.layout, |k| format!("({} * IN_REGISTER({}))", value.parts[k], factor.parts[k])))
     }
 
     /// A 64-bit product of 32-bit factors.
