@@ -8,6 +8,7 @@ use loopcast_analysis::symbolic::{Poly, Scope};
 use loopcast_analysis::{Launch, Plan, Reduction};
 use loopcast_ir::{Expr, For, Origin, Scalar, Stmt, Var};
 
+use crate::memory::Regions;
 use crate::pipeline::Context;
 use crate::place::Place;
 use crate::reductions;
@@ -29,6 +30,7 @@ pub struct Kernel {
     pub origin: Origin,
     /// What the host program knows when it gets here.
     pub host: Scope,
+    regions: Regions,
     pub sizes: Sizes,
     pub grain: Grain,
     /// The work in the whole range, as plain scalar code.
@@ -79,6 +81,7 @@ impl Kernel {
         }
         Self {
             body: vec![Stmt::For(root)],
+            regions: Regions::of_launch(&whole.body),
             sizes: Sizes::of(whole, launch.range),
             launch,
             start: whole.start.clone(),
@@ -107,7 +110,7 @@ impl Kernel {
         let (start, end) = (Poly::of(&self.start), Poly::of(&self.end));
         scope.count(from, &start, &end);
         scope.count(to, &(Poly::from(from) + 1), &(end + 1));
-        Place::new(scope.as_symbols(), Live::of(self.results()), &self.body)
+        Place { scope: scope.as_symbols(), live: Live::of(self.results()), regions: self.regions.with(&self.body) }
     }
 
     /// Changes the body, given its place.

@@ -1,6 +1,6 @@
 //! The loads and stores of a kernel: which may meet, and when each certainly happens.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use loopcast_analysis::Region;
@@ -142,10 +142,24 @@ pub fn any_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
 }
 
 /// Where the pointers lead that a kernel sets itself. Any other is a view of its own.
-#[derive(Clone, Default)]
-pub struct Regions(Rc<BTreeMap<Var, Region>>);
+#[derive(Clone)]
+pub struct Regions {
+    pointers: Rc<BTreeMap<Var, Region>>,
+    /// The views that are used at several offsets. The guard lets two of the others be one array.
+    apart: Rc<BTreeSet<Var>>,
+}
 
 impl Regions {
+    /// For a launch as it was planned.
+    pub fn of_launch(body: &[Stmt]) -> Self {
+        let mut offsets: BTreeMap<Var, BTreeSet<Poly>> = BTreeMap::new();
+        for site in sites(body) {
+            site.access.view.as_var().into_iter().for_each(|view| _ = offsets.entry(view).or_default().insert(site.offset.clone()));
+        }
+        let apart = offsets.into_iter().filter(|(_, offsets)| offsets.len() > 1).map(|(view, _)| view);
+        Self { pointers: Rc::default(), apart: Rc::new(apart.collect()) }
+    }
+
     /// These, and the pointers that `body` sets.
     pub fn with(&self, body: &[Stmt]) -> Self {
         let mut all = self.clone();
@@ -160,11 +174,11 @@ impl Regions {
                 }
                 _ => return,
             };
-            match all.0.get(&pointer) {
+            match all.pointers.get(&pointer) {
                 Some(known) if *known == region => {}
                 known => {
                     let region = known.map_or(region, |_| Region::Unknown);
-                    Rc::make_mut(&mut all.0).insert(pointer, region);
+                    Rc::make_mut(&mut all.pointers).insert(pointer, region);
                 }
             }
         });
@@ -173,15 +187,16 @@ impl Regions {
 
     /// Where a pointer leads.
     pub fn of(&self, view: &Expr) -> Region {
-        view.as_var().map_or(Region::Unknown, |var| self.0.get(&var).copied().unwrap_or(Region::View(var)))
+        view.as_var().map_or(Region::Unknown, |var| self.pointers.get(&var).copied().unwrap_or(Region::View(var)))
     }
 
     /// Whether two accesses may touch the same memory, at any time.
     pub fn may_meet(&self, a: &Site, b: &Site) -> bool {
         match (self.of(&a.access.view), self.of(&b.access.view)) {
             (Region::Unknown, _) | (_, Region::Unknown) => true,
-            // The guard lets two views be one array where they are only used at one offset.
-            (Region::View(first), Region::View(second)) => first == second || a.offset == b.offset,
+            (Region::View(first), Region::View(second)) if first != second => {
+                a.offset == b.offset && !self.apart.contains(&first) && !self.apart.contains(&second)
+            }
             (first, second) => first == second,
         }
     }

@@ -20,11 +20,6 @@ pub struct Place {
 pub type Change<'a> = &'a mut dyn FnMut(For, &Place) -> Vec<Stmt>;
 
 impl Place {
-    /// The place of a whole kernel.
-    pub fn new(scope: Scope, live: Live, body: &[Stmt]) -> Self {
-        Self { scope, live, regions: Regions::default().with(body) }
-    }
-
     /// The place of one of the bodies of the statement that is here.
     pub fn inside(&self, stmt: &Stmt, body: usize) -> Self {
         let (scope, live) = (self.scope.inside(stmt, body), self.live.inside(stmt, body));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use loopcast_analysis::symbolic::{Poly, guess};
-use loopcast_ir::{Expr, For, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
 use crate::loops::length;
 
@@ -117,7 +117,14 @@ impl Sizes {
         let (length, step) = (length(it), it.step as f64);
         match length.as_constant() {
             Some(length) => (length as f64 / step).ceil().max(0.0),
-            None if length.reads_any(|var| self.data.contains(&var)) => (RAGGED_TRIPS / step).max(1.0),
+            None if length.reads_any(|var| self.data.contains(&var)) => {
+                let mut group = None;
+                it.start.walk(&mut |node| group = node.as_op().filter(|it| it.0 == Op::Rem).and_then(|it| it.1[1].as_int()).or(group));
+                match group {
+                    Some(group) => ((group as f64 / 2.0).min(RAGGED_TRIPS) + (step - 1.0) / 2.0) / step,
+                    None => (RAGGED_TRIPS - (step - 1.0) / 2.0).max(0.0) / step,
+                }
+            }
             None => ((self.value(&length.expr()) + (step - 1.0) / 2.0) / step).max(0.0),
         }
     }

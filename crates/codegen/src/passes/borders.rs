@@ -8,7 +8,8 @@ use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
 use super::decide::{SMALL_QUOTIENTS, decide};
 use crate::kernel::Kernel;
-use crate::loops::{Band, fresh_copy, header, is_parallel, is_short, reductions_of, weight};
+use crate::loops::{Band, fresh_copy, header, is_parallel, is_short, length, reductions_of, weight};
+use crate::memory::{Site, sites};
 use crate::pipeline::Context;
 use crate::place::Place;
 use crate::sizes::Sizes;
@@ -63,10 +64,19 @@ impl Splitter<'_> {
 
     /// Splits the last long loop of a band. Where it can, it copies the whole band, so that each part is still one.
     fn band(&mut self, band: Band, place: &Place) -> Option<Vec<Stmt>> {
-        let at = band.loops.iter().rposition(|it| !is_short(it)).filter(|_| weight(&band.body) <= HEAVIEST)?;
-        let here = (0..at).fold(place.clone(), |here, at| here.inside_loop(&nest_from(&band, at)));
-        let target = Some(nest_from(&band, at)).filter(|it| !has_long_parallel_loop(it, &here))?;
-        let ranges = self.ranges(&target, &here.scope)?;
+        let last = band.loops.iter().rposition(|it| !is_short(it)).filter(|_| weight(&band.body) <= HEAVIEST)?;
+        let place_of = |at: usize| (0..at).fold(place.clone(), |here, at| here.inside_loop(&nest_from(&band, at)));
+        (!has_long_parallel_loop(&nest_from(&band, last), &place_of(last))).then_some(())?;
+        // Without its borders, the loop before may collapse with the last, as pixels do with their channels.
+        let is_dense = |outer: &usize| {
+            let (outer, inner) = (&band.loops[*outer], &band.loops[last]);
+            let steps_over = |site: &Site| site.stride(outer.counter) == site.stride(inner.counter).map(|it| it * length(inner));
+            sites(&band.body).iter().filter(|site| site.writes).all(steps_over)
+        };
+        let (at, here, target, ranges) = [Some(last), last.checked_sub(1).filter(is_dense)].into_iter().flatten().find_map(|at| {
+            let (here, target) = (place_of(at), nest_from(&band, at));
+            self.ranges(&target, &here.scope).map(|ranges| (at, here, target, ranges))
+        })?;
         self.cx.note(&target.origin, "borders split off");
 
         let moves = |bound: &Expr| band.loops[..at].iter().any(|it| bound.reads(it.counter));

@@ -22,5 +22,6 @@ pub mod regroup;
 pub mod requirements;
 pub mod reuse;
 pub mod scalarise;
+pub mod share;
 pub mod stage;
 pub mod unroll;

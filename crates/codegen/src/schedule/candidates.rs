@@ -11,7 +11,7 @@ use crate::kernel::Grain;
 use crate::lanes::{self, Widths};
 use crate::loops::{Band, length, weight};
 use crate::memory::{Site, sites};
-use crate::passes::{division, hoist, indices, jam, names, narrow, regroup, reuse, stage, unroll};
+use crate::passes::{decide, division, hoist, indices, jam, names, narrow, regroup, reuse, share, stage, unroll};
 use crate::place::Place;
 
 /// How many iterations may be jammed together.
@@ -202,14 +202,20 @@ impl Scheduler<'_> {
         let (mut stmts, function, math) = (tile.nest(), &mut self.cx.function, self.cx.math);
         if let Some(jammed) = tile.rows().filter(|_| rows > 1) {
             at_loops(jammed.counter, &mut stmts, place, &mut |it, place| {
-                jam::in_groups(function, &it, rows, place).map(Stmt::For).into()
+                let [mut groups, rest] = jam::in_groups(function, &it, rows, place);
+                // Two copies must spell an element alike to share it.
+                let scope = place.scope.inside_loop(&groups);
+                decide::decide(&mut groups.body, scope);
+                vec![Stmt::For(groups), Stmt::For(rest)]
             });
         }
         let mut reductions = Some(Vec::new());
         at_loops(tile.lanes().counter, &mut stmts, place, &mut |it, place| {
-            let stmts = prepare(function, it, place);
+            let mut stmts = prepare(function, it, place);
             if let (Layout::Alone, Some(Stmt::For(it))) = (tile.layout, stmts.last()) {
                 reductions = scalar_reductions(&it.body, &place.live.after, math).ok();
+            } else {
+                share::repeated_values(function, &mut stmts);
             }
             stmts
         });

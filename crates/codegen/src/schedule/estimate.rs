@@ -23,7 +23,8 @@ const JUMP: f64 = 5.0;
 const LINE: f64 = 2.5;
 /// The bytes that stay in the nearest cache.
 const NEAR: f64 = 32768.0;
-const STREAMED_PER_CYCLE: f64 = 20.0;
+const STREAMED_PER_CYCLE: f64 = 24.0;
+const PREFETCHED_STREAMS: usize = 8;
 
 pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
     let mut estimator = Estimator { sizes: sizes.clone(), isa, math, locals: BTreeMap::new() };
@@ -50,6 +51,11 @@ pub fn instructions(body: &[Stmt], isa: Isa) -> f64 {
         }
     });
     count
+}
+
+/// The time of two things that happen at once, and get in each other's way a little.
+fn overlapped(a: f64, b: f64) -> f64 {
+    a.max(b) + 0.25 * a.min(b)
 }
 
 struct Estimator {
@@ -87,10 +93,11 @@ impl Estimator {
         if is_innermost {
             tally.memory += self.spills(body);
         }
-        let busy = tally.arithmetic.max(tally.memory) + 0.3 * tally.arithmetic.min(tally.memory) + 0.4;
+        let busy = overlapped(tally.arithmetic, tally.memory) + 0.4;
         let (depth, carried) = if is_innermost { chains(body) } else { (0.0, 0.0) };
         let waiting = carried.max(depth * busy / (busy + WINDOW));
-        (busy.max(waiting) + 0.2 * busy.min(waiting)).max(tally.streamed / STREAMED_PER_CYCLE) + tally.serial
+        let crowding = 1.0 + 0.04 * tally.streams.len().saturating_sub(PREFETCHED_STREAMS) as f64;
+        overlapped(overlapped(busy, waiting), crowding * tally.streamed / STREAMED_PER_CYCLE) + tally.serial
     }
 
     fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {

@@ -74,10 +74,11 @@ impl Scheduler<'_> {
         let (length, own) = (best.length.clone()?, visit::assigned(&best.stmts));
         (!length.reads_any(|var| own.contains(&var)) && !may_trap(&length.expr())).then_some(())?;
         self.sizes = self.sizes.with_short(&length, SHORT)?;
+        self.sizes.cut(self.kernel.launch.range, &self.kernel.start, &self.kernel.end);
         let (kept, plain) = (self.cycles(&best.stmts), self.cycles(&self.kernel.body));
-        (kept > 1.15 * plain || self.cx.dice.is_some()).then_some(())?;
+        (kept > 0.7 * plain || self.cx.dice.is_some()).then_some(())?;
         let other = self.body(self.kernel.body.clone(), &self.kernel.place());
-        (other.cycles < 0.5 * kept || self.cx.dice.as_mut().is_some_and(|dice| dice.u32(..4) == 0)).then_some(())?;
+        (other.cycles < 0.45 * kept || self.cx.dice.as_mut().is_some_and(|dice| dice.u32(..4) == 0)).then_some(())?;
         let is_short = (-length + SHORTEST_WITH_LANES - 1).not_negative();
         let when = format!("if an inner loop has fewer than {SHORTEST_WITH_LANES} iterations");
         best.notes.extend(other.notes.into_iter().map(|(origin, what)| (origin, format!("{what}, {when}"))));
@@ -106,7 +107,9 @@ impl Scheduler<'_> {
         for (number, _, it, place) in loops {
             let best = self.best(&it, &place);
             self.elsewhere += best.cycles;
-            notes.extend(best.notes);
+            // The borders of a loop are not worth a word of their own.
+            let told: Vec<_> = notes.iter().map(|(origin, _): &(Origin, _)| origin.0.clone()).collect();
+            notes.extend(best.notes.into_iter().filter(|(origin, _)| !told.contains(&origin.0)));
             hottest.get_or_insert((best.grain, best.length));
             chosen.insert(number, best.stmts);
         }
