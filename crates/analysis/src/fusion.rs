@@ -121,5 +121,9 @@ fn is_stream(function: &Function, nest: &Nest, version: &Version) -> bool {
         let moves = |counter: Var| touch.offset.reads(counter) || touch.row.iter().any(|row| row.reads(counter));
         touch.region != Region::Unknown && touch.loops.iter().all(|(counter, ..)| moves(*counter))
     });
-    is_plain && is_unmended && streams && !version.guard.is_doubtful
+    let has_chain = visit::any_statement(
+        &nest.root.body,
+        &mut |stmt| matches!(stmt, Stmt::For(it) if !exposed(&it.body).is_disjoint(&visit::assigned(&it.body))),
+    );
+    is_plain && is_unmended && streams && !has_chain && !version.guard.is_doubtful
 }

@@ -6,7 +6,7 @@ use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
 use crate::footprint::Span;
 use crate::rewrite::exposed;
-use crate::symbolic::{Poly, Ranges, Scope, Side};
+use crate::symbolic::{Poly, Ranges, Scope, Side, at_least_zero};
 
 /// States the range of each such variable where a subscript or a requirement reads it.
 pub fn bound_picks(outside: &Scope, root: &mut For) {
@@ -47,9 +47,14 @@ pub fn bound_picks(outside: &Scope, root: &mut For) {
         hulls.iter().filter(|(var, _)| uses(*var)).map(promise).chain([stmt.clone()]).collect()
     });
     outside.inside_loop(root).expand(&mut root.body, &mut |stmt, scope| match &stmt {
-        Stmt::Require(condition) if scope.decides(condition, true) => Vec::new(),
+        Stmt::Require(condition) if always_holds(condition, scope) => Vec::new(),
         _ => vec![stmt],
     });
+}
+
+fn always_holds(condition: &Expr, scope: &Scope) -> bool {
+    let least = at_least_zero(condition).and_then(|gap| scope.bound(&gap, Side::Lower, 1, Ranges::Ignore));
+    least.is_some_and(|least| scope.proves(&least))
 }
 
 /// The values that a constant, or a counter in a type that holds it, may have.
