@@ -51,6 +51,10 @@ pub fn plan(function: &Function, math: MathMode) -> Plan {
 /// Takes a function's body out, tidied, with its surroundings.
 pub fn prepare(function: &Function) -> (Function, Vec<Stmt>, Surroundings) {
     let mut host = function.clone();
+    let assigned = visit::assigned(&function.body);
+    for variable in &mut host.variables {
+        variable.declared_bytes.take_if(|bytes| bytes.loads() || bytes.reads_any(|var| assigned.contains(&var)));
+    }
     let (mut body, live) = (std::mem::take(&mut host.body), Live::of(function.results.clone()));
     tidy(&mut body, &live);
     while split_locals(&mut host, &mut body) {

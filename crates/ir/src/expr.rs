@@ -45,7 +45,11 @@ impl PartialOrd for Expr {
 
 impl Ord for Expr {
     fn cmp(&self, other: &Self) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { (self.ty(), self.kind()).cmp(&(other.ty(), other.kind())) }
+        if Arc::ptr_eq(&self.0, &other.0) {
+            Ordering::Equal
+        } else {
+            (self.ty(), self.kind()).cmp(&(other.ty(), other.kind()))
+        }
     }
 }
 

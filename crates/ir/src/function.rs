@@ -1,6 +1,6 @@
 //! Functions and their variables.
 
-use crate::{Label, Scalar, Stmt, Type};
+use crate::{Expr, Label, Scalar, Stmt, Type};
 
 /// How freely floating-point arithmetic may be changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,6 +30,9 @@ pub struct Variable {
     pub range: Option<(i64, i64)>,
     /// For a pointer that is never assigned, the size of the object that it is known to point at the start of.
     pub object_bytes: Option<u64>,
+    /// For a pointer that is never assigned, the `I64` size that the source gives its array, over parameters that are
+    /// never assigned either. It is no promise, only a good guess for analysis to test.
+    pub declared_bytes: Option<Expr>,
 }
 
 /// Constant data that belongs to a function.
@@ -81,13 +84,13 @@ impl Function {
 
     /// Adds a variable.
     pub fn var(&mut self, name: impl Into<String>, ty: impl Into<Type>) -> Var {
-        self.variables.push(Variable { name: name.into(), range: None, object_bytes: None });
+        self.variables.push(Variable { name: name.into(), range: None, object_bytes: None, declared_bytes: None });
         Var { id: self.variables.len() as u32 - 1, ty: ty.into() }
     }
 
     /// Adds a variable with the name and range of another.
     pub fn var_like(&mut self, other: Var, ty: impl Into<Type>) -> Var {
-        self.variables.push(Variable { object_bytes: None, ..self[other].clone() });
+        self.variables.push(Variable { object_bytes: None, declared_bytes: None, ..self[other].clone() });
         Var { id: self.variables.len() as u32 - 1, ty: ty.into() }
     }
 

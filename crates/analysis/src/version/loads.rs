@@ -87,17 +87,35 @@ impl Versioner<'_> {
         (self.state.scope.rank(view) == 0).then_some(view)
     }
 
-    fn address(&mut self, access: &Access) -> (Var, Poly) {
+    fn address(&mut self, access: &Access, element: Scalar) -> (Var, Poly) {
         let pointer = self.settled(&access.view.with(Op::Offset, &access.offset));
         let (view, offset) = self.pointer(&pointer);
-        // A program that tests only the upper end of a subscript counts on the lower being 0.
-        let scope = &self.state.scope;
-        let has_bound = |side| scope.bound(&offset, side, 1, Ranges::Narrow).is_some();
-        let is_from_data = offset.reads_any(|var| scope.is_data(var, 1)) && scope.rank(view) == 0;
-        if self.speculate && self.trial.is_none() && is_from_data && !has_bound(Side::Lower) && has_bound(Side::Upper) {
-            self.emit(Stmt::Require(offset.not_negative()));
+        if self.speculate && self.trial.is_none() && self.state.scope.rank(view) == 0 {
+            self.guess_bounds(view, &offset, self.function.bytes_of(element).into());
         }
         (view, offset)
+    }
+
+    /// Where nothing bounds a subscript, tests what the program probably counts on: that it is within the array as
+    /// that is declared, or failing a declaration, that one whose upper end is tested is not negative.
+    fn guess_bounds(&mut self, view: Var, offset: &Poly, bytes: i128) {
+        let declared = self.function[view].declared_bytes.clone().filter(|it| !may_trap(it));
+        let scope = &self.state.scope;
+        if declared.is_none() && !offset.reads_any(|var| scope.is_data(var, 1)) {
+            return;
+        }
+        let [has_lower, has_upper] =
+            [Side::Lower, Side::Upper].map(|side| scope.bound(offset, side, 1, Ranges::Narrow).is_some());
+        let mut rooms = Vec::from_iter((!has_lower && (has_upper || declared.is_some())).then(|| offset.clone()));
+        if let Some(declared) = declared.filter(|_| !has_upper) {
+            let size = self.offset(&declared);
+            self.guard.protect(&size.expr());
+            rooms.push(size - offset - bytes);
+        }
+        for room in rooms {
+            let (elements, left_over) = room.divide(&bytes.into());
+            self.emit(Stmt::Require(if left_over.is_zero() { elements } else { room }.not_negative()));
+        }
     }
 
     /// Notes the range of what is loaded from a constant table of small integers, such as the offsets of a stencil.
@@ -127,7 +145,7 @@ impl Versioner<'_> {
         if self.trial.as_ref().is_some_and(|it| !self.is_stable(&place) || self.state.scope.rank_of(&place) >= it.1) {
             return self.record(var, None);
         }
-        let (view, offset) = self.address(access);
+        let (view, offset) = self.address(access, var.ty.scalar);
         let is_same = |it: &&Loaded| it.view == view && it.offset == offset && it.value.ty == var.ty;
         let value = match self.hoisted.iter().chain(&self.state.loads).find(is_same) {
             Some(earlier) => earlier.value,
@@ -190,7 +208,7 @@ impl Versioner<'_> {
     }
 
     pub(super) fn store(&mut self, access: &Access, value: &Expr) {
-        let (view, offset) = self.address(access);
+        let (view, offset) = self.address(access, value.scalar());
         let class = self.class_of(view);
         self.learnt.stored.insert(class);
         if value.scalar() != Scalar::Ptr && self.is_invariant(&Self::moved(view, &offset)) {

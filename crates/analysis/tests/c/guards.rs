@@ -186,3 +186,11 @@ fn a_subscript_that_an_inner_loop_picks_needs_no_test() {
         assert_eq!(case.launches_with(&[Number(9), floats(9), floats(9)]), 1);
     }
 }
+
+#[test]
+fn a_declared_length_is_tested_and_not_trusted() {
+    let case = Case::new("void f(int n, int m, int *k, int bins[m]) { for (int i = 0; i < n; i++) bins[k[i]]++; }");
+    for (declared, launches) in [(3, 1), (2, 0)] {
+        assert_eq!(case.launches_with(&[Number(3), Number(declared), ints([2, 0, 2]), ints([0; 3])]), launches);
+    }
+}

@@ -112,7 +112,27 @@ impl<'p, 'u> Lowering<'p, 'u> {
                 None => self.bound_by_limits(element, &pointer, &index, &stride),
             }
         }
+        if self.checks == Checks::Off {
+            self.note_declared_bytes(base, &pointer, &stride);
+        }
         Ok(pointer.moved(&apply(&index, Op::Mul, &stride)))
+    }
+
+    /// Notes the size of a parameter that is declared as an array, if the function can have it for nothing.
+    fn note_declared_bytes(&mut self, base: &Expr, pointer: &Pointer, stride: &ir::Expr) -> Option<()> {
+        let object = Some(&self.program[base.as_read()?]).filter(|object| object.is_stable())?;
+        let Form::Array(_, length) = object.declared_as.as_ref()?.form else { return None };
+        let view =
+            pointer.view.as_var().filter(|view| self.fixed.contains(view) && pointer.offset.as_int() == Some(0))?;
+        // The parameter of a helper may be any pointer of its caller.
+        (self.function[view].declared_bytes.is_none() && self.function[view].name == object.name).then_some(())?;
+        if let Length::Variable(id) = length {
+            self.derivation(id)?;
+        }
+        let (effects, length) = self.capture(Vec::new(), |this| Ok(this.length(length, base.span).ok())).ok()?;
+        let bytes = apply(&length.filter(|_| effects.is_empty())?, Op::Mul, stride);
+        self.function[view].declared_bytes = Some(bytes);
+        Some(())
     }
 
     /// The length of an array, unless programs commonly run past it on purpose.

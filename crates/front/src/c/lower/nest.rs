@@ -51,7 +51,10 @@ pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, request: &Req
     lowering.refuse_leaked_table()?;
 
     let candidates = imports.iter().map(|import| import.var).collect();
-    let live = flow::live_at_entry(&lowering.body, candidates, &lowering.function.results);
+    let mut live = flow::live_at_entry(&lowering.body, candidates, &lowering.function.results);
+    for bytes in lowering.function.variables.iter().filter_map(|it| it.declared_bytes.as_ref()) {
+        bytes.walk(&mut |node| live.extend(node.as_var()));
+    }
     let (mut entry, mut described) = (Vec::new(), HashSet::new());
     for import in imports {
         let object = lowering.program[import.object].clone();

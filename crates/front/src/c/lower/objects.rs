@@ -120,7 +120,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The expression of a variable length, if it still gives that length wherever the length is in scope.
-    fn derivation(&self, id: ObjectId) -> Option<Expr> {
+    pub(super) fn derivation(&self, id: ObjectId) -> Option<Expr> {
         let length = Some(&self.program[id]).filter(|object| object.storage == Storage::Length)?;
         let (_, formula) = length.initializer.as_ref()?.first()?;
         let mut holds = true;
