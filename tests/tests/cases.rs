@@ -104,6 +104,24 @@ fn cc_gives_them_for_neon() {
     answers_through_cc(Isa::Neon, false, false);
 }
 
+#[test]
+fn fast_maths_gives_the_same_bits_however_the_work_is_shared() {
+    let isa = *native_isas().last().unwrap();
+    let bench = Bench::new(isa, false).unwrap();
+    for_each_file(|file, problems| {
+        let executable = build(&bench, file, &mut loopcast_cc(&bench, isa, MathMode::Fast))?;
+        for (number, case) in file.cases.iter().enumerate().filter(|(_, case)| !case.is_slow) {
+            let answer = |threads: u32| {
+                let environment = ["LOOPCAST_THREADS", "LOOPCAST_SHUFFLE"].map(|name| (name, threads.to_string()));
+                executable.run(number, &[&case.call], &environment).map(|mut answers| answers.remove(0))
+            };
+            let alone = answer(1)?;
+            problems.extend([2, 5].into_iter().filter_map(|threads| difference(case, MathMode::Exact, answer(threads), &alone)));
+        }
+        Ok(())
+    });
+}
+
 /// Calls a function as `loopcast run` does, and adds the lines of the loops that were launched.
 fn run(file: &CaseFile, case: &Case, math: MathMode, launched: &mut Vec<u32>) -> Result<Answer, loopcast::Error> {
     let compiled = file.source.compile(&case.definition, Build::Tuned(math))?;
@@ -162,6 +180,7 @@ fn check_demands(file: &CaseFile, problems: &mut Vec<String>) -> Result<(), Stri
             let verdict = entry.report.verdict.name();
             let is_met = match word.as_str() {
                 "lanes" | "threads" => entry.done.iter().any(|done| done.starts_with(&format!("{word} across"))),
+                _ if word.starts_with('"') => entry.done.iter().any(|done| done.contains(word.trim_matches('"'))),
                 "not parallel" => verdict != "parallel",
                 _ => verdict == word,
             };

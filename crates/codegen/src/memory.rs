@@ -145,8 +145,8 @@ pub fn any_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
 #[derive(Clone)]
 pub struct Regions {
     pointers: Rc<BTreeMap<Var, Region>>,
-    /// The views that are used at several offsets. The guard lets two of the others be one array.
-    apart: Rc<BTreeSet<Var>>,
+    /// The offsets at which the launch used each view. The guard lets two be one array if they had one and the same.
+    offsets: Rc<BTreeMap<Var, BTreeSet<Poly>>>,
 }
 
 impl Regions {
@@ -156,8 +156,7 @@ impl Regions {
         for site in sites(body) {
             site.access.view.as_var().into_iter().for_each(|view| _ = offsets.entry(view).or_default().insert(site.offset.clone()));
         }
-        let apart = offsets.into_iter().filter(|(_, offsets)| offsets.len() > 1).map(|(view, _)| view);
-        Self { pointers: Rc::default(), apart: Rc::new(apart.collect()) }
+        Self { pointers: Rc::default(), offsets: Rc::new(offsets) }
     }
 
     /// These, and the pointers that `body` sets.
@@ -195,7 +194,8 @@ impl Regions {
         match (self.of(&a.access.view), self.of(&b.access.view)) {
             (Region::Unknown, _) | (_, Region::Unknown) => true,
             (Region::View(first), Region::View(second)) if first != second => {
-                a.offset == b.offset && !self.apart.contains(&first) && !self.apart.contains(&second)
+                let lone = |view: Var| self.offsets.get(&view).filter(|offsets| offsets.len() == 1);
+                a.offset == b.offset && lone(first).is_some() && lone(first) == lone(second)
             }
             (first, second) => first == second,
         }

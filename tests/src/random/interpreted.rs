@@ -117,7 +117,7 @@ pub fn lower(
     report: &mut Report,
 ) -> Result<Lowered, String> {
     let check = |function: &Function| check(&or_else(function, original), expectations, setup, None);
-    let mut lowered = schedule(plan, setup, &mut |_, _| {})?;
+    let mut lowered = schedule(plan, setup, &mut |pass, _| report.count(format!("pass: {pass}"), 1))?;
     if let Err(problem) = check(&lowered.function) {
         let mut culprit = None;
         schedule(plan, setup, &mut |pass, function| {
