@@ -44,6 +44,17 @@ fn typical_scope(scope: &Scope, hints: &[Poly], trips: &[Poly]) -> Scope {
     typical
 }
 
+/// Whether two accesses keep to different parts of a period, as fields of a struct do. It spares most proofs.
+fn are_interleaved(a: &Touch, b: &Touch) -> bool {
+    fn gcd(a: i128, b: i128) -> i128 {
+        if b == 0 { a.abs() } else { gcd(b, a % b) }
+    }
+    let steps = a.offset.terms().chain(b.offset.terms()).filter(|(atoms, _)| !atoms.is_empty());
+    let period = steps.fold(0, |period, (_, step)| gcd(period, step));
+    let lead = (a.offset.constant() - b.offset.constant()).checked_rem_euclid(period);
+    lead.is_some_and(|lead| lead >= b.bytes && lead + a.bytes <= period)
+}
+
 /// Whether an access may meet another in a later iteration of the outermost loop that both lists have.
 pub fn may_conflict(earlier: &Touch, later: &Touch) -> bool {
     Question::new(earlier, later).is_some_and(|mut question| question.settle(None).is_none())
@@ -53,7 +64,7 @@ impl Question {
     /// `None` if the two cannot conflict whatever their offsets. An access that is in no loop meets every iteration.
     pub fn new(earlier: &Touch, later: &Touch) -> Option<Self> {
         let is_shared = earlier.region == later.region && !matches!(earlier.region, Region::Private(_));
-        if !is_shared || !(earlier.writes || later.writes) {
+        if !is_shared || !(earlier.writes || later.writes) || are_interleaved(earlier, later) {
             return None;
         }
         let own = later.loops[0].0;

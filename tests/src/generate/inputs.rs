@@ -114,13 +114,16 @@ impl Maker<'_> {
             let mut limits = nests.chain(program.arrays.iter().map(|array| (array.extents.clone(), room)));
             let volume =
                 |extents: &Vec<Extent>| extents.iter().map(|it| self.extent(it).max(1) as f64).product::<f64>();
-            let Some((extents, _)) = limits.find(|(extents, limit)| volume(extents) > *limit) else { break };
-            let sizes: Vec<usize> = extents.iter().flat_map(|it| [it.size].into_iter().chain(it.other)).collect();
+            let can_shrink = |size: &usize| program.numbers[*size].role == Role::Length && self.values[*size] > 3;
+            let too_large = limits.find_map(|(extents, limit)| {
+                let sizes = extents.iter().flat_map(|it| [it.size].into_iter().chain(it.other));
+                Some(sizes.filter(can_shrink).collect::<Vec<_>>())
+                    .filter(|it| !it.is_empty() && volume(&extents) > limit)
+            });
+            let Some(sizes) = too_large else { break };
             let (first, second) = (self.pick(&sizes), self.pick(&sizes));
             let size = if self.values[first] > self.values[second] { first } else { second };
-            if program.numbers[size].role == Role::Length && self.values[size] > 3 {
-                self.values[size] = self.length(self.values[size] * 3 / 4).max(2);
-            }
+            self.values[size] = self.length(self.values[size] * 3 / 4).max(2);
         }
     }
 

@@ -41,7 +41,10 @@ impl Generator {
         replaceable(match self.random.u32(..100) {
             0..45 => {
                 let sign = self.pick(&["+", "+", "-", "*"]);
-                format!("({} {sign} {})", self.value(ty, depth), self.value(ty, depth))
+                let left = self.value(ty, depth);
+                // gcc folds `0.0 - (double)i` to a negation, which gives a zero the wrong sign.
+                let sign = if sign == "-" && left.contains("0.0") { "+" } else { sign };
+                format!("({left} {sign} {})", self.value(ty, depth))
             }
             45..52 => format!("({} ? {} : {})", self.condition(0), self.value(ty, depth), self.value(ty, 0)),
             52..57 => format!("{}({}, {})", self.pick(&["MIN", "MAX"]), self.value(ty, depth), self.value(ty, 0)),

@@ -196,7 +196,7 @@ impl<'a> Batch<'a> {
         survivor.nests = outlined.nests.iter().collect();
         let lower = |nest: &Nest| {
             let plan = generate::plan(&nest.function, self.setup.math).map_err(|error| error.to_string())?;
-            interpreted::schedule(&plan, &self.setup, &mut |_, _| {})
+            interpreted::schedule(&plan, self.setup, &mut |_, _| {})
         };
         survivor.lowered = outlined.nests.iter().map(lower).collect::<Result<_, _>>().map_err(at(Stage::Compiled))?;
         Ok(())

@@ -61,6 +61,12 @@ impl Poly {
         self.0.keys().all(Vec::is_empty).then(|| self.constant())
     }
 
+    /// Whether the two have the same terms but for their constants.
+    pub fn differs_by_constant(&self, other: &Self) -> bool {
+        let varies = |(atoms, _): &(&[Expr], i128)| !atoms.is_empty();
+        self.terms().filter(varies).eq(other.terms().filter(varies))
+    }
+
     /// Whether this is the constant 0.
     pub fn is_zero(&self) -> bool {
         self.0.is_empty()

@@ -135,7 +135,8 @@ impl Scope {
 
     /// Notes that a polynomial is not negative.
     pub fn add_fact(&mut self, fact: Poly) {
-        if fact.as_constant().is_some_and(|value| value >= 0) || self.facts.iter().any(|known| **known == fact) {
+        let is_implied = |known: &Rc<Poly>| known.constant() <= fact.constant() && known.differs_by_constant(&fact);
+        if fact.as_constant().is_some_and(|value| value >= 0) || self.facts.iter().any(is_implied) {
             return;
         }
         let both_hold = fact.atoms().into_iter().find_map(|atom| {
@@ -147,6 +148,7 @@ impl Scope {
             Some((atom, sides)) => sides.iter().for_each(|side| self.add_fact(fact.with_atom(atom, &Poly::of(side)))),
             None if fact.fits(100) => {
                 self.narrow(&fact);
+                self.facts.retain(|weaker| !weaker.differs_by_constant(&fact));
                 self.facts.push(Rc::new(fact));
             }
             None => {}

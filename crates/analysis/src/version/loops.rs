@@ -161,7 +161,10 @@ impl Versioner<'_> {
         self.leave(before, &source, counted.remove(0));
 
         // Outer loops can only step by a plain count.
-        if inductions.len() > 1 && self.is_invariant(&trips.expr()) && self.guard.scope.allows(&[trips.clone()]) {
+        if inductions.len() > 1
+            && self.is_invariant(&trips.expr())
+            && self.guard.scope.allows(std::slice::from_ref(&trips))
+        {
             self.guard.at_least_zero(&trips);
         }
         let is_plain = self.is_invariant(&trips.expr()) && self.guard.scope.proves(&trips);

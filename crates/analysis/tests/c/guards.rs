@@ -194,3 +194,14 @@ fn a_declared_length_is_tested_and_not_trusted() {
         assert_eq!(case.launches_with(&[Number(3), Number(declared), ints([2, 0, 2]), ints([0; 3])]), launches);
     }
 }
+
+#[test]
+fn checks_that_differ_by_a_constant_are_one_test() {
+    let stores: String = (0..100).map(|at| format!("a[i * 100 + {at}] = a[i * 100 + {}];", (at + 1) % 100)).collect();
+    let source = format!("void f(int n, float *a) {{ for (int i = 0; i < n; i++) {{ {stores} }} }}");
+    let case = Case::with(&source, MathMode::Exact, Checks::On);
+    let mut tests = 0;
+    loopcast_ir::visit::statements(&case.plan.host.body, &mut |stmt| tests += usize::from(is_requirement(stmt)));
+    assert!(tests < 20, "{tests}");
+    assert_eq!(case.launches_with(&[Number(3), floats(300)]), 1);
+}
