@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 
+use super::loops::Range;
 use super::{Loaded, Versioner};
-use crate::rewrite::{may_trap, substitute_in};
+use crate::rewrite::{jumps_out, may_trap, substitute_in};
 use crate::symbolic::{Poly, Ranges, Side};
 
 /// A table with more or larger numbers is taken for data, and not for a list of offsets.
@@ -150,10 +151,8 @@ impl Versioner<'_> {
         let value = match self.hoisted.iter().chain(&self.state.loads).find(is_same) {
             Some(earlier) => earlier.value,
             None => {
-                let value = self.function.var_like(var, var.ty);
-                let place = Access { origin: access.origin.clone(), ..Access::new(view.into(), offset.expr()) };
-                let stmt = Stmt::Assign(value, Expr::load(var.ty, place));
-                let loaded = Loaded { view, offset, value };
+                let (stmt, loaded) = self.new_load(var, access, view, offset);
+                let value = loaded.value;
                 if self.depth == 0 && self.state.out.is_empty() || self.prepare_to_hoist(&loaded) {
                     self.guard.stmts.push(stmt);
                     self.hoisted.push(loaded);
@@ -166,6 +165,44 @@ impl Versioner<'_> {
             }
         };
         self.assign(var, value.into());
+    }
+
+    /// Has the guard do the loads that every iteration of a loop does alike, since one may be a step, as in
+    /// `p += image->stride`. Returns whether there was one.
+    pub(super) fn hoist_steps(&mut self, body: &[Stmt], range: Range) -> bool {
+        if self.trial.is_some() || jumps_out(body) {
+            return false;
+        }
+        let (assigned, before, outside) = (visit::assigned(body), self.hoisted.len(), self.state.reached.clone());
+        self.state.reached.iter_mut().for_each(|loops| loops.push(range.clone()));
+        for stmt in body {
+            let is_fixed = |it: &&Expr| {
+                !it.reads_any(|var| assigned.contains(&var)) && self.is_invariant(&self.resolved(it)) && !may_trap(it)
+            };
+            match stmt {
+                Stmt::Check(_) if stmt.expressions().iter().take(1).all(is_fixed) => self.statement(stmt),
+                Stmt::Check(_) => break,
+                Stmt::Assign(var, value) if stmt.expressions().iter().all(is_fixed) => {
+                    let Some(access) = value.as_load() else { continue };
+                    let (view, offset) = self.address(access, var.ty.scalar);
+                    let (load, loaded) = self.new_load(*var, access, view, offset);
+                    let is_new = !self.hoisted.iter().any(|it| it.view == view && it.offset == loaded.offset);
+                    if is_new && self.prepare_to_hoist(&loaded) {
+                        self.guard.stmts.push(load);
+                        self.hoisted.push(loaded);
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.state.reached = self.state.reached.take().and(outside);
+        self.hoisted.len() > before
+    }
+
+    fn new_load(&mut self, like: Var, access: &Access, view: Var, offset: Poly) -> (Stmt, Loaded) {
+        let value = self.function.var_like(like, like.ty);
+        let place = Access { origin: access.origin.clone(), ..Access::new(view.into(), offset.expr()) };
+        (Stmt::Assign(value, Expr::load(like.ty, place)), Loaded { view, offset, value })
     }
 
     /// Whether the guard may do this load. If so, it now requires that the nest would have done it.

@@ -34,7 +34,7 @@ struct Trial {
 }
 
 /// A counter, its start and its end.
-type Range = (Var, Poly, Poly);
+pub(super) type Range = (Var, Poly, Poly);
 
 /// How a loop is counted.
 struct Count {
@@ -106,8 +106,16 @@ impl Versioner<'_> {
         self.run_invariant_header(body);
         let counter = self.function.var("counter", Scalar::Index);
         let carried = self.carried_by(body);
-        let Trial { inductions, laggards, tests } = self.try_out(body, &carried);
-        let count = self.count(counter, body, &inductions, &tests);
+        let mut trial = self.try_out(body, &carried);
+        let count = self.count(counter, body, &trial.inductions, &trial.tests);
+        let is_unexplained = |var: &Var| !var.ty.scalar.is_float() && trial.inductions.iter().all(|it| it.var != *var);
+        if let Some(count) = count.as_ref().filter(|_| carried.iter().any(is_unexplained)) {
+            let rest = body.iter().enumerate().filter(|it| !count.exits.contains(&it.0)).map(|it| it.1.clone());
+            if self.hoist_steps(&rest.collect::<Vec<_>>(), (counter, 0.into(), count.trips.clone())) {
+                trial = self.try_out(body, &carried);
+            }
+        }
+        let Trial { inductions, laggards, .. } = trial;
 
         let out = std::mem::take(&mut self.state.out);
         let before = State { out, ..self.state.clone() };

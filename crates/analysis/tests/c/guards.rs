@@ -205,3 +205,15 @@ fn checks_that_differ_by_a_constant_are_one_test() {
     assert!(tests < 20, "{tests}");
     assert_eq!(case.launches_with(&[Number(3), floats(300)]), 1);
 }
+
+#[test]
+fn a_step_may_come_from_memory() {
+    let source = "typedef struct { int h, w, stride; } shape;
+        void f(const shape *s, float *p) {
+            for (int y = 0; y < s->h; y++) { for (int x = 0; x < s->w; x++) p[x] += 1; p += s->stride; } }";
+    for case in both_paths(source) {
+        assert_eq!(case.launches_with(&[ints([3, 4, 5]), floats(15)]), 1);
+        assert_eq!(case.launches_with(&[ints([3, 4, 2]), floats(15)]), 0);
+        assert_eq!(case.launches_with(&[ints([0, 4]), floats(1)]), 0);
+    }
+}
