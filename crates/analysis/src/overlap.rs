@@ -174,9 +174,7 @@ fn may_be_same(a: &Use, b: &Use) -> bool {
     let all: Vec<_> = a.touches.iter().chain(&b.touches).collect();
     let model = all[0];
     let is_alike = |it: &&&Touch| (&it.offset, it.bytes, &it.loops) == (&model.offset, model.bytes, &model.loops);
-    if model.loops.is_empty()
-        || !all.iter().all(|it| is_alike(it))
-        || model.offset.reads_any(|var| model.scope.is_data(var, 1))
+    if model.loops.is_empty() || !all.iter().all(is_alike) || model.offset.reads_any(|var| model.scope.is_data(var, 1))
     {
         return false;
     }

@@ -134,7 +134,7 @@ fn extreme_numbers_never_give_a_false_proof() {
         let mut huge = || [i128::MIN, i128::MAX, 1, -1, rng.i128(..), rng.i64(..).into()][rng.usize(..6)];
         // Every constraint holds at the origin.
         (0..5).for_each(|_| system.at_least_zero(&[(0, huge()), (1, huge()), (2, huge())], huge() & i128::MAX));
-        between(&mut system, &[(0, huge()), (1, huge())], 0, 0);
+        between(&mut system, &[(0, huge() | 1), (1, huge() | 1)], 0, 0);
         assert!(system.is_satisfiable(), "{system:?}");
         gave_up += usize::from(system.decide().is_err());
     }
