@@ -132,9 +132,7 @@ impl Estimator {
                     self.count(second, share * shares[1], tally);
                 }
                 Stmt::Transpose(it) => {
-                    let (registers, columns) = (prices::registers(it.ty, self.isa), self.sizes.value(&it.count));
-                    let rounds = (f64::from(it.ty.lanes) / registers).log2();
-                    tally.serial += share * registers * (LOOP_START + (columns + 4.0) * (2.5 + 0.6 * rounds));
+                    tally.serial += share * prices::transpose(it.ty, self.sizes.value(&it.count), self.isa);
                 }
                 Stmt::Local(view, bytes, body) => {
                     self.locals.insert(*view, self.sizes.value(bytes));

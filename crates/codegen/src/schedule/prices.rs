@@ -69,6 +69,13 @@ pub fn latency(node: &Expr) -> f64 {
     }
 }
 
+/// The cycles that moving so many columns between rows and vectors takes.
+pub fn transpose(ty: Type, columns: f64, isa: Isa) -> f64 {
+    let rounds = (f64::from(ty.lanes) / registers(ty, isa)).log2();
+    let each = (1.0 + 0.5 * rounds) * if isa == Isa::Avx512 { 1.65 } else { 1.0 };
+    registers(ty, isa) * (columns + 5.0) * each
+}
+
 /// The constant distance between the lanes of an access, in elements.
 pub fn stride(access: &Access, element: Scalar) -> Option<i128> {
     let (Op::Ramp, [_, step]) = access.offset.as_op().filter(|_| !access.view.ty().is_vector())? else { return None };
