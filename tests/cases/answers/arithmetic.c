@@ -50,7 +50,7 @@ void specials(int n, const float x[n], float y[n], int is_nan[n]) {
 
 // inputs: n = 100003; at = if(i % 7, below(2000) - 500, 1073741824)
 void guarded_load(int n, const int at[n], const float table[1000], float y[n]) {
-  for (int i = 0; i < n; i++) // parallel, lanes, threads
+  for (int i = 0; i < n; i++) // parallel, threads
     y[i] = at[i] >= 0 && at[i] < 1000 && table[at[i]] > 0.5f ? table[at[i]] : -1;
 }
 

@@ -1,6 +1,7 @@
 //! Runs the random-program test. Each batch has a process of its own, so that nothing in it can end the run.
 
 use std::fs;
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
@@ -50,6 +51,9 @@ struct Arguments {
     /// Leave out compiled code, and so run much faster
     #[arg(long)]
     interpret: bool,
+    /// Compile only one batch of 20 programs in so many, and interpret the others
+    #[arg(long, default_value = "1")]
+    compile_every: NonZeroU64,
     /// Leave out the passes too, and so test only the front end and analysis
     #[arg(long)]
     plan: bool,
@@ -91,13 +95,15 @@ impl Arguments {
 /// Tests seeds of one batch, and prints failures and counts for [`supervise`].
 fn work(arguments: &Arguments, seeds: Range<u64>) {
     let setup = Setup::of(seeds.start, &arguments.options());
+    let is_compiled = !arguments.interpret && (seeds.start / BATCH) % arguments.compile_every == 0;
     let programs: Vec<Program> = seeds.map(|seed| setup.program(seed)).collect();
-    let last = match (arguments.plan, arguments.interpret) {
+    let last = match (arguments.plan, is_compiled) {
         (true, _) => Stage::Plan,
-        (_, true) => Stage::Passes,
+        (_, false) => Stage::Passes,
         _ => Stage::Compiled,
     };
     let mut report = check(&programs, &setup, last);
+    report.count("programs compiled", if last == Stage::Compiled { programs.len() } else { 0 });
     for failure in std::mem::take(&mut report.failures) {
         let program = setup.program(failure.seed);
         let (program, Failure { stage, message, .. }) =

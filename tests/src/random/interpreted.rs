@@ -98,10 +98,10 @@ pub fn plan(
     Ok(plan)
 }
 
-/// Runs the passes. Three functions in four get a schedule that is picked at random, and not by its cost.
+/// Runs the passes. Seven functions in eight get a schedule that is picked at random, and not by its cost.
 pub fn schedule(plan: &Plan, setup: &Setup, watch: &mut dyn FnMut(&str, &Function)) -> Result<Lowered, String> {
     let seed = plan.host.variables.len() as u64;
-    let lowered = match seed % 4 {
+    let lowered = match seed % 8 {
         0 => return generate::lower(plan, setup.isa, watch).map_err(|error| error.to_string()),
         _ => generate::guarded("code generation", || lower_at_random(plan, setup.isa, seed, watch)),
     };

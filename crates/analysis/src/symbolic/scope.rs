@@ -114,11 +114,21 @@ impl Scope {
 
     /// Notes that a variable has a new value.
     pub fn define(&mut self, var: Var, range: Option<Range>) {
-        self.facts.retain(|fact| !fact.reads(var));
-        self.limits.retain(|atom, _| !atom.reads(var));
-        self.truths.retain(|truth| !truth.reads(var));
+        self.unlearn(|expr| expr.reads(var));
+        self.rank_anew(var, range);
+    }
+
+    /// Drops all that is known of the expressions that have changed.
+    fn unlearn(&mut self, has_changed: impl Fn(&Expr) -> bool) {
+        let is_stale = |poly: &Poly| poly.terms().any(|(atoms, _)| atoms.iter().any(&has_changed));
+        self.facts.retain(|fact| !is_stale(fact));
+        self.limits.retain(|atom, _| !has_changed(atom));
+        self.truths.retain(|truth| !has_changed(truth));
+        self.loaded.values_mut().for_each(|(_, offset)| _ = offset.take_if(|offset| is_stale(offset)));
+    }
+
+    fn rank_anew(&mut self, var: Var, range: Option<Range>) {
         self.loaded.remove(&var);
-        self.loaded.values_mut().for_each(|(_, offset)| _ = offset.take_if(|offset| offset.reads(var)));
         self.ranks += 1;
         self.defined.insert(var, Definition { rank: self.ranks, range, is_counter: false });
     }
@@ -242,7 +252,11 @@ impl Scope {
 
     /// Notes that the variables which `body` assigns may hold anything.
     pub fn forget(&mut self, body: &[Stmt]) {
-        visit::assigned(body).into_iter().for_each(|var| self.define(var, None));
+        let assigned = visit::assigned(body);
+        if !assigned.is_empty() {
+            self.unlearn(|expr| expr.reads_any(|var| assigned.contains(&var)));
+            assigned.into_iter().for_each(|var| self.rank_anew(var, None));
+        }
     }
 
     /// Moves to the place after a statement.

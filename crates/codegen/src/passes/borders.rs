@@ -15,7 +15,7 @@ use crate::place::Place;
 use crate::sizes::Sizes;
 
 /// A larger loop is not worth three copies.
-const HEAVIEST: usize = 6000;
+const HEAVIEST: usize = 4000;
 /// The share of a loop that a border of unknown width is taken to be.
 const BORDER_SHARE: f64 = 1.0 / 16.0;
 

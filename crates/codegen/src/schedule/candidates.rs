@@ -153,6 +153,10 @@ impl Scheduler<'_> {
         let longest = tile.rows().map_or(1, |rows| length(rows).as_constant().unwrap_or(i128::MAX));
         let fits = |rows: &i64| *rows as usize * weight(&tile.band.body) <= HEAVIEST && i128::from(*rows) <= longest;
         let counts: Vec<_> = if tile.rows().is_some() { ROW_COUNTS.into_iter().filter(fits).collect() } else { vec![1] };
+        let counts = match &mut self.cx.dice {
+            Some(dice) => Vec::from_iter(dice.choice(&counts[..counts.len().min(2)]).copied()),
+            None => counts,
+        };
         let mut best: Option<(Schedule, Draft, Widths)> = None;
         for rows in counts {
             let mut is_improving = false;
@@ -163,7 +167,7 @@ impl Scheduler<'_> {
                     best = Some((own, draft, widths));
                 }
             }
-            if !is_improving {
+            if !is_improving || self.fuel == 0 {
                 break;
             }
         }

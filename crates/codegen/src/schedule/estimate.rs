@@ -96,7 +96,7 @@ impl Estimator {
         let busy = overlapped(tally.arithmetic, tally.memory) + 0.4;
         let (depth, carried) = if is_innermost { chains(body) } else { (0.0, 0.0) };
         let waiting = carried.max(depth * busy / (busy + WINDOW));
-        let crowding = 1.0 + 0.04 * tally.streams.len().saturating_sub(PREFETCHED_STREAMS) as f64;
+        let crowding = 1.0 + 0.1 * tally.streams.len().saturating_sub(PREFETCHED_STREAMS) as f64;
         overlapped(overlapped(busy, waiting), crowding * tally.streamed / STREAMED_PER_CYCLE) + tally.serial
     }
 

@@ -27,6 +27,8 @@ const COSTLY_INSTRUCTIONS: f64 = 2500.0;
 /// A loop that takes less than this share of a kernel's time stays as it is.
 const NEGLIGIBLE: f64 = 0.04;
 
+/// The nodes of candidates after which the search for one kernel stops, so that a huge one still compiles quickly.
+const FUEL: usize = 120_000;
 /// A scalar loop of so few nodes and so many iterations is unrolled.
 const TINY: usize = 30;
 const LONG: f64 = 200.0;
@@ -52,10 +54,12 @@ struct Scheduler<'a> {
     sizes: Sizes,
     /// The cycles that hotter loops take for each run of the one that is being scheduled.
     elsewhere: f64,
+    /// The nodes that may still be generated. Hot and inner loops come first, so they get the most.
+    fuel: usize,
 }
 
 pub fn choose(kernel: &mut Kernel, cx: &mut Context) {
-    let mut scheduler = Scheduler { cx, kernel, sizes: kernel.sizes.within(&kernel.body), elsewhere: 0.0 };
+    let mut scheduler = Scheduler { cx, kernel, sizes: kernel.sizes.within(&kernel.body), elsewhere: 0.0, fuel: FUEL };
     let before = scheduler.cycles(&kernel.body);
     let mut best = scheduler.body(kernel.body.clone(), &kernel.place());
     scheduler.provide_for_short_loops(&mut best);
@@ -76,9 +80,9 @@ impl Scheduler<'_> {
         self.sizes = self.sizes.with_short(&length, SHORT)?;
         self.sizes.cut(self.kernel.launch.range, &self.kernel.start, &self.kernel.end);
         let (kept, plain) = (self.cycles(&best.stmts), self.cycles(&self.kernel.body));
-        (kept > 0.7 * plain || self.cx.dice.is_some()).then_some(())?;
+        (self.cx.dice.as_mut().map_or(kept > 0.7 * plain, |dice| dice.u32(..8) == 0) && self.fuel > 0).then_some(())?;
         let other = self.body(self.kernel.body.clone(), &self.kernel.place());
-        (other.cycles < 0.45 * kept || self.cx.dice.as_mut().is_some_and(|dice| dice.u32(..4) == 0)).then_some(())?;
+        (other.cycles < 0.45 * kept || self.cx.dice.is_some()).then_some(())?;
         let is_short = (-length + SHORTEST_WITH_LANES - 1).not_negative();
         let when = format!("if an inner loop has fewer than {SHORTEST_WITH_LANES} iterations");
         best.notes.extend(other.notes.into_iter().map(|(origin, what)| (origin, format!("{what}, {when}"))));
@@ -87,11 +91,12 @@ impl Scheduler<'_> {
     }
 
     fn priced(&mut self, stmts: Vec<Stmt>, notes: Vec<(Origin, String)>, grain: Grain) -> Schedule {
+        self.fuel = self.fuel.saturating_sub(weight(&stmts));
         let cycles = self.cycles(&stmts);
         let bulk = 1.0 + estimate::instructions(&stmts, self.cx.isa) / COSTLY_INSTRUCTIONS;
         let score = self.cx.dice.as_mut().map_or((cycles + self.elsewhere) * bulk, |dice| dice.f64());
         let score = match std::env::var("FORCE") { Ok(f) => { let t: String = notes.iter().map(|it| format!("{}:{};", it.0.0.as_ref().map_or(0, |s| s.line), it.1.replace("lanes across this loop, ", "L"))).collect(); let n = f.split(',').filter(|p| t.contains(p)).count(); score * 0.2f64.powi(n as i32) } _ => score }; // DBG
-        if std::env::var("DBG").is_ok() { eprintln!("DBG {cycles:.0} bulk {bulk:.2} score {score:.0} {:?}", notes.iter().map(|it| format!("{}:{}", it.0.0.as_ref().map_or(0, |s| s.line), &it.1[..it.1.len().min(28)])).collect::<Vec<_>>()); }
+        if std::env::var("DBG").is_ok() { eprintln!("DBG fuel {} {cycles:.0} bulk {bulk:.2} score {score:.0} {:?}", self.fuel, notes.iter().map(|it| format!("{}:{}", it.0.0.as_ref().map_or(0, |s| s.line), &it.1[..it.1.len().min(28)])).collect::<Vec<_>>()); }
         Schedule { stmts, cycles, score, notes, grain, length: None }
     }
 
@@ -122,14 +127,16 @@ impl Scheduler<'_> {
 
     fn best(&mut self, it: &For, place: &Place) -> Schedule {
         self.sizes.enter(it);
-        let mut tiles = if self.cx.isa == Isa::Scalar { Vec::new() } else { self.tiles(it, place) };
+        let tiles = if self.cx.isa == Isa::Scalar { Vec::new() } else { self.tiles(it, place) };
         if let Some(dice) = &mut self.cx.dice {
             let tile = dice.choice(tiles).filter(|_| dice.u32(..4) > 0);
             return tile.and_then(|tile| self.search(&tile, 0.0, place)).unwrap_or_else(|| self.in_order(it, place));
         }
         let mut best = self.in_order(it, place);
-        tiles.retain(|_| best.cycles > NEGLIGIBLE * self.elsewhere);
         for tile in tiles {
+            if best.cycles < NEGLIGIBLE * self.elsewhere || self.fuel == 0 {
+                break;
+            }
             // What is only a little better on paper is not worth the risk.
             if let Some(own) = self.search(&tile, best.score, place).filter(|own| own.score < 0.98 * best.score) {
                 best = own;
