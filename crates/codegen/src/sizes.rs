@@ -112,12 +112,17 @@ impl Sizes {
         guess(expr, &|var| self.values.get(&var).copied().unwrap_or(ROW))
     }
 
+    /// Whether the data decides a loop's length.
+    pub fn is_ragged(&self, it: &For) -> bool {
+        length(it).reads_any(|var| self.data.contains(&var))
+    }
+
     /// The typical number of a loop's iterations, averaged over lengths that its step does not divide.
     pub fn trips(&self, it: &For) -> f64 {
         let (length, step) = (length(it), it.step as f64);
         match length.as_constant() {
             Some(length) => (length as f64 / step).ceil().max(0.0),
-            None if length.reads_any(|var| self.data.contains(&var)) => {
+            None if self.is_ragged(it) => {
                 let mut group = None;
                 it.start.walk(&mut |node| group = node.as_op().filter(|it| it.0 == Op::Rem).and_then(|it| it.1[1].as_int()).or(group));
                 match group {

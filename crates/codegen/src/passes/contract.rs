@@ -1,13 +1,26 @@
 //! Fusing multiplies with adds. It comes before loops are copied, so that every copy rounds alike.
 
-use loopcast_ir::{Expr, MathMode, Op, visit};
+use loopcast_ir::{Expr, MathMode, Op, Stmt};
 
 use crate::kernel::Kernel;
 use crate::pipeline::Context;
+use crate::sizes::Sizes;
 
 pub fn multiply_adds(kernel: &mut Kernel, cx: &mut Context) {
     if cx.math == MathMode::Fast && cx.isa.has_fma() {
-        visit::replace(&mut kernel.body, &mut |expr| Some(contracted(expr)));
+        let sizes = kernel.sizes.within(&kernel.body);
+        fuse(&mut kernel.body, &sizes, false);
+    }
+}
+
+fn fuse(body: &mut [Stmt], sizes: &Sizes, is_ragged: bool) {
+    for stmt in body {
+        // A loop whose length the data decides seldom gets lanes, and then its sum waits longer for a fused add.
+        if !(is_ragged && matches!(stmt, Stmt::Assign(var, value) if value.reads(*var))) {
+            stmt.expressions_mut().into_iter().for_each(|expr| *expr = contracted(expr));
+        }
+        let is_ragged = if let Stmt::For(it) = stmt { sizes.is_ragged(it) } else { is_ragged };
+        stmt.bodies_mut().into_iter().for_each(|inner| fuse(inner, sizes, is_ragged));
     }
 }
 

@@ -95,8 +95,6 @@ impl Scheduler<'_> {
         let cycles = self.cycles(&stmts);
         let bulk = 1.0 + estimate::instructions(&stmts, self.cx.isa) / COSTLY_INSTRUCTIONS;
         let score = self.cx.dice.as_mut().map_or((cycles + self.elsewhere) * bulk, |dice| dice.f64());
-        let score = match std::env::var("FORCE") { Ok(f) => { let t: String = notes.iter().map(|it| format!("{}:{};", it.0.0.as_ref().map_or(0, |s| s.line), it.1.replace("lanes across this loop, ", "L"))).collect(); let n = f.split(',').filter(|p| t.contains(p)).count(); score * 0.2f64.powi(n as i32) } _ => score }; // DBG
-        if std::env::var("DBG").is_ok() { eprintln!("DBG fuel {} {cycles:.0} bulk {bulk:.2} score {score:.0} {:?}", self.fuel, notes.iter().map(|it| format!("{}:{}", it.0.0.as_ref().map_or(0, |s| s.line), &it.1[..it.1.len().min(28)])).collect::<Vec<_>>()); }
         Schedule { stmts, cycles, score, notes, grain, length: None }
     }
 

@@ -104,6 +104,6 @@ pub fn memory(access: &Access, ty: Type, writes: bool, isa: Isa) -> f64 {
             (whole * (1.0 + each * stride as f64)).min(singly) + for_mask
         }
         _ if matches!(access.offset.as_op(), Some((Op::Ramp, _))) => singly + for_mask,
-        _ => singly * 1.3 + for_mask,
+        _ => singly * 2.2 + for_mask,
     }
 }
