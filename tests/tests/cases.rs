@@ -116,7 +116,9 @@ fn fast_maths_gives_the_same_bits_however_the_work_is_shared() {
                 executable.run(number, &[&case.call], &environment).map(|mut answers| answers.remove(0))
             };
             let alone = answer(1)?;
-            problems.extend([2, 5].into_iter().filter_map(|threads| difference(case, MathMode::Exact, answer(threads), &alone)));
+            problems.extend(
+                [2, 5].into_iter().filter_map(|threads| difference(case, MathMode::Exact, answer(threads), &alone)),
+            );
         }
         Ok(())
     });

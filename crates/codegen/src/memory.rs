@@ -154,7 +154,11 @@ impl Regions {
     pub fn of_launch(body: &[Stmt]) -> Self {
         let mut offsets: BTreeMap<Var, BTreeSet<Poly>> = BTreeMap::new();
         for site in sites(body) {
-            site.access.view.as_var().into_iter().for_each(|view| _ = offsets.entry(view).or_default().insert(site.offset.clone()));
+            site.access
+                .view
+                .as_var()
+                .into_iter()
+                .for_each(|view| _ = offsets.entry(view).or_default().insert(site.offset.clone()));
         }
         Self { pointers: Rc::default(), offsets: Rc::new(offsets) }
     }

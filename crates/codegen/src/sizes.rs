@@ -89,7 +89,8 @@ impl Sizes {
     /// The same guesses, but with a length made short by the symbol that makes it long.
     pub fn with_short(&self, length: &Poly, trips: f64) -> Option<Self> {
         let symbols = variables(&length.partition(|_, coefficient| coefficient > 0).0);
-        let largest = symbols.into_iter().max_by(|a, b| self.value(&(*a).into()).total_cmp(&self.value(&(*b).into())))?;
+        let largest =
+            symbols.into_iter().max_by(|a, b| self.value(&(*a).into()).total_cmp(&self.value(&(*b).into())))?;
         let mut sizes = self.clone();
         while sizes.value(&length.expr()) > trips && sizes.value(&largest.into()) >= 1.0 {
             sizes.set(largest, (sizes.value(&largest.into()) * 0.9).floor());
@@ -124,7 +125,9 @@ impl Sizes {
             Some(length) => (length as f64 / step).ceil().max(0.0),
             None if self.is_ragged(it) => {
                 let mut group = None;
-                it.start.walk(&mut |node| group = node.as_op().filter(|it| it.0 == Op::Rem).and_then(|it| it.1[1].as_int()).or(group));
+                it.start.walk(&mut |node| {
+                    group = node.as_op().filter(|it| it.0 == Op::Rem).and_then(|it| it.1[1].as_int()).or(group)
+                });
                 match group {
                     Some(group) => ((group as f64 / 2.0).min(RAGGED_TRIPS) + (step - 1.0) / 2.0) / step,
                     None => (RAGGED_TRIPS - (step - 1.0) / 2.0).max(0.0) / step,

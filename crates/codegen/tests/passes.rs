@@ -66,7 +66,8 @@ fn the_rows_of_a_separable_stencil_are_summed_once_for_several_outputs() {
             for (int i = 0; i < 5; i++) for (int j = 0; j < 5; j++) sum += weight[i] * weight[j] * a[y + i - 2][x + j - 2];
             b[y][x] = sum >> 8; } }";
     let body = hot_loop(&kernel(source, MathMode::Exact));
-    let (rows, products) = (stores(&body), count(&body, |node| node.ty().is_vector() && matches!(node.as_op(), Some((Op::Mul, _)))));
+    let (rows, products) =
+        (stores(&body), count(&body, |node| node.ty().is_vector() && matches!(node.as_op(), Some((Op::Mul, _)))));
     assert!(rows >= 4, "{rows} rows");
     assert_eq!((loads(&body), products), (5 * (rows + 4), 2 * (rows + 4) + 2 * rows));
 }
@@ -105,11 +106,14 @@ fn only_fast_maths_fuses_inlines_and_takes_reciprocals() {
     let source = source.replace("a[i] / s", "expf(a[i])");
     let is_always_called = |math| {
         let is_call = |node: &Expr| matches!(node.as_op(), Some((Op::Math(MathFn::Exp), _)));
-        let unconditional: Vec<_> = hot_loop(&kernel(&source, math)).into_iter().filter(|it| it.bodies().is_empty()).collect();
+        let unconditional: Vec<_> =
+            hot_loop(&kernel(&source, math)).into_iter().filter(|it| it.bodies().is_empty()).collect();
         count(&unconditional, is_call) > 0
     };
     assert!(!is_always_called(MathMode::Fast));
-    assert!(count(&kernel(&source, MathMode::Exact), |node| matches!(node.as_op(), Some((Op::Math(MathFn::Exp), _)))) > 0);
+    assert!(
+        count(&kernel(&source, MathMode::Exact), |node| matches!(node.as_op(), Some((Op::Math(MathFn::Exp), _)))) > 0
+    );
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub enum Stmt {
     /// A counted loop.
     For(For),
     /// Points a variable at so many fresh bytes (`I64` or `Index`), aligned to 64, while the body runs.
-    /// Where there is no memory, it fails the enclosing `Attempt`, or without one ends the program.
+    /// Where there is no memory, it fails the enclosing `Attempt`. In a chunk, or without one, it ends the program.
     Local(Var, Expr, Vec<Stmt>),
     /// Ends the call with an error unless a condition holds.
     Check(Check),

@@ -81,19 +81,22 @@ fn halve(function: &mut Function, reduction: &Reduction, vectors: &mut BTreeMap<
     let wide = vectors.clone();
     let halves = |var: Var| [Op::LowHalf, Op::HighHalf].map(|op| Expr::op(op, [wide[&var].into()]));
     let mut stmts = Vec::new();
-    let merge: Box<dyn Fn(&Expr, &Expr) -> Expr> = match reduction {
-        Reduction::Choice { key, payload } => {
-            let [low_at, high_at] = halves(payload[payload.len() - 1]);
-            let is_later = low_at.with(Op::Lt, &high_at);
-            let high_wins = key.map_or(is_later.clone(), |(key, beats)| {
-                let [low, high] = halves(key);
-                is_later.select(&wins(beats, &high, &low), &wins(beats, &low, &high).inverted())
-            });
-            let choice = function.var("high_wins", high_wins.ty());
-            stmts.push(Stmt::Assign(choice, high_wins));
-            Box::new(move |low, high| Expr::from(choice).select(high, low))
-        }
-        Reduction::Fold { op, .. } | Reduction::Histogram { op, .. } => Box::new(|low, high| low.with(*op, high)),
+    let high_wins = if let Reduction::Choice { key, payload } = reduction {
+        let [low_at, high_at] = halves(payload[payload.len() - 1]);
+        let is_later = low_at.with(Op::Lt, &high_at);
+        let test = key.map_or(is_later.clone(), |(key, beats)| {
+            let [low, high] = halves(key);
+            is_later.select(&wins(beats, &high, &low), &wins(beats, &low, &high).inverted())
+        });
+        let choice = function.var("high_wins", test.ty());
+        stmts.push(Stmt::Assign(choice, test));
+        choice.into()
+    } else {
+        Expr::bool(false)
+    };
+    let merge = |low: &Expr, high: &Expr| match reduction {
+        Reduction::Choice { .. } => high_wins.select(high, low),
+        Reduction::Fold { op, .. } | Reduction::Histogram { op, .. } => low.with(*op, high),
     };
     for var in variables(reduction) {
         let [low, high] = halves(var);

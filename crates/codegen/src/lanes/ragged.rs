@@ -51,7 +51,8 @@ fn in_step(function: &mut Function, it: &For, lane: Var, ends: [Var; 2]) -> Opti
     };
     let counter = Expr::from(it.counter);
     let after_start = limits(&it.start, Op::Max, lane).into_iter().map(|limit| limit.with(Op::Le, &counter));
-    let inside = after_start.chain(limits(&it.end, Op::Min, lane).into_iter().map(|limit| counter.with(Op::Lt, &limit)));
+    let inside =
+        after_start.chain(limits(&it.end, Op::Min, lane).into_iter().map(|limit| counter.with(Op::Lt, &limit)));
     let tested = vec![Stmt::If(all_of(inside), body.clone(), Vec::new())];
     let [first, all_in, one_out, last] = [(&it.start, false), (&it.start, true), (&it.end, false), (&it.end, true)]
         .map(|(bound, is_greatest)| at(bound, is_greatest).map(|bound| Poly::of(&bound)));

@@ -70,17 +70,20 @@ impl Splitter<'_> {
         // Without its borders, the loop before may collapse with the last, as pixels do with their channels.
         let is_dense = |outer: &usize| {
             let (outer, inner) = (&band.loops[*outer], &band.loops[last]);
-            let steps_over = |site: &Site| site.stride(outer.counter) == site.stride(inner.counter).map(|it| it * length(inner));
+            let steps_over =
+                |site: &Site| site.stride(outer.counter) == site.stride(inner.counter).map(|it| it * length(inner));
             sites(&band.body).iter().filter(|site| site.writes).all(steps_over)
         };
-        let (at, here, target, ranges) = [Some(last), last.checked_sub(1).filter(is_dense)].into_iter().flatten().find_map(|at| {
-            let (here, target) = (place_of(at), nest_from(&band, at));
-            self.ranges(&target, &here.scope).map(|ranges| (at, here, target, ranges))
-        })?;
+        let (at, here, target, ranges) =
+            [Some(last), last.checked_sub(1).filter(is_dense)].into_iter().flatten().find_map(|at| {
+                let (here, target) = (place_of(at), nest_from(&band, at));
+                self.ranges(&target, &here.scope).map(|ranges| (at, here, target, ranges))
+            })?;
         self.cx.note(&target.origin, "borders split off");
 
         let moves = |bound: &Expr| band.loops[..at].iter().any(|it| bound.reads(it.counter));
-        let (first, around) = if ranges.iter().any(|it| moves(&it.0) || moves(&it.1)) { (at, &here) } else { (0, place) };
+        let (first, around) =
+            if ranges.iter().any(|it| moves(&it.0) || moves(&it.1)) { (at, &here) } else { (0, place) };
         let mut parts = Vec::new();
         for (start, end) in ranges {
             let mut part = band.clone();

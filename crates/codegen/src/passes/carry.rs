@@ -59,7 +59,9 @@ fn carry_one(function: &mut Function, it: &mut For, place: &Place) -> Option<Vec
     }
     before.push(Stmt::If(is_entered(it), loads, Vec::new()));
     visit::expand(&mut it.body, &mut |stmt| match stmt {
-        Stmt::Store(access, value) if stmt == stored => vec![Stmt::Assign(newest, value), Stmt::Store(access, newest.into())],
+        Stmt::Store(access, value) if stmt == stored => {
+            vec![Stmt::Assign(newest, value), Stmt::Store(access, newest.into())]
+        }
         Stmt::Assign(var, value) => vec![Stmt::Assign(var, held.get(&value).map_or(value, |it| (*it).into()))],
         _ => vec![stmt],
     });

@@ -45,10 +45,15 @@ fn subscript(offset: &Expr, size: i128, scope: &Scope, is_data: &dyn Fn(&Expr) -
 }
 
 /// An inequality as `value <= limit` (true) or `value >= limit` (false), where the value has at most 32 bits.
-fn solved(test: &Expr, is_data: &dyn Fn(&Expr) -> bool, is_fixed: &dyn Fn(&Poly) -> bool) -> Option<(Expr, bool, Poly)> {
+fn solved(
+    test: &Expr,
+    is_data: &dyn Fn(&Expr) -> bool,
+    is_fixed: &dyn Fn(&Poly) -> bool,
+) -> Option<(Expr, bool, Poly)> {
     let gap = at_least_zero(test).filter(|_| test.operands().all(|side| side.scalar() == Scalar::Index))?;
     let atom = gap.atoms().into_iter().find(|atom| is_data(atom))?;
-    let (Op::Cast, [value]) = atom.as_op().filter(|(_, it)| it[0].scalar().is_int() && it[0].scalar().bits() <= 32)? else {
+    let (Op::Cast, [value]) = atom.as_op().filter(|(_, it)| it[0].scalar().is_int() && it[0].scalar().bits() <= 32)?
+    else {
         return None;
     };
     let (slope, rest) = gap.split(atom);

@@ -16,7 +16,7 @@ const FEWEST_TERMS: usize = 4;
 /// The place that a variable was loaded from: a view and an offset without its constant, and that constant.
 type Source = ((Expr, Poly), i128);
 
-pub fn sums(body: &mut Vec<Stmt>) {
+pub fn sums(body: &mut [Stmt]) {
     let (mut reads, mut sets) = (BTreeMap::new(), BTreeMap::new());
     let mut sources: BTreeMap<Var, Source> = BTreeMap::new();
     visit::nodes(body, &mut |node| node.as_var().into_iter().for_each(|var| *reads.entry(var).or_insert(0) += 1));

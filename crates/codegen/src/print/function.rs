@@ -130,7 +130,7 @@ impl Printer<'_> {
         }
 
         let mut inner = Printer::new(self.unit, self.source);
-        inner.frames.push(Frame::Chunk { in_attempt: self.frames.iter().any(Frame::catches_failure) });
+        inner.frames.push(Frame::Chunk);
         if !fields.is_empty() {
             inner.line(format!("const struct {name} *captured = captures;"));
         }

@@ -15,9 +15,7 @@ pub enum Frame {
     Block(Label, Target),
     /// The first body of an `Attempt`.
     Attempt(Target),
-    Chunk {
-        in_attempt: bool,
-    },
+    Chunk,
     Stack {
         bytes: i128,
     },
@@ -30,12 +28,6 @@ pub enum Frame {
 pub struct Target {
     name: String,
     used: bool,
-}
-
-impl Frame {
-    pub fn catches_failure(&self) -> bool {
-        matches!(self, Self::Attempt(_) | Self::Chunk { in_attempt: true })
-    }
 }
 
 impl Printer<'_> {
@@ -170,10 +162,11 @@ impl Printer<'_> {
     }
 
     fn run_out_of_memory(&mut self) {
-        if self.frames.iter().any(Frame::catches_failure) {
-            self.fail_attempt();
-        } else if let Some(Frame::Chunk { .. }) = self.frames.first() {
+        // Other chunks may have written already, so the original loop cannot take over.
+        if let Some(Frame::Chunk) = self.frames.first() {
             self.line("__builtin_abort();");
+        } else if self.frames.iter().any(|frame| matches!(frame, Frame::Attempt(_))) {
+            self.fail_attempt();
         } else {
             self.fail_call(&Origin::default(), &["there is not enough memory for a local array".to_owned()], &[]);
         }

@@ -1,8 +1,8 @@
 //! Generating the schedules of one arrangement of loops, at growing sizes of tile.
 
 use loopcast_analysis::rewrite::{has_loop, remove_dead_code, simplify, tidy};
-use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_analysis::symbolic::Poly;
+use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_ir::{Expr, For, Function, Stmt, Var, visit};
 
 use super::{Schedule, Scheduler};
@@ -58,7 +58,8 @@ struct Draft {
 impl Tile {
     pub fn new(band: Band, layout: Layout, place: &Place) -> Self {
         let (all, regions) = (sites(&band.body), place.regions.with(&band.body));
-        let reads_output = all.iter().any(|load| !load.writes && all.iter().any(|it| it.writes && regions.may_meet(load, it)));
+        let reads_output =
+            all.iter().any(|load| !load.writes && all.iter().any(|it| it.writes && regions.may_meet(load, it)));
         let can_repeat = matches!(layout, Layout::Rows { .. }) && !has_loop(&band.body) && !reads_output;
         Self { band, layout, can_repeat }
     }
@@ -152,7 +153,8 @@ impl Scheduler<'_> {
     pub(super) fn search(&mut self, tile: &Tile, rival: f64, place: &Place) -> Option<Schedule> {
         let longest = tile.rows().map_or(1, |rows| length(rows).as_constant().unwrap_or(i128::MAX));
         let fits = |rows: &i64| *rows as usize * weight(&tile.band.body) <= HEAVIEST && i128::from(*rows) <= longest;
-        let counts: Vec<_> = if tile.rows().is_some() { ROW_COUNTS.into_iter().filter(fits).collect() } else { vec![1] };
+        let counts: Vec<_> =
+            if tile.rows().is_some() { ROW_COUNTS.into_iter().filter(fits).collect() } else { vec![1] };
         let counts = match &mut self.cx.dice {
             Some(dice) => Vec::from_iter(dice.choice(&counts[..counts.len().min(2)]).copied()),
             None => counts,

@@ -226,20 +226,19 @@ impl Estimator {
         let (carried, own) = (exposed(body), visit::assigned(body));
         let size = |var: &Var| match var.ty.scalar {
             Scalar::Bool if self.isa == Isa::Avx512 => 0.0,
-            // A scalar from outside is kept in every lane of a register, but is as easily loaded.
             _ if !var.ty.is_vector() => 0.0,
             _ => prices::registers(var.ty, self.isa),
         };
         let fixed: f64 = carried.iter().filter(|var| !own.contains(var)).map(size).sum();
         let mut changes = vec![0.0; at + 2];
         for (var, (first, last)) in spans.iter().filter(|(var, _)| own.contains(var)) {
-            // A value that is used once comes straight from memory, or goes straight into its result.
             let (first, last) = if carried.contains(var) { (0, at + 1) } else { (*first, *last) };
             changes[first] += size(var);
             changes[last.max(first)] -= size(var);
             widest = widest.max(size(var));
         }
-        let peak = changes.iter().scan(0.0, |live, change| Some(*live += change).map(|()| *live)).fold(0.0, f64::max);
+        let (_, peak) =
+            changes.iter().fold((0.0, 0.0), |(live, peak), change| (live + change, f64::max(peak, live + change)));
         let spare = f64::from(self.isa.registers()) - peak - widest.clamp(1.0, 2.0);
         2.2 * (-spare).max(0.0) + 0.7 * (fixed - spare.max(0.0)).max(0.0)
     }

@@ -184,7 +184,9 @@ impl Scheduler<'_> {
                 Layout::Panels { lanes: other, rows: 0 },
                 Layout::Panels { lanes: 0, rows: other },
             ];
-            tiles.extend(layouts.map(|layout| Tile::new(band.clone(), layout, place)).into_iter().filter(Tile::shares_loads));
+            tiles.extend(
+                layouts.map(|layout| Tile::new(band.clone(), layout, place)).into_iter().filter(Tile::shares_loads),
+            );
         }
         tiles
     }
