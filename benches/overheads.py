@@ -77,18 +77,18 @@ def small(rig: Rig, cases: dict[str, Case]) -> list[str]:
     chosen = [cases[name].sized(**sizes) for name, sizes in SIXTEEN_ELEMENTS.items() if name in cases]
     if not chosen:
         return []
-    names = ["gcc", "exact", "fast"]
-    table = Table(["Loop", *(f"{name}, ns" for name in names), "exact's time over gcc's"])
+    names = ["gcc", "plain", "exact", "fast"]
+    table = Table(["Loop", *(f"{name}, ns" for name in names), "exact's time over plain's"])
     ratios: dict[str, dict[str, float]] = {"exact": {}, "fast": {}}
     for case in chosen:
         replace(rig, rounds=0).race(rig.contenders(case, ratios))
         row = rig.race([repeated(rig, case, name) for name in names])
         for name, ratio in ratios.items():
-            ratio[case.name] = row[name].seconds / row["gcc"].seconds
+            ratio[case.name] = row[name].seconds / row["plain"].seconds
         table.add(
             case.name, *(figure(1e9 * it.seconds / CALLS) for it in row.values()), times(ratios["exact"][case.name])
         )
-    lines = [summary(f"{name.capitalize()}'s time over gcc's", it, more_is_better=False) for name, it in ratios.items()]
+    lines = [summary(f"{name.capitalize()}'s time over plain's", it, more_is_better=False) for name, it in ratios.items()]
     return [str(table), "\n".join(lines)]
 
 

@@ -31,6 +31,7 @@ class Compiler:
 COMPILERS = {
     "reference": Compiler("gcc -O1 -ffp-contract=off -fwrapv -fno-builtin", "exact"),
     "gcc": Compiler(f"gcc {TUNED}"),
+    "plain": Compiler(f"gcc -O2 {NATIVE}"),
     "gcc auto": Compiler(f"gcc {TUNED} -ftree-parallelize-loops={THREADS} -floop-parallelize-all"),
     "Polly": Compiler(
         f"clang-16 {TUNED} -mllvm -polly -mllvm -polly-parallel -mllvm -polly-vectorizer=stripmine -lgomp"

@@ -25,16 +25,18 @@ pub fn scalar_reductions(body: &[Stmt], live: &BTreeSet<Var>, math: MathMode) ->
     let mut last_values = &(&assigned & live) - &carried;
     let mut reductions = Vec::new();
     let mut rounded = None;
-    for var in carried {
+    for &var in &carried {
         if let Some(op) = fold_of(body, var) {
             rounded = rounded.or((!may_reorder(op, var.ty.scalar, math)).then_some(var));
             reductions.push(Reduction::Fold { var, op });
             continue;
         }
-        let (beats, payload) = choice_of(body, var).ok_or(Carried::Recurrence(var))?;
-        if !payload.iter().all(|var| last_values.remove(var)) {
+        let (beats, mut payload) = choice_of(body, var).ok_or(Carried::Recurrence(var))?;
+        // A part of the range also wins contests that the whole would lose, so a win must leave nothing that lasts.
+        if payload.iter().any(|other| carried.contains(other)) {
             return Err(Carried::Recurrence(var));
         }
+        payload.retain(|other| last_values.remove(other));
         reductions.push(Reduction::Choice { key: Some((var, beats)), payload });
     }
     reductions.extend(last_values.into_iter().map(|var| Reduction::Choice { key: None, payload: vec![var] }));
@@ -124,7 +126,7 @@ fn contest(stmt: &Stmt, key: Var) -> Option<(Beats, BTreeSet<Var>)> {
     }
 }
 
-/// The test and payload, if the variable is only ever the key of one kind of contest.
+/// The test and all that is set with the key, if the variable is only ever the key of one kind of contest.
 fn choice_of(body: &[Stmt], key: Var) -> Option<(Beats, Vec<Var>)> {
     fn sort<'a>(body: &'a [Stmt], key: Var, contests: &mut Vec<(Beats, BTreeSet<Var>)>, others: &mut Vec<&'a Stmt>) {
         for stmt in body {
@@ -142,10 +144,8 @@ fn choice_of(body: &[Stmt], key: Var) -> Option<(Beats, Vec<Var>)> {
     let (beats, payload) = contests.pop()?;
     let meddles =
         |stmt: &&Stmt| payload.iter().chain([&key]).any(|var| reads_itself(stmt, *var) || stmt.defines().contains(var));
-    let read = visit::read(body);
-    // What is set and read within a contest is only a temporary, unless it turns out to be carried.
     (contests.iter().all(|other| *other == (beats, payload.clone())) && !others.iter().any(meddles))
-        .then(|| (beats, payload.into_iter().filter(|var| !read.contains(var)).collect()))
+        .then(|| (beats, payload.iter().copied().collect()))
 }
 
 /// The operation, if all these accesses to one view are pairs `view[i] = view[i] op x`.

@@ -1,6 +1,6 @@
 //! Questions about counted loops, and taking perfect nests apart.
 
-use loopcast_analysis::rewrite::{exposed, jumps_out, rename, simplify, size};
+use loopcast_analysis::rewrite::{exposed, jumps_out, may_trap, rename, simplify, size};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_ir::{Expr, For, Function, MathMode, Op, Stmt, visit};
@@ -81,7 +81,10 @@ pub fn sole_inner_loop(outer: &For, place: &Place) -> Option<For> {
     let is_kept = |var| set_inside.contains(var) || carried.contains(var) || place.live.needs(*var);
     let stores: Vec<_> = sites(&inner.body).into_iter().filter(|site| site.writes).collect();
     let regions = place.regions.with(&outer.body);
-    let can_sink = before.iter().all(|stmt| matches!(stmt, Stmt::Assign(..) | Stmt::Assume(_)))
+    // Whoever asks may go on to evaluate the inner bounds although the outer loop is empty.
+    let can_sink = !may_trap(&inner.start)
+        && !may_trap(&inner.end)
+        && before.iter().all(|stmt| matches!(stmt, Stmt::Assign(..) | Stmt::Assume(_)))
         && !set.iter().any(is_kept)
         && visit::read(before).is_disjoint(&set_inside)
         && ![&inner.start, &inner.end].iter().any(|bound| bound.reads_any(|var| set.contains(&var)))

@@ -25,7 +25,8 @@ pub fn invariants(function: &mut Function, it: &mut For, place: &Place) -> Vec<S
     let mut before = Vec::new();
     for _ in 0..ROUNDS {
         before.extend(values(function, it, &|_| true));
-        let hoisted = loads(function, it, place, &|_| true);
+        let place = Place { regions: place.regions.with(&before), ..place.clone() };
+        let hoisted = loads(function, it, &place, &|_| true);
         if hoisted.is_empty() {
             break;
         }

@@ -5,6 +5,7 @@ use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, visit};
 
 use super::hoist::{self, changing, may_load_before};
 use crate::kernel::Kernel;
+use crate::loops::has_steady_bounds;
 use crate::memory::{Site, sites};
 use crate::pipeline::Context;
 use crate::place::Place;
@@ -39,7 +40,9 @@ fn promote_one(function: &mut Function, it: &mut For, place: &Place) -> Option<(
             true => Expr::bool(false),
             false => may_load_before(function, &alike, it, place)?,
         };
-        let is_stored = (alike.iter().filter(|site| site.writes).count() == 1).then(|| store.reached(it, &place.scope));
+        // The test is made after the loop.
+        let is_certain = alike.iter().filter(|site| site.writes).count() == 1 && has_steady_bounds(it);
+        let is_stored = is_certain.then(|| store.reached(it, &place.scope));
         Some((store, may_load, is_stored.flatten()))
     })?;
 

@@ -61,11 +61,14 @@ fn regrouped(expr: &Expr, sources: &BTreeMap<Var, Source>) -> Expr {
         return expr.map(|operand| regrouped(operand, sources));
     }
     let mut rows: BTreeMap<Vec<_>, BTreeMap<_, _>> = BTreeMap::new();
-    for (term, weight) in terms.into_iter().map(|(term, weight)| (term, signed(weight, ty))).filter(|it| it.1 != 0) {
+    // Terms that differed may be equal once they are regrouped themselves.
+    let mut merged = BTreeMap::new();
+    terms.into_iter().for_each(|(term, weight)| add(&mut merged, regrouped(&term, sources), weight));
+    for (term, weight) in merged.into_iter().map(|(term, weight)| (term, signed(weight, ty))).filter(|it| it.1 != 0) {
         let mut read = Vec::new();
         term.walk(&mut |node| read.extend(node.as_var().and_then(|var| sources.get(&var)).cloned()));
         let (row, columns): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        rows.entry(row).or_default().insert((columns, regrouped(&term, sources)), weight);
+        rows.entry(row).or_default().insert((columns, term), weight);
     }
     let sum_of_row = |row: BTreeMap<(Vec<i128>, Expr), i128>| {
         let sign = if row.values().all(|weight| *weight < 0) { -1 } else { 1 };
@@ -91,8 +94,12 @@ fn collect(expr: &Expr, weight: i64, terms: &mut BTreeMap<Expr, i64>, constant: 
         (_, Some((Op::Mul, [a, b]))) if let Some(factor) = b.as_int() => {
             collect(a, weight.wrapping_mul(factor as i64), terms, constant);
         }
-        _ => _ = terms.entry(expr.clone()).and_modify(|sum| *sum = sum.wrapping_add(weight)).or_insert(weight),
+        _ => add(terms, expr.clone(), weight),
     }
+}
+
+fn add(terms: &mut BTreeMap<Expr, i64>, term: Expr, weight: i64) {
+    terms.entry(term).and_modify(|sum| *sum = sum.wrapping_add(weight)).or_insert(weight);
 }
 
 /// A sum with one multiplication for each size of weight.

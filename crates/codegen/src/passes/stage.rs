@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use loopcast_analysis::Region;
-use loopcast_analysis::rewrite::{has_loop, substitute};
+use loopcast_analysis::rewrite::{has_loop, may_trap, substitute};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
@@ -72,7 +72,7 @@ pub fn is_scattered(site: &Site, lane: Var) -> bool {
 /// Packs the rows that each iteration of `lanes` reads several times. Returns the bytes that this takes for each lane.
 pub fn pack(function: &mut Function, lanes: &mut For, place: &Place, sizes: &Sizes) -> Poly {
     let (own, all, regions) = (visit::assigned(&lanes.body), sites(&lanes.body), place.regions.with(&lanes.body));
-    let is_fixed = |expr: &Expr| !expr.reads_any(|var| own.contains(&var) || var == lanes.counter);
+    let is_fixed = |expr: &Expr| !may_trap(expr) && !expr.reads_any(|var| own.contains(&var) || var == lanes.counter);
     // For a site in a loop that is run again and again: that loop, and the condition that it is ever reached.
     let repeated = |site: &Site| {
         let (walk, _) = site.loops.split_last().filter(|(walk, outer)| walk.step == 1 && !outer.is_empty())?;

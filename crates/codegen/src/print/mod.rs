@@ -25,12 +25,12 @@ pub use prelude::HOOKS;
 pub const C_FLAGS: &[&str] = &[
     "-O2",
     "-std=gnu11",
+    // This also undoes `-fno-trapping-math`, with which gcc 12 makes `(float)(int)-0.5f` a negative zero.
     "-fno-fast-math",
     "-ffp-contract=off",
     "-fwrapv",
     "-fno-strict-aliasing",
     "-fno-math-errno",
-    "-fno-trapping-math",
     "-fno-builtin",
     // Some of gcc's byte intrinsics are wrong where `char` is unsigned.
     "-fsigned-char",

@@ -2,7 +2,7 @@
 
 use loopcast_analysis::symbolic::Poly;
 use loopcast_analysis::{Launch, Reduction};
-use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var};
+use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
 use crate::memory::change_accesses;
 use crate::reductions::identity;
@@ -74,6 +74,11 @@ impl Histogram {
         change_accesses(kernel, &mut |access, _| {
             if access.view.as_var() == Some(self.view) {
                 access.view = own.into();
+            }
+        });
+        visit::statements_mut(kernel, &mut |stmt| {
+            if let Stmt::Transpose(it) = stmt {
+                it.rows = it.rows.replace(&mut |node| (node.as_var() == Some(self.view)).then(|| own.into()));
             }
         });
         let clear = Stmt::Store(self.in_copy(block.into(), at), identity(self.op, self.element));

@@ -1,0 +1,82 @@
+// Loops in which a pass could easily go wrong.
+#include <stdint.h>
+
+// inputs: n = 100003; a = below(1000000)
+int records(int n, const int a[n]) {
+  int most = -1, count = 0;
+  for (int i = 0; i < n; i++) // sequential
+    if (a[i] > most) {
+      most = a[i];
+      count++;
+    }
+  return count;
+}
+
+// inputs: n = 100003
+float winner_used_twice(int n, const float t[n], const float c[n], float square[1]) {
+  float best = 1e30f, x = 0, xx = 0;
+  for (int i = 0; i < n; i++) // reduction, threads
+    if (t[i] < best) {
+      best = t[i];
+      x = c[i] * 2 + 1;
+      xx = x * x;
+    }
+  square[0] = xx;
+  return x;
+}
+
+// inputs: n = 50; m = 40; a = below(9) - 6
+void moving_start(int n, int m, const int a[n][m], int out[n][m]) {
+  for (int i = 0; i < n; i++) { // parallel, threads
+    int last = 0;
+    for (int r = 0; r < m; r++)
+      for (int j = last; j <= r; j++) {
+        out[i][r] += a[i][j];
+        if (a[i][j] > 0)
+          last = j + 1;
+      }
+  }
+}
+
+// inputs: n = 90
+void rows_into_bins(int n, const uint8_t kind[n], const int x[n][32][64], int bins[4][32][64], int count[4]) {
+  for (int i = 0; i < n; i++) { // reduction, threads
+    int k = kind[i] & 3;
+    count[k]++;
+    for (int j = 0; j < 32; j++) {
+      int s = 0;
+      for (int t = 0; t < 64; t++) {
+        s = s * 3 + x[i][j][t];
+        bins[k][j][t] += s;
+      }
+    }
+  }
+}
+
+static int *row[320];
+
+// inputs: n = 20; m = 30; cells = below(100)
+void one_row_twice(int n, int m, int cells[320][m]) {
+  for (int i = 0; i < 320; i++)
+    row[i] = cells[i];
+  for (int b = 0; b < n; b++)
+    for (int r = 0; r < 16; r++)
+      for (int s = 0; s < 16; s++)
+        for (int j = 0; j < m; j++) {
+          row[b * 16 + r][j] += row[b * 16 + s][0] >> 3;
+          if (row[b * 16 + r][j] > 2000)
+            break;
+        }
+}
+
+// inputs: n = 1003
+void equal_once_regrouped(int n, const int a[n], const int b[n], const int c[n], const int d[n], int out[n]) {
+  for (int i = 0; i < n; i++) // parallel, lanes, threads
+    out[i] = ((a[i] + b[i] + c[i] + d[i]) >> 2) + (((a[i] + b[i]) + (c[i] + d[i])) >> 2) + a[i] + b[i];
+}
+
+// inputs: n = 1003; to = below(n)
+void whole_part_of_a_negative_fraction(int n, const int to[n], const float a[n], float out[n]) {
+  for (int i = 0; i < n; i++)
+    out[to[i]] = (int)-a[i];
+}
