@@ -52,6 +52,7 @@ impl Sizes {
         let mut sizes = self.clone();
         visit::statements(body, &mut |stmt| {
             if let Stmt::Assign(var, value) = stmt
+                && var.ty.scalar != Scalar::Ptr
                 && (var.ty.scalar != Scalar::Index || value.reads_any(|var| sizes.data.contains(&var)))
             {
                 sizes.data.insert(*var);

@@ -8,20 +8,20 @@ mod values;
 use accumulators::Accumulators;
 use control::{Divergence, Refusal, Widener};
 use loopcast_analysis::Reduction;
-use loopcast_analysis::rewrite::{Live, simplify};
+use loopcast_analysis::rewrite::{Live, may_trap, simplify};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt};
+use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, visit};
 
 use crate::Isa;
 use crate::loops::{header, length, start_of_rest};
-use crate::memory::sites;
+use crate::memory::{Site, sites};
 
 /// How many iterations run together: in whole groups, and then under a mask in those that remain.
 #[derive(Clone, Copy, Debug)]
 pub struct Widths {
     pub whole: u32,
-    /// `None` moves the last group back over the one before. The loop must then have at least one whole group, and
-    /// its iterations must bear being repeated.
+    /// `None` lets the first and last groups overlap their neighbours, so that all are whole and stores are aligned.
+    /// The loop must then have at least one whole group, and its iterations must bear being repeated.
     pub rest: Option<u32>,
 }
 
@@ -42,13 +42,27 @@ pub fn plain(function: &mut Function, it: For, isa: Isa) -> Vec<Stmt> {
     (width > 1).then(|| across(function, &it, &[], widths)).flatten().unwrap_or_else(|| vec![Stmt::For(it)])
 }
 
+/// The iterations by which a loop's first store starts past a multiple of its size, or of a cache line.
+fn misalignment(it: &For, lanes: u32) -> Option<Poly> {
+    let (all, own) = (sites(&it.body), visit::assigned(&it.body));
+    let is_dense = |site: &&Site| site.writes && site.stride(it.counter) == Some(site.bytes().into());
+    let store = all.iter().filter(is_dense).find(|site| !site.reads_any(|var| own.contains(&var)))?;
+    let first = store.access.view.with(Op::Offset, &store.offset.with_var(it.counter, &Poly::of(&it.start)).expr());
+    let [size, line] =
+        [1, lanes.into()].map(|count: i128| Expr::int(Scalar::U64, (count * store.bytes()).min(64) as i64));
+    let past = Expr::typed(Scalar::U64, Op::Bitcast, [first]).with(Op::Rem, &line).with(Op::Div, &size);
+    Some(Poly::of(&past.cast(Scalar::Index))).filter(|_| !may_trap(&past))
+}
+
 /// The loops over groups of lanes, each with whether its last group may be partial. Their bodies only set the counter.
 fn strips(function: &mut Function, it: &For, widths: Widths) -> Vec<(For, bool)> {
     let (whole, last_start) = (i64::from(widths.whole), Poly::of(&it.end) - i128::from(widths.whole));
     let Some(rest) = widths.rest else {
         let group = function.var_like(it.counter, Scalar::Index);
-        let body = vec![Stmt::Assign(it.counter, last_start.with(Op::Min, &group.into()).expr())];
-        return vec![(For { counter: group, step: whole, body, ..header(it) }, false)];
+        let start = Poly::of(&it.start);
+        let body = vec![Stmt::Assign(it.counter, last_start.with(Op::Min, &start.with(Op::Max, &group.into())).expr())];
+        let start = (start - misalignment(it, widths.whole).unwrap_or_default()).expr();
+        return vec![(For { counter: group, start, step: whole, body, ..header(it) }, false)];
     };
     let has_groups = length(it).as_constant().is_none_or(|trips| trips >= whole.into());
     let start = if has_groups { start_of_rest(it, whole) } else { it.start.clone() };

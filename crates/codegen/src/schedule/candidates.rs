@@ -23,6 +23,8 @@ const HEAVIEST: usize = 8000;
 const HOPELESS: f64 = 2.2;
 /// The iterations in a chunk at which half of the threads are expected to have none.
 const WIDE_CHUNK: f64 = 512.0;
+/// A loop that is known to have fewer groups gains less from aligned stores than a group more costs it.
+const FEWEST_ALIGNED: i128 = 8;
 /// A larger panel would not stay in any cache.
 const LARGEST_PANEL: i128 = 8 << 20;
 
@@ -40,7 +42,7 @@ pub enum Layout {
 pub struct Tile {
     pub band: Band,
     pub layout: Layout,
-    /// Whether the last lanes of a row may go over elements that are done already, in place of a mask.
+    /// Whether lanes may go over elements that are done already, in place of a mask.
     can_repeat: bool,
 }
 
@@ -60,7 +62,7 @@ impl Tile {
         let (all, regions) = (sites(&band.body), place.regions.with(&band.body));
         let reads_output =
             all.iter().any(|load| !load.writes && all.iter().any(|it| it.writes && regions.may_meet(load, it)));
-        let can_repeat = matches!(layout, Layout::Rows { .. }) && !has_loop(&band.body) && !reads_output;
+        let can_repeat = !matches!(layout, Layout::Panels { .. }) && !has_loop(&band.body) && !reads_output;
         Self { band, layout, can_repeat }
     }
 
@@ -255,9 +257,15 @@ impl Scheduler<'_> {
 
     fn with_lanes(&mut self, tile: &Tile, draft: &Draft, widths: Widths) -> Option<Schedule> {
         let (mut stmts, mut next, mut is_possible) = (draft.stmts.clone(), widths, true);
-        if tile.can_repeat {
+        let is_long =
+            length(tile.lanes()).as_constant().is_none_or(|trips| trips >= FEWEST_ALIGNED * i128::from(widths.whole));
+        if tile.can_repeat && draft.reductions.is_empty() && is_long {
             next.rest = None;
-            only_if(&mut stmts, draft.rows, &(length(tile.lanes()) - i128::from(widths.whole)).not_negative());
+            let has_group = (length(tile.lanes()) - i128::from(widths.whole)).not_negative();
+            match stmts.pop_if(|_| draft.rows == 1) {
+                Some(it) => stmts.push(Stmt::If(has_group, vec![it.clone()], vec![it])),
+                None => only_if(&mut stmts, draft.rows, &has_group),
+            }
         }
         visit::expand(&mut stmts, &mut |stmt| match stmt {
             Stmt::For(it) if it.counter == tile.lanes().counter => {
