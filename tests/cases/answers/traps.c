@@ -75,6 +75,23 @@ void equal_once_regrouped(int n, const int a[n], const int b[n], const int c[n],
     out[i] = ((a[i] + b[i] + c[i] + d[i]) >> 2) + (((a[i] + b[i]) + (c[i] + d[i])) >> 2) + a[i] + b[i];
 }
 
+static float first_of_two(float y) {
+  for (int k = 0; k < 2; k++)
+    if (y != 0)
+      return 1 / y;
+  return 1;
+}
+
+// inputs: n = 1000; y = 0.25
+int step_from_an_early_return(int n, float y, int out[n]) {
+  int sum = 0;
+  for (int i = 0; i < n; i++) {
+    out[i] = sum;
+    sum += (int)first_of_two(y);
+  }
+  return sum;
+}
+
 // inputs: n = 1003; to = below(n)
 void whole_part_of_a_negative_fraction(int n, const int to[n], const float a[n], float out[n]) {
   for (int i = 0; i < n; i++)

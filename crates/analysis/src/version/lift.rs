@@ -9,6 +9,9 @@ use crate::symbolic::{Poly, Range, Ranges, Side, guess, range_of};
 /// 64-bit values are held within this, which the guard's own arithmetic never leaves.
 const WIDEST: i128 = 1 << 61;
 
+/// The most that one value may be in a sum that is tested as a loop runs.
+const LARGEST_TESTED: i128 = 1 << 40;
+
 fn limits(ty: Scalar) -> Range {
     (ty.limits().0.max(-WIDEST), ty.limits().1.min(WIDEST))
 }
@@ -235,8 +238,18 @@ impl Versioner<'_> {
         let latest = poly.atoms().into_iter().max_by_key(|atom| scope.rank_of(atom)).and_then(Expr::as_var);
         let walks_row = may_test && latest.is_some_and(|var| scope.is_counter(var));
         let is_small = poly.degree() <= 2 && poly.fits(16) && range.1 < WIDEST;
-        let worth_it = ((walks_row && is_small) || (bounds_loop && poly.degree() == 1)) && range.1 > 1 << 16;
+        let is_wide = |atom: &&Expr| {
+            let (least, most) = scope.range(atom);
+            least.abs().max(most) > LARGEST_TESTED && !atom.as_var().is_some_and(|var| scope.is_counter(var))
+        };
+        let wide: Vec<_> = poly.atoms().into_iter().filter(is_wide).map(Poly::of).collect();
+        let is_linear = poly.degree() == 1 && poly.fits(16);
+        let worth_it = ((walks_row && is_small) || (bounds_loop && is_linear)) && range.1 > 1 << 16;
         if worth_it {
+            // The test itself must not overflow.
+            for room in wide.into_iter().flat_map(|atom| [-&atom + LARGEST_TESTED, atom + LARGEST_TESTED]) {
+                self.emit(Stmt::Require(room.not_negative()));
+            }
             self.emit(Stmt::Require(room(poly).not_negative()));
         }
         worth_it

@@ -101,7 +101,9 @@ impl Versioner<'_> {
     pub(super) fn repeat(&mut self, origin: &Origin, body: &[Stmt]) {
         let source = Stmt::Loop(origin.clone(), body.to_vec());
         if self.trial.as_ref().is_some_and(|(sought, _)| sought.is_disjoint(&visit::assigned(body))) {
-            return self.forget(body);
+            // What follows must still see where the loop jumps to.
+            self.forget(body);
+            return self.state.out.push(source);
         }
         self.run_invariant_header(body);
         let counter = self.function.var("counter", Scalar::Index);
@@ -357,7 +359,9 @@ impl Versioner<'_> {
     /// How often a test passes as a counter goes up from 0. Also gives the natural first value for the counter,
     /// and a polynomial that is at least zero while the test passes.
     fn passes(&mut self, counter: Var, test: &Expr) -> Option<(Poly, Poly, Poly)> {
-        let (op @ (Op::Lt | Op::Le | Op::Ne), [a, b]) = test.as_op()? else { return None };
+        let (op @ (Op::Lt | Op::Le | Op::Ne), [a, b]) = test.as_op().filter(|_| test.reads(counter))? else {
+            return None;
+        };
         // The side that stays is lifted before the counter is known, so that what that requires is kept.
         let is_wide = a.scalar().is_int() && a.scalar().bits() == 64;
         for fixed in [a, b].into_iter().filter(|side| is_wide && !side.reads(counter)) {
