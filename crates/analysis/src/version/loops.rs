@@ -261,7 +261,9 @@ impl Versioner<'_> {
         let read_first = exposed(body);
         let mut exits = 0;
         for stmt in &body[..header_length(body)] {
-            let is_invariant = !stmt.expressions().iter().any(|expr| expr.reads_any(|var| varying.contains(&var)));
+            // A check goes ahead with the load that it protects, though its message names the counter.
+            let inputs = if let Stmt::Check(check) = stmt { vec![&check.condition] } else { stmt.expressions() };
+            let is_invariant = !inputs.iter().any(|expr| expr.reads_any(|var| varying.contains(&var)));
             match stmt {
                 Stmt::If(..) => exits += 1,
                 _ if exits > 0 => break,

@@ -34,6 +34,15 @@ fn the_first_bad_index_is_reported() {
 }
 
 #[test]
+fn a_bad_index_that_an_inner_loop_does_not_change_is_reported() {
+    let folder = Folder::with(
+        "void f(int n, const int *at, const float x[n], float y[n][n]) {\n  for (int i = 0; i < n; i++) {\n    int j = 0;\n    \
+         do y[i][j] = x[at[i] - 2000000000]; while (++j < n);\n  }\n}",
+    );
+    folder.fails("run f.c at=zeros:300 x=random:300 -o y=y.npy", 1, &["f.c:4", "`x`", "-2000000000", "i = 0"]);
+}
+
+#[test]
 fn division_by_zero_is_reported() {
     let folder =
         Folder::with("void f(int n, int y[n]) {\n  for (int i = 0; i < n; i++)\n    y[i] = 7 / (i - 5000);\n}");
