@@ -88,7 +88,9 @@ def small(rig: Rig, cases: dict[str, Case]) -> list[str]:
         table.add(
             case.name, *(figure(1e9 * it.seconds / CALLS) for it in row.values()), times(ratios["exact"][case.name])
         )
-    lines = [summary(f"{name.capitalize()}'s time over plain's", it, more_is_better=False) for name, it in ratios.items()]
+    lines = [
+        summary(f"{name.capitalize()}'s time over plain's", it, more_is_better=False) for name, it in ratios.items()
+    ]
     return [str(table), "\n".join(lines)]
 
 
