@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use loopcast::explain::judge;
-use loopcast::{Argument, Build, generate};
 use loopcast_codegen::Isa;
+use loopcast_compiler::explain::judge;
+use loopcast_compiler::{Argument, Build, generate};
 use loopcast_front::Checks;
 use loopcast_front::c::{Target, Unit};
 use loopcast_ir::{MathMode, Scalar};
@@ -125,7 +125,12 @@ fn fast_maths_gives_the_same_bits_however_the_work_is_shared() {
 }
 
 /// Calls a function as `loopcast run` does, and adds the lines of the loops that were launched.
-fn run(file: &CaseFile, case: &Case, math: MathMode, launched: &mut Vec<u32>) -> Result<Answer, loopcast::Error> {
+fn run(
+    file: &CaseFile,
+    case: &Case,
+    math: MathMode,
+    launched: &mut Vec<u32>,
+) -> Result<Answer, loopcast_compiler::Error> {
     let compiled = file.source.compile(&case.definition, Build::Tuned(math))?;
     assert_eq!(compiled.unchecked, None, "{}", case.title);
     let mut memory: Vec<Vec<u8>> = case.call.allocations.iter().map(|it| it.bytes.clone()).collect();

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use loopcast::MathMode;
+use loopcast_compiler::MathMode;
 
 /// Runs plain sequential C loops on all vector lanes and cores, with the sequential answer.
 #[derive(Parser)]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
-use loopcast::{Element, Leaf, Scalar, show_shape};
+use loopcast_compiler::{Element, Leaf, Scalar, show_shape};
 
 use crate::buffer::Buffer;
 use crate::number::{Misfit, Run, Scale, Value, convert, misfit, size};

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use loopcast::{Element, Parameter, Scalar, Shape, Signature, Sizes};
+use loopcast_compiler::{Element, Parameter, Scalar, Shape, Signature, Sizes};
 
 use crate::Usage;
 use crate::array::Array;

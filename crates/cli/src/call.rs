@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use loopcast::{Argument, Compiled, Kernel, Progress, Returned, Shape, Signature};
+use loopcast_compiler::{Argument, Compiled, Kernel, Progress, Returned, Shape, Signature};
 
 use crate::array::Array;
 use crate::bind::Bound;

@@ -7,7 +7,7 @@ use serde_json::json;
 pub const CPU: &str = "cpu";
 
 pub fn list(as_json: bool) -> Result<()> {
-    let loopcast::Processor { name, threads, vectors } = loopcast::processor();
+    let loopcast_compiler::Processor { name, threads, vectors } = loopcast_compiler::processor();
     crate::print(if as_json {
         let cpu = json!({"id": CPU, "name": name, "software": false, "threads": threads, "vectors": vectors});
         format!("{}\n", json!({"devices": [cpu]}))

@@ -1,7 +1,7 @@
 //! `loopcast explain` and `loopcast emit`.
 
 use anyhow::{Result, ensure};
-use loopcast::explain::{FunctionReport, LoopEntry, render};
+use loopcast_compiler::explain::{FunctionReport, LoopEntry, render};
 use serde_json::{Value, json};
 
 use crate::args::{Emit, Explain, Target};

@@ -15,7 +15,7 @@ pub fn tidy_on_signal() -> io::Result<()> {
     thread::Builder::new().spawn(move || {
         if let Some(signal) = arrivals.forever().next() {
             crate::outputs::abandon();
-            loopcast::abandon_temporary_files();
+            loopcast_compiler::abandon_temporary_files();
             let _ = emulate_default_handler(signal);
         }
     })?;

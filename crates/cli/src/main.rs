@@ -44,7 +44,7 @@ fn main() -> ExitCode {
         _ => CommandLine::parse().command,
     };
     let done = match command {
-        Command::Cc { arguments } => return loopcast::cc::main(&arguments),
+        Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
         Command::Run(run) => on_large_stack(|| run::run(&run)),
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use loopcast::Scalar;
+use loopcast_compiler::Scalar;
 
 /// A number of any C type.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use loopcast::{Shape, Signature};
+use loopcast_compiler::{Shape, Signature};
 use tempfile::TempPath;
 
 use crate::array::Array;

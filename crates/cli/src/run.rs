@@ -3,7 +3,7 @@
 use std::thread;
 
 use anyhow::Result;
-use loopcast::{Build, Compiled, Definition, Error, LaunchRecord, Returned, Source};
+use loopcast_compiler::{Build, Compiled, Definition, Error, LaunchRecord, Returned, Source};
 use serde_json::json;
 
 use crate::args::Run;

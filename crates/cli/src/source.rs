@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
-use loopcast::{Definition, Source};
+use loopcast_compiler::{Definition, Source};
 
 use crate::Usage;
 use crate::args::Input;

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use loopcast::{Definition, Parameter, Shape, Signature, Source};
+use loopcast_compiler::{Definition, Parameter, Shape, Signature, Source};
 use loopcast_ir::{Expr, MathMode, Scalar};
 
 use crate::answer::Likeness;

@@ -1,7 +1,7 @@
 //! Takes several programs through every stage together, since starting a C compiler costs more than a program does.
 
-use loopcast::generate;
 use loopcast_codegen::{C_FLAGS, Lowered};
+use loopcast_compiler::generate;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Nest, Outlined, Target, Unit};
 use loopcast_ir::interpret::Fault;

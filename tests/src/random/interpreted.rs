@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use loopcast::generate;
 use loopcast_analysis::Plan;
 use loopcast_codegen::{Lowered, lower_at_random};
+use loopcast_compiler::generate;
 use loopcast_front::Checks;
 use loopcast_ir::interpret::{Device, Fault, Interpreter, Outcome, Settings};
 use loopcast_ir::{Expr, Function, Scalar, Stmt, Var, validate, visit};

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anyhow::{Result, bail};
-use loopcast::MathMode;
+use loopcast_compiler::MathMode;
 
 use crate::array::Array;
 use crate::number::Value;
@@ -92,7 +92,7 @@ impl fmt::Display for Differences {
 
 #[cfg(test)]
 mod tests {
-    use loopcast::{Element, Scalar};
+    use loopcast_compiler::{Element, Scalar};
 
     use super::*;
 

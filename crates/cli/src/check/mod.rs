@@ -6,7 +6,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use loopcast::{Build, Compiled, Definition, Element, MathMode, Returned, Signature, Source};
+use loopcast_compiler::{Build, Compiled, Definition, Element, MathMode, Returned, Signature, Source};
 use serde_json::json;
 
 use crate::array::Array;

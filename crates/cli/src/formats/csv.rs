@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Terminator, WriterBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use loopcast::{Element, Scalar, show_shape};
+use loopcast_compiler::{Element, Scalar, show_shape};
 
 use super::Wanted;
 use crate::array::Array;

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use indicatif::HumanBytes;
-use loopcast::Element;
+use loopcast_compiler::Element;
 
 use crate::array::Array;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use loopcast::{Element, Scalar};
+use loopcast_compiler::{Element, Scalar};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
 use super::{BATCH, Wanted, batches, ensure_whole};

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{ExtendedColorType, ImageFormat};
-use loopcast::{Scalar, show_shape};
+use loopcast_compiler::{Scalar, show_shape};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result, anyhow, bail};
-use loopcast::{Scalar, show_shape};
+use loopcast_compiler::{Scalar, show_shape};
 use waveadapter::header::read_wav_header;
 use waveadapter::{SampleFormat, WavSpec, WavWriter};
 
