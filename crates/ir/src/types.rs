@@ -1,9 +1,7 @@
 //! The types of values.
 
-use serde::{Deserialize, Serialize};
-
 /// The type of one lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Scalar {
     /// The result of a comparison. Never loaded or stored.
@@ -88,7 +86,7 @@ impl Scalar {
 }
 
 /// A scalar, or a vector of any power-of-two length. The printer cuts vectors into the machine's registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Type {
     /// The type of each lane.
     pub scalar: Scalar,
