@@ -1,4 +1,5 @@
 // Loops in which a pass could easily go wrong.
+#include <math.h>
 #include <stdint.h>
 
 // inputs: n = 100003; a = below(1000000)
@@ -96,4 +97,14 @@ int step_from_an_early_return(int n, float y, int out[n]) {
 void whole_part_of_a_negative_fraction(int n, const int to[n], const float a[n], float out[n]) {
   for (int i = 0; i < n; i++)
     out[to[i]] = (int)-a[i];
+}
+
+// A product with the reciprocal of 49 falls just short of each whole quotient.
+// inputs: n = 5003; width = 49
+void whole_quotients(int n, int width, int row[n], double column[n]) {
+  for (int i = 0; i < n; i++) { // parallel, lanes
+    double share = (double)i / width;
+    row[i] = share * 2;
+    column[i] = i - width * floor((i + 49.0) / width);
+  }
 }

@@ -1,5 +1,7 @@
 //! Dividing by something that a loop does not change, through its reciprocal.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use loopcast_analysis::rewrite::simplify;
 use loopcast_ir::{Expr, For, MathFn, MathMode, Op, Scalar, Stmt, visit};
 
@@ -12,6 +14,7 @@ pub fn by_reciprocals(kernel: &mut Kernel, cx: &mut Context) {
     if cx.math == MathMode::Exact {
         return;
     }
+    let rounded = rounded_to_whole(&kernel.body);
     visit::statements_mut(&mut kernel.body, &mut |stmt| {
         let Stmt::For(it) = stmt else { return };
         in_loop(it, &|op, dividend, divisor| {
@@ -21,10 +24,35 @@ pub fn by_reciprocals(kernel: &mut Kernel, cx: &mut Context) {
             let is_usable = |it: &Expr| it.as_float().is_none_or(|value| value.is_normal());
             (op == Op::Div && divisor.scalar().is_float() && !is_root && dividend.as_float() != Some(1.0))
                 .then(reciprocal)
+                .filter(|_| !rounded.contains(&dividend.with(op, divisor)))
                 .filter(is_usable)
                 .map(|reciprocal| dividend.with(Op::Mul, &reciprocal))
         });
     });
+}
+
+/// The floats that reach a `floor` or an integer through plain arithmetic. `49 * (1 / 49.0)` is just less than 1, so
+/// there the last bit of a quotient would cost a whole unit.
+fn rounded_to_whole(body: &[Stmt]) -> BTreeSet<Expr> {
+    let (mut found, mut pending, mut values) = (BTreeSet::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    visit::nodes(body, &mut |node| match node.as_op() {
+        Some((Op::Math(MathFn::Floor | MathFn::Ceil | MathFn::Trunc), [value])) => pending.push(value),
+        Some((Op::Cast, [value])) if node.scalar().is_int() => pending.push(value),
+        _ => {}
+    });
+    visit::statements(body, &mut |stmt| {
+        if let Stmt::Assign(var, value) = stmt {
+            values.entry(*var).or_default().push(value);
+        }
+    });
+    while let Some(value) = pending.pop() {
+        let is_inexact = matches!(value.as_op(), Some((Op::Math(function), _)) if !function.is_instruction());
+        if value.scalar().is_float() && !is_inexact && found.insert(value.clone()) {
+            pending.extend(value.operands());
+            pending.extend(value.as_var().and_then(|var| values.get(&var)).into_iter().flatten());
+        }
+    }
+    found
 }
 
 /// Rewrites the integer divisions of a loop that gets lanes. Vector units have no such instruction.
