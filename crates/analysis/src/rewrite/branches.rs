@@ -76,7 +76,8 @@ fn branch(condition: Expr, first: Vec<Stmt>, second: Vec<Stmt>) -> Vec<Stmt> {
     }
     let is_cheap = |value: &Expr| {
         let calls = value.any(&mut |node| matches!(node.as_op(), Some((Op::Math(it), _)) if !it.is_instruction()));
-        size(value) <= 24 && !value.loads() && !may_trap(value) && !calls
+        // All lanes take the same branch, so vectors gain nothing from a selection.
+        size(value) <= 24 && !value.ty().is_vector() && !value.loads() && !may_trap(value) && !calls
     };
     match (&first[..], &second[..]) {
         ([Stmt::Assign(var, a)], [Stmt::Assign(other, b)]) if var == other && is_cheap(a) && is_cheap(b) => {
@@ -114,5 +115,25 @@ fn jumps_to_else(body: &mut Vec<Stmt>, label: Label, depth: usize) {
         jumps_to_else(&mut first, label, depth - 1);
         jumps_to_else(&mut second, label, depth - 1);
         body.extend(branch(condition, first, second));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use loopcast_ir::{Function, Scalar};
+
+    use super::*;
+
+    #[test]
+    fn a_branch_becomes_a_selection_of_scalars_but_not_of_vectors() {
+        for (lanes, is_kept) in [(1, false), (4, true)] {
+            let mut function = Function::new("f", 8);
+            let flag = function.var("flag", Scalar::Bool);
+            let [to, a, b] = ["to", "a", "b"].map(|name| function.var(name, Scalar::I32.times(lanes)));
+            let [first, second] = [a, b].map(|from| vec![Stmt::Assign(to, from.into())]);
+            let mut body = vec![Stmt::If(flag.into(), first, second)];
+            straighten(&mut body);
+            assert_eq!(matches!(body[..], [Stmt::If(..)]), is_kept);
+        }
     }
 }

@@ -149,7 +149,10 @@ impl Printer<'_> {
                 )
             });
         }
-        let compared = infix(&a, operator(op).unwrap_or_default(), &b);
+        let compared = match self.isa == Isa::Sse && a.layout.register().element == Scalar::F64 {
+            true => Value::from_fn(a.layout, |k| x86::compare_doubles(op, &a.parts[k], &b.parts[k])),
+            false => infix(&a, operator(op).unwrap_or_default(), &b),
+        };
         compared
             .map(layout, |part| layout.register().cast(&if opposite { format!("(~{part})") } else { part.to_owned() }))
     }

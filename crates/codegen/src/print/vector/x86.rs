@@ -72,6 +72,12 @@ pub fn operation(isa: Isa, op: Op, register: Register, operands: &[&str]) -> Opt
     Some(intrinsic(register, stem, element, &arguments))
 }
 
+/// A comparison for SSE. Given an operator, gcc 12 may turn it into one of 64-bit integers, which SSE2 lacks, and crash.
+pub fn compare_doubles(op: Op, a: &str, b: &str) -> String {
+    let test = if op == Op::Ne { "neq".to_owned() } else { format!("{op:?}").to_lowercase() };
+    format!("(__m128i)_mm_cmp{test}_pd({a}, {b})")
+}
+
 /// Whether an [`operation`] is older than SSE4.1.
 pub fn is_in_sse2(op: Op, element: Scalar) -> bool {
     match op {
