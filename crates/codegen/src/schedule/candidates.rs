@@ -115,16 +115,21 @@ fn at_loops(counter: Var, body: &mut Vec<Stmt>, place: &Place, change: &mut dyn 
     });
 }
 
-/// Leaves all rows to the loop over those left over, unless a condition holds.
-fn only_if(body: &mut [Stmt], rows: i64, condition: &Expr) {
-    let is_jammed = |stmt: &Stmt| matches!(stmt, Stmt::For(it) if it.step == rows);
-    match body.iter().position(is_jammed).map(|at| &mut body[at..]) {
-        Some([Stmt::For(groups), Stmt::For(rest), ..]) => {
-            let unless = |value: &Expr| simplify(&condition.inverted().select(&groups.start, value));
-            (groups.end, rest.start) = (unless(&groups.end), unless(&rest.start));
-        }
-        _ => body.iter_mut().flat_map(Stmt::bodies_mut).for_each(|inner| only_if(inner, rows, condition)),
+/// Makes the main part of a tile run only if a condition holds, and returns that part.
+fn only_if<'a>(body: &'a mut Vec<Stmt>, rows: i64, condition: &Expr) -> Option<&'a mut Vec<Stmt>> {
+    if rows == 1 {
+        let nest = body.pop()?;
+        body.push(Stmt::If(condition.clone(), vec![nest.clone()], vec![nest]));
+        return body.last_mut()?.bodies_mut().into_iter().next();
     }
+    let Some(at) = body.iter().position(|stmt| matches!(stmt, Stmt::For(it) if it.step == rows)) else {
+        return body.iter_mut().flat_map(Stmt::bodies_mut).find_map(|inner| only_if(inner, rows, condition));
+    };
+    // Otherwise all rows go to the loop over those left over.
+    let [Stmt::For(groups), Stmt::For(rest), ..] = &mut body[at..] else { return None };
+    let unless = |value: &Expr| simplify(&condition.inverted().select(&groups.start, value));
+    (groups.end, rest.start) = (unless(&groups.end), unless(&rest.start));
+    Some(&mut groups.body)
 }
 
 /// Removes repeated loads and needless arithmetic from a loop's body.
@@ -257,26 +262,28 @@ impl Scheduler<'_> {
 
     fn with_lanes(&mut self, tile: &Tile, draft: &Draft, widths: Widths) -> Option<Schedule> {
         let (mut stmts, mut next, mut is_possible) = (draft.stmts.clone(), widths, true);
+        let mut widen = |body: &mut Vec<Stmt>, may_overlap: bool| {
+            visit::expand(body, &mut |stmt| match stmt {
+                Stmt::For(it) if it.counter == tile.lanes().counter => {
+                    let own = Widths { rest: next.rest.filter(|_| !may_overlap), ..next };
+                    let widened = lanes::across(&mut self.cx.function, &it, &draft.reductions, own);
+                    is_possible &= widened.is_some();
+                    // The rows that are left over are not worth as much code.
+                    next = Widths { whole: widths.rest.unwrap_or(widths.whole), ..widths };
+                    widened.unwrap_or_default()
+                }
+                _ => vec![stmt],
+            });
+        };
         let is_long =
             length(tile.lanes()).as_constant().is_none_or(|trips| trips >= FEWEST_ALIGNED * i128::from(widths.whole));
         if tile.can_repeat && draft.reductions.is_empty() && is_long {
-            next.rest = None;
             let has_group = (length(tile.lanes()) - i128::from(widths.whole)).not_negative();
-            match stmts.pop_if(|_| draft.rows == 1) {
-                Some(it) => stmts.push(Stmt::If(has_group, vec![it.clone()], vec![it])),
-                None => only_if(&mut stmts, draft.rows, &has_group),
+            if let Some(guarded) = only_if(&mut stmts, draft.rows, &has_group) {
+                widen(guarded, true);
             }
         }
-        visit::expand(&mut stmts, &mut |stmt| match stmt {
-            Stmt::For(it) if it.counter == tile.lanes().counter => {
-                let widened = lanes::across(&mut self.cx.function, &it, &draft.reductions, next);
-                is_possible &= widened.is_some();
-                // The rows that are left over are not worth as much code.
-                next = Widths { whole: widths.rest.unwrap_or(widths.whole), ..widths };
-                widened.unwrap_or_default()
-            }
-            _ => vec![stmt],
-        });
+        widen(&mut stmts, false);
         is_possible.then_some(())?;
 
         let (lanes, isa) = (tile.lanes(), self.cx.isa.name());
