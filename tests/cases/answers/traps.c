@@ -108,3 +108,15 @@ void whole_quotients(int n, int width, int row[n], double column[n]) {
     column[i] = i - width * floor((i + 49.0) / width);
   }
 }
+
+// Zero less zero is a positive zero.
+// inputs: n = 5003; k = 0; x = 0
+void zero_less_zero(int n, int k, float x, float a[n], float b[n]) {
+  for (int i = 0; i < n; i++) { // parallel, lanes
+    float whole = 0, size = 0;
+    whole -= (float)k;
+    size -= fabsf(x);
+    a[i] = whole;
+    b[i] = size;
+  }
+}

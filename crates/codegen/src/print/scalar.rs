@@ -84,6 +84,13 @@ impl Printer<'_> {
                 let [a, b] = [a, b].map(|pointer| Expr::typed(Scalar::U64, Op::Bitcast, [pointer.clone()]));
                 self.scalar(&a.with(op, &b))
             }
+            // gcc 12 folds `0.0 - (float)k` into a negation, whose zero has the wrong sign, unless the operand has a name.
+            (Op::Add | Op::Sub, [a, b])
+                if let Some(symbol) = operator(op)
+                    && [a, b].iter().any(|it| it.as_float() == Some(0.0)) =>
+            {
+                format!("({} {symbol} {})", self.atom(a), self.atom(b))
+            }
             (_, [a, b]) if let Some(symbol) = operator(op) => {
                 wrapped(format!("({} {symbol} {})", self.beside(a, b), self.beside(b, a)))
             }
