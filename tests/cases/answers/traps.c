@@ -120,3 +120,15 @@ void zero_less_zero(int n, int k, float x, float a[n], float b[n]) {
     b[i] = size;
   }
 }
+
+// The innermost loop is counted by its first test alone, so `total` has no fixed step.
+// inputs: n = 5; most = 8
+// inputs: n = 3003; most = 2000
+unsigned two_ways_out(int n, unsigned most) {
+  unsigned total = 1;
+  for (int tile = 2; tile < n; tile += 7)
+    for (int i = tile; i < (tile + 7 < n ? tile + 7 : n); i++)
+      for (unsigned k = 0; k < most && k <= i; k++)
+        total += 1;
+  return total;
+}

@@ -158,6 +158,9 @@ impl Versioner<'_> {
                 );
             }
             self.statements(&rest);
+        } else if jumps_out(&rest) {
+            // A trial run skips the body, but what follows must see that the count may not be reached.
+            self.state.out.extend(rest);
         }
         if let Some(induction) = inductions.first() {
             self.function[counter].name = self.function[induction.var].name.clone();
