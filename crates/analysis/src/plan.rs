@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use loopcast_ir::{Expr, Function, MathMode, Op, Scalar, Site, Var};
+use serde::{Deserialize, Serialize};
 
 /// A function with its parallel nests marked as launches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     /// The host program, which the interpreter runs as it stands. Each launch is
     /// in an
@@ -18,13 +19,14 @@ pub struct Plan {
     /// The maths mode under which they are valid.
     pub math: MathMode,
     /// How source loops were rearranged, in words for their author.
+    #[serde(skip)]
     pub changes: Vec<(Arc<Site>, String)>,
 }
 
 /// A loop whose iterations may run in any order.
 ///
 /// Variables that its body assigns are private to an iteration, but for those in `reductions`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     /// The `Index` variables in which footprints are written: the start and end of any non-empty sub-range.
     pub range: (Var, Var),
@@ -40,7 +42,23 @@ pub struct Launch {
     /// The spans of bytes that it is enough to put back: a view, and `Index` offsets from it. All can be read.
     pub restore: Vec<(Var, Expr, Expr)>,
     /// For each view, the span of bytes that the whole range may touch, where that is known.
+    #[serde(with = "as_pairs")]
     pub spans: BTreeMap<Var, (Expr, Expr)>,
+}
+
+/// JSON has only text for keys.
+mod as_pairs {
+    use super::*;
+
+    type Spans = BTreeMap<Var, (Expr, Expr)>;
+
+    pub fn serialize<S: serde::Serializer>(spans: &Spans, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(spans)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Spans, D::Error> {
+        Vec::deserialize(input).map(BTreeMap::from_iter)
+    }
 }
 
 impl Launch {
@@ -58,7 +76,7 @@ impl Launch {
 }
 
 /// A value that every iteration may update.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reduction {
     /// `var = var op x`, where `op` is `Add`, `Mul`, `And`, `Or`, `Xor`, integer `Min` or `Max`, `Fmin` or `Fmax`.
     Fold {
@@ -86,7 +104,7 @@ pub enum Reduction {
 }
 
 /// The test that replaces the key of a [`Reduction::Choice`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Beats {
     /// Whether the greater value wins, or the lesser.
     pub greater: bool,
@@ -95,7 +113,7 @@ pub struct Beats {
 }
 
 /// What a sub-range of a launch touches through one view.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Footprint {
     /// The pointer that offsets start from.
     pub view: Var,
@@ -111,7 +129,7 @@ pub struct Footprint {
 
 /// A run of bytes, repeated along any number of dimensions. It is empty if any length is not positive.
 /// All expressions are `Index`, over the launch's range and variables that its guard has set.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StridedBox {
     /// The offset of the first byte.
     pub start: Expr,

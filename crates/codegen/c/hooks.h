@@ -16,6 +16,29 @@ typedef struct {
   int64_t rows, low, high, written;
 } lc_span;
 
+/* The packed plan of one function. The runtime keeps what it has made of that in `state`, which starts as null. */
+typedef struct {
+  const char *bytes;
+  int64_t length;
+  void *state;
+} lc_parcel;
+
+enum { LC_FOR_CPU, LC_DONE, LC_REQUIREMENT_FAILED, LC_ERROR };
+enum { LC_READ = 0, LC_WRITE = 1, LC_DISCARD = 2, LC_NO_SPAN = 4 };
+
+/* The runtime's scheduler. Each thread has its own copies on devices, so these concern the calling thread alone. */
+typedef struct {
+  /* Gives one of the first four constants. `values` are the launch's inputs; if it is done, its results replace theirs.
+     If it is for the CPU, its memory is current on the host, and `ran` follows unless the launch fails. */
+  int (*offer)(lc_parcel *, int launch, const lc_site *, uint64_t *values, double cycles);
+  void (*ran)(void);
+  /* Lets the host use bytes low..high from `pointer`; with LC_NO_SPAN, all that it leads to, or if it is null too, all
+     memory. With LC_DISCARD their values are not wanted. Returns 0 after an error. */
+  int (*acquire)(const void *pointer, int64_t low, int64_t high, int purpose);
+  /* The text of the last error. */
+  const char *(*error)(void);
+} lc_devices;
+
 typedef struct {
   /* Work of fewer cycles does not repay a launch. Negative when launches are being tested or reported. */
   double least_cycles;
@@ -32,6 +55,16 @@ typedef struct {
   char *(*allocation_end)(const void *);
   /* Whether no written span overlaps another span. */
   int (*apart)(const lc_span *, int count);
+  /* Null while only the CPU is in use. The next four are called only if it is set. */
+  const lc_devices *devices;
+  /* Ends the call, or else the program, with the devices' error. */
+  void (*give_up)(const lc_site *);
+  /* Says that until `settle`, only loop nests will touch memory, so that their data may stay on devices. */
+  void (*hold)(void);
+  /* Brings all memory back to the host, and ends a hold. */
+  void (*settle)(void);
+  /* Ends a loop nest: it settles, unless there is a hold. */
+  void (*leave)(void);
 } lc_hooks;
 
 /* One table for each linked module. */

@@ -1,6 +1,6 @@
 //! What each operation does to the bits of one lane. Constant folding and the interpreter share it.
 
-use crate::{Expr, Kind, MathFn, Op, Scalar};
+use crate::{Expr, Kind, MathFn, Op, Scalar, Var};
 
 /// Why an operation gives no value here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,22 @@ pub fn fold(expr: &Expr) -> Option<Expr> {
     }
     let bits = apply(op, operands.first()?.scalar(), expr.scalar(), values).ok()?;
     Some(Expr::bits(expr.scalar(), bits))
+}
+
+/// The bits of a scalar expression, given those of its variables. Gives `None` where [`fold`] would.
+pub fn evaluate(expr: &Expr, value_of: &impl Fn(Var) -> Option<u64>) -> Option<u64> {
+    match expr.kind() {
+        Kind::Const(bits) => Some(*bits),
+        Kind::Var(var) => value_of(*var),
+        Kind::Op(op, operands) if operands.len() <= 3 => {
+            let mut values = [0; 3];
+            for (value, operand) in values.iter_mut().zip(operands) {
+                *value = evaluate(operand, value_of)?;
+            }
+            apply(*op, operands.first()?.scalar(), expr.scalar(), values).ok()
+        }
+        _ => None,
+    }
 }
 
 /// Applies `op` to operands of which the first has type `from`, for a result of type `to`.

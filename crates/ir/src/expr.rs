@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Op, Origin, Scalar, Type, Var};
 
@@ -59,8 +60,21 @@ impl Debug for Expr {
     }
 }
 
+impl Serialize for Expr {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (self.scalar(), self.ty().lanes, self.kind()).serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Expr {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let (scalar, lanes, kind) = Deserialize::deserialize(input)?;
+        Ok(Self::new(Type { scalar, lanes }, kind))
+    }
+}
+
 /// What an expression computes.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     /// A scalar's bits, as [`Scalar::wrap`] leaves them.
     Const(u64),
@@ -73,7 +87,7 @@ pub enum Kind {
 }
 
 /// A place in memory; for a vector, one place for each lane.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Access {
     /// A pointer. It is a vector only where lanes have different pointers.
     pub view: Expr,

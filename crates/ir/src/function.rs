@@ -1,9 +1,11 @@
 //! Functions and their variables.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Expr, Label, Scalar, Stmt, Type};
 
 /// How freely floating-point arithmetic may be changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MathMode {
     /// The same bits as the sequential program.
     #[default]
@@ -13,7 +15,7 @@ pub enum MathMode {
 }
 
 /// A variable of a [`Function`]. It lives as long as the call, and starts as zero unless it is a parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Var {
     /// Its place in [`Function::variables`].
     pub id: u32,
@@ -22,7 +24,7 @@ pub struct Var {
 }
 
 /// What is known of a variable.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     /// The source's name for it, or a hint. Any text, and not unique.
     pub name: String,
@@ -36,7 +38,7 @@ pub struct Variable {
 }
 
 /// Constant data that belongs to a function.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     /// A pointer to it, never assigned.
     pub view: Var,
@@ -47,7 +49,7 @@ pub struct Table {
 /// A whole source function, or a loop nest outlined from one.
 ///
 /// In C it is `int name(parameters..., pointers to results...)`. It returns 1, or 0 if it declined the call.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     /// A C identifier.
     pub name: String,

@@ -5,7 +5,10 @@
 //! divides. Memory is reached through views: a pointer and an offset in bytes.
 //!
 //! The same types serve three stages. Front ends produce plain scalar code. Analysis adds [`Scalar::Index`] arithmetic,
-//! [`For`] loops and [`Stmt::Attempt`]. Code generation adds vectors and [`Chunks`].
+//! [`For`] loops and [`Stmt::Attempt`]. Code generation adds vectors, [`Chunks`], and what devices need.
+//!
+//! Built programs keep their plans in these types' serialised form. Variants may be added, and fields that have a
+//! default; nothing may be renamed.
 
 mod arithmetic;
 mod expr;
@@ -18,10 +21,10 @@ mod types;
 mod validate;
 pub mod visit;
 
-pub use arithmetic::fold;
+pub use arithmetic::{evaluate, fold};
 pub use expr::{Access, Expr, Kind};
 pub use function::{Function, MathMode, Table, Var, Variable};
 pub use op::{MathFn, Op};
-pub use stmt::{Check, Chunks, For, Label, Origin, Site, Stmt, Transpose};
+pub use stmt::{Acquire, Check, Chunks, For, Label, Offer, Origin, Site, Stmt, Transpose};
 pub use types::{Scalar, Type};
 pub use validate::validate;

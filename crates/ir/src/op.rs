@@ -1,7 +1,9 @@
 //! The operations of expressions.
 
+use serde::{Deserialize, Serialize};
+
 /// An operation, lane by lane. Unless a variant says otherwise, operands and result have one type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Op {
     /// Integers wrap, at every width.
     Add,
@@ -91,7 +93,7 @@ impl Op {
 macro_rules! math_functions {
     ($($variant:ident $name:literal $arity:literal,)*) => {
         /// A function of `math.h` whose operands and result have one floating type.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         #[allow(missing_docs)]
         pub enum MathFn { $($variant,)* }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Access, Chunks, Expr, For, Function, Kind, Op, Scalar, Stmt, Transpose, Type, Var};
+use crate::{Access, Acquire, Chunks, Expr, For, Function, Kind, Op, Scalar, Stmt, Transpose, Type, Var};
 
 impl Display for Scalar {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -184,6 +184,12 @@ impl<'a> Printer<'a> {
                 format!(
                     "transpose {ty}: rows {rows} stride {stride} {arrow} vectors {vectors}, count {count}, live {live}"
                 )
+            }
+            Stmt::Offer(offer) => format!("offer launch {} ({}), else", offer.launch, self.list(&offer.inputs)),
+            Stmt::Acquire(Acquire { view, span, writes }) => {
+                let span = span.as_ref().map_or(String::new(), |(a, b)| format!(" at {} .. {}", text(a), text(b)));
+                let purpose = if *writes { "write" } else { "read" };
+                format!("acquire {}{span} to {purpose}", view.as_ref().map_or("everything".to_owned(), text))
             }
         }
     }

@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Access, Expr, Type, Var};
 
 /// A piece of the user's source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
     /// The file, as the user named it.
     pub file: Arc<str>,
@@ -20,7 +22,7 @@ pub struct Site {
 }
 
 /// Where a node came from, if from the source. All origins compare equal, so that they never affect a pass.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Origin(pub Option<Arc<Site>>);
 
 impl PartialEq for Origin {
@@ -48,11 +50,11 @@ impl Hash for Origin {
 }
 
 /// The name of a [`Stmt::Block`]. A break leaves the nearest enclosing block of that name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Label(pub u32);
 
 /// A statement. Every condition is a scalar `Bool`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stmt {
     /// Sets a variable.
     Assign(Var, Expr),
@@ -84,11 +86,44 @@ pub enum Stmt {
     Chunks(Chunks),
     /// Moves a block between rows and vectors.
     Transpose(Transpose),
+    /// Lets a device take a launch.
+    Offer(Offer),
+    /// Comes before host code that touches memory of which a device may hold a copy.
+    Acquire(Acquire),
+}
+
+/// Hands a launch to a device, if the call has one that takes it. Otherwise the launch's memory is made current on the
+/// host, and `otherwise` runs. If a `Require` fails on the device, the enclosing `Attempt` fails.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// The number of the launch in its plan.
+    pub launch: usize,
+    /// The variables that the launch and its footprints read.
+    pub inputs: Vec<Expr>,
+    /// The variables that the launch leaves changed. Each is among the inputs.
+    pub results: Vec<Var>,
+    /// An `F64` estimate of the cycles that `otherwise` takes on one thread.
+    pub cycles: Expr,
+    /// The launch, on the CPU.
+    pub otherwise: Vec<Stmt>,
+    /// The source loop, for reports.
+    pub origin: Origin,
+}
+
+/// Makes memory current on the host. It changes no value that the program can see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Acquire {
+    /// A pointer, or `None` for all memory.
+    pub view: Option<Expr>,
+    /// The `Index` offsets of the first byte and the end, or `None` for all that the pointer leads to.
+    pub span: Option<(Expr, Expr)>,
+    /// Whether the host may write, so that devices must drop their copies.
+    pub writes: bool,
 }
 
 /// `for (counter = start; counter < end; counter += step)`. The bounds are evaluated once, the body does not assign the
 /// counter, and nothing after the loop reads it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct For {
     /// An `Index` variable.
     pub counter: Var,
@@ -114,7 +149,7 @@ impl For {
 }
 
 /// A condition whose failure is the user's error.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     /// What must hold.
     pub condition: Expr,
@@ -131,7 +166,7 @@ pub struct Check {
 /// Each chunk has its own copy of every variable, so results leave through memory. No `Break` leaves the body and it
 /// has no `Check`. If a `Require` fails in a chunk, other chunks may be skipped, and the enclosing `Attempt` fails
 /// once all have stopped.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chunks {
     /// `Index` variables that hold the chunk's own start and end. A chunk is never empty.
     pub range: (Var, Var),
@@ -154,7 +189,7 @@ pub struct Chunks {
 /// Copies `count` elements for each of the first `live` lanes. Element `k` of lane `l` is at
 /// `rows + l * row_stride + k * size` on one side and at `vectors + (k * ty.lanes + l) * size` on the other.
 /// No other byte of the rows is touched; the other lanes of the `count` vectors may be overwritten.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transpose {
     /// The vector type.
     pub ty: Type,

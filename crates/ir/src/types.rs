@@ -1,7 +1,9 @@
 //! The types of values.
 
+use serde::{Deserialize, Serialize};
+
 /// The type of one lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Scalar {
     /// The result of a comparison. Never loaded or stored.
@@ -86,7 +88,7 @@ impl Scalar {
 }
 
 /// A scalar, or a vector of any power-of-two length. The printer cuts vectors into the machine's registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Type {
     /// The type of each lane.
     pub scalar: Scalar,

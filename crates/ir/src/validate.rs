@@ -151,6 +151,16 @@ impl Validator<'_> {
                 all(Scalar::Index, &[row_stride.ty(), count.ty(), live.ty()])?;
                 ensure!(ty.is_vector() && ty.lanes.is_power_of_two() && ty.scalar != Scalar::Bool, "the type is wrong");
             }
+            Stmt::Offer(offer) => {
+                all(Scalar::F64, &[offer.cycles.ty()])?;
+                ensure!(!offer.inputs.iter().any(|input| input.ty().is_vector()), "an input is a vector");
+                ensure!(offer.results.iter().all(|&var| offer.inputs.contains(&var.into())), "a result is no input");
+            }
+            Stmt::Acquire(acquire) => {
+                all(Scalar::Ptr, &Vec::from_iter(acquire.view.as_ref().map(Expr::ty)))?;
+                all(Scalar::Index, &Vec::from_iter(acquire.span.iter().flat_map(|(a, b)| [a.ty(), b.ty()])))?;
+                ensure!(acquire.view.is_some() || acquire.span.is_none(), "a span has no view");
+            }
         }
         Ok(())
     }

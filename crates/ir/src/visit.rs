@@ -76,6 +76,10 @@ macro_rules! own_expressions {
             Stmt::Transpose(crate::Transpose { rows, row_stride, vectors, count, live, .. }) => {
                 vec![rows, row_stride, vectors, count, live]
             }
+            Stmt::Offer(crate::Offer { inputs, cycles, .. }) => [cycles].into_iter().chain(inputs).collect(),
+            Stmt::Acquire(crate::Acquire { view, span, .. }) => {
+                Vec::from_iter(view.into_iter().chain(span.into_iter().flat_map(|(start, end)| [start, end])))
+            }
             Stmt::Block(..) | Stmt::Break(_) | Stmt::Loop(..) | Stmt::Attempt(..) => Vec::new(),
         }
     };
@@ -88,6 +92,7 @@ macro_rules! own_bodies {
             Stmt::If(_, first, second) | Stmt::Attempt(first, second) => vec![first, second],
             Stmt::Block(_, body) | Stmt::Loop(_, body) | Stmt::Local(_, _, body) => vec![body],
             Stmt::For(crate::For { body, .. }) | Stmt::Chunks(crate::Chunks { body, .. }) => vec![body],
+            Stmt::Offer(crate::Offer { otherwise, .. }) => vec![otherwise],
             _ => Vec::new(),
         }
     };

@@ -89,6 +89,7 @@ impl Live {
             Stmt::Local(..) => self.after = &start_of(0) | &self.on_failure,
             Stmt::For(_) => self.after = &start_of(0) | &self.after,
             Stmt::Chunks(_) => self.after = &(&start_of(0) | &self.after) | &self.on_failure,
+            Stmt::Offer(_) => self.after = &(&start_of(0) | &self.after) | &self.on_failure,
             Stmt::Require(_) => self.after = &self.after | &self.on_failure,
             _ => {}
         }
@@ -131,7 +132,7 @@ fn sweep(body: &mut Vec<Stmt>, mut live: Live, useful: &BTreeSet<Var>) {
             Stmt::Assign(var, value) => {
                 !live.after.contains(var) || !useful.contains(var) || value.as_var() == Some(*var)
             }
-            Stmt::If(..) | Stmt::Block(..) | Stmt::For(_) | Stmt::Local(..) | Stmt::Chunks(_) => {
+            Stmt::If(..) | Stmt::Block(..) | Stmt::For(_) | Stmt::Local(..) | Stmt::Chunks(_) | Stmt::Offer(_) => {
                 stmt.bodies().iter().all(|inner| inner.iter().all(|stmt| matches!(stmt, Stmt::Assume(_))))
             }
             _ => false,

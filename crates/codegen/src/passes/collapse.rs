@@ -34,7 +34,7 @@ fn collapsed(outer: &For, place: &Place, cx: &mut Context) -> Option<For> {
     };
     let (all, mut reads) = (sites(&inner.body), 0);
     visit::statements(&inner.body, &mut |stmt| reads += stmt.expressions().into_iter().map(count).sum::<usize>());
-    (reads > 0 && reads == all.iter().map(|site| count(&site.access.offset)).sum()).then_some(())?;
+    (reads > 0 && reads == all.iter().map(|site| count(&site.access.offset)).sum::<usize>()).then_some(())?;
     for site in &all {
         (site.stride(outer.counter)? == site.stride(inner.counter)? * &row).then_some(())?;
     }

@@ -94,6 +94,8 @@ impl Printer<'_> {
             }
             Stmt::Chunks(chunks) => self.chunks(chunks),
             Stmt::Transpose(transpose) => self.transpose(transpose),
+            Stmt::Offer(offer) => self.statements(&offer.otherwise),
+            Stmt::Acquire(_) => {}
         }
     }
 

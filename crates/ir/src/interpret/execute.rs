@@ -81,6 +81,8 @@ impl Interpreter<'_> {
             Stmt::Require(test) => return Ok(if self.value(test)? == 0 { Flow::Failed } else { Flow::Next }),
             Stmt::Chunks(chunks) => return self.chunks(chunks),
             Stmt::Transpose(transpose) => self.transpose(transpose)?,
+            Stmt::Offer(offer) => return self.run(&offer.otherwise),
+            Stmt::Acquire(_) => {}
         }
         Ok(Flow::Next)
     }

@@ -1,0 +1,112 @@
+//! From a launch to kernels for OpenCL and CUDA.
+//!
+//! This runs when a launch first meets a device, so it knows the device's limits and roughly how large the sizes are.
+
+mod profile;
+
+use std::ops::Range;
+
+pub use profile::{Dialect, Profile};
+
+use crate::Parcel;
+
+/// Where a view's memory is on the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// The view's place among the launch's inputs.
+    pub input: usize,
+    /// Which allocation holds it. Views that may overlap have the same one.
+    pub allocation: usize,
+    /// The size of that allocation, which starts at a multiple of 128.
+    pub bytes: u64,
+    /// The offset in it of the address that the view holds. It may lie outside, on either side.
+    pub origin: i64,
+}
+
+/// One run of a part of a launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Call {
+    /// The bits of each of [`crate::Terms::inputs`]. Pointers are the host's.
+    pub inputs: Vec<u64>,
+    /// The iterations; never empty.
+    pub range: Range<i64>,
+    /// One for each footprint that is not a table's.
+    pub bindings: Vec<Binding>,
+}
+
+/// All that a program takes for granted of a call. Calls that have equal situations share a program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Situation {}
+
+impl Situation {
+    /// Sums up a call.
+    pub fn of(_parcel: &Parcel, _launch: usize, _call: &Call) -> Self {
+        Self {}
+    }
+}
+
+/// The kernels of one launch.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// A whole unit in the profile's dialect.
+    pub source: String,
+    /// The names of its kernels, which have C linkage.
+    pub kernels: Vec<String>,
+}
+
+/// The value of one parameter of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// The start of a [`Binding::allocation`].
+    Allocation(usize),
+    /// Memory of [`Recipe::scratch_bytes`], with any contents.
+    Scratch,
+    /// Slots of 8 bytes. The first is zero, and a failed `Require` makes it something else. Each of
+    /// [`crate::Terms::results`] goes into the low bytes of one of the next, with its input already taken in.
+    Report,
+    /// A value of 4 bytes.
+    Word(u32),
+    /// A value of 8 bytes.
+    Long(u64),
+}
+
+/// One start of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Dispatch {
+    /// Its place in [`Program::kernels`].
+    pub kernel: usize,
+    /// The groups along each dimension.
+    pub groups: [u32; 3],
+    /// The work-items of a group along each dimension.
+    pub items: [u32; 3],
+    /// Its arguments.
+    pub arguments: Vec<Argument>,
+}
+
+/// How to run a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Recipe {
+    /// Each starts when the one before has ended.
+    pub dispatches: Vec<Dispatch>,
+    /// The memory that they pass values through.
+    pub scratch_bytes: u64,
+}
+
+impl Program {
+    /// How to run a call that is in this program's situation.
+    pub fn recipe(&self, _call: &Call) -> Result<Recipe, String> {
+        Err(NO_LOWERING.into())
+    }
+}
+
+const NO_LOWERING: &str = "there is no GPU lowering yet";
+
+/// Why a device can take no call of a launch, and what would change that, as a clause for the user.
+pub fn refusal(_parcel: &Parcel, _launch: usize, _profile: &Profile) -> Option<String> {
+    Some(NO_LOWERING.into())
+}
+
+/// Lowers a launch that has no [`refusal`]. An error is a reason to keep such calls on the CPU.
+pub fn lower(_parcel: &Parcel, _launch: usize, _profile: &Profile, _situation: &Situation) -> Result<Program, String> {
+    Err(NO_LOWERING.into())
+}

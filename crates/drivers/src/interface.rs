@@ -1,0 +1,126 @@
+//! What the runtime asks of a device.
+
+use std::any::Any;
+use std::time::Duration;
+
+use loopcast_codegen::gpu::Profile;
+use loopcast_ir::MathMode;
+
+/// A device's fixed facts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    /// The maker's name for it.
+    pub name: String,
+    /// The platform and the versions of its driver and compiler. Compiled code and calibration are cached under it.
+    pub version: String,
+    /// Whether it is a CPU or a simulator that stands in for a GPU.
+    pub software: bool,
+    /// Whether [`Driver::share`] may work.
+    pub shares_memory: bool,
+    /// All its memory.
+    pub memory_bytes: u64,
+    /// The most that one allocation may have.
+    pub largest_allocation: u64,
+    /// What its kernels may use.
+    pub profile: Profile,
+}
+
+/// Why a driver could not do something. The text names the call and the vendor's error.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    /// There is no room. Nothing was changed.
+    #[error("it is out of memory ({0})")]
+    OutOfMemory(String),
+    /// The vendor's compiler refused the source. Holds its log.
+    #[error("its compiler failed: {0}")]
+    Build(String),
+    /// The request was turned down before it began. Nothing was changed, and the device still works.
+    #[error("its driver refused ({0})")]
+    Refused(String),
+    /// Nothing on the device can be trusted any longer.
+    #[error("it was lost ({0})")]
+    Lost(String),
+}
+
+/// An allocation on a device, which is freed when this is dropped. Only its own driver may be given it.
+pub trait Memory: Any + Send + Sync {}
+
+/// A kernel that is ready to start. Only its own driver may be given it.
+pub trait Kernel: Any + Send + Sync {}
+
+/// The end of something in a device's queue.
+pub trait Signal: Send + Sync {
+    /// Whether it has ended. Asking is enough to make the queue move.
+    fn has_ended(&self) -> Result<bool, Fault>;
+    /// Sleeps until it has ended.
+    fn wait(&self) -> Result<(), Fault>;
+    /// After its end, when it began and ended, on a clock of the device's. Known only if the driver is timing.
+    fn times(&self) -> Option<(Duration, Duration)>;
+}
+
+/// The value of one parameter of a kernel.
+#[derive(Clone, Copy)]
+pub enum Argument<'a> {
+    /// A pointer to the start of an allocation.
+    Memory(&'a dyn Memory),
+    /// A value of 4 bytes.
+    Word(u32),
+    /// A value of 8 bytes.
+    Long(u64),
+}
+
+/// One device. Any thread may call it at any time.
+///
+/// [`Self::launch`], [`Self::copy`] and [`Self::lend`] join one queue, which runs in order, and return at once. The
+/// other transfers return when they are done, and go past that queue, so they overlap its kernels. Before such a
+/// transfer, and before it drops an allocation, the caller waits for whatever in the queue uses that allocation.
+pub trait Driver: Send + Sync {
+    /// What it is.
+    fn description(&self) -> &Description;
+
+    /// Has signals record their times from now on. It is called before anything is in the queue.
+    fn start_timing(&self) -> Result<(), Fault>;
+
+    /// At least one byte of memory, with any contents. The room is really taken, so that a lack of it shows here.
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>, Fault>;
+
+    /// The host's own memory as an allocation, where that takes no copy. The device has it until [`Self::reclaim`].
+    ///
+    /// # Safety
+    /// The memory must be whole pages that can be written and that outlive the result. While the device has it, the
+    /// host must leave alone what kernels touch.
+    unsafe fn share(&self, start: *mut u8, bytes: u64) -> Result<Option<Box<dyn Memory>>, Fault>;
+
+    /// Lets the host use shared memory.
+    fn reclaim(&self, shared: &dyn Memory) -> Result<(), Fault>;
+
+    /// Gives reclaimed memory back to the device.
+    fn lend(&self, shared: &dyn Memory) -> Result<(), Fault>;
+
+    /// Copies to the device. Kernels that are launched afterwards see it.
+    fn upload(&self, to: &dyn Memory, offset: u64, bytes: &[u8]) -> Result<(), Fault>;
+
+    /// Copies from the device.
+    fn download(&self, from: &dyn Memory, offset: u64, bytes: &mut [u8]) -> Result<(), Fault>;
+
+    /// Copies between two allocations, each with an offset.
+    fn copy(&self, from: (&dyn Memory, u64), to: (&dyn Memory, u64), bytes: u64) -> Result<Box<dyn Signal>, Fault>;
+
+    /// Turns source text into what [`Self::load`] takes, which may be cached.
+    fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault>;
+
+    /// The named kernels of compiled code.
+    fn load(&self, code: &[u8], math: MathMode, names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault>;
+
+    /// Starts so many groups of so many work-items.
+    ///
+    /// # Safety
+    /// The arguments must match the kernel, which must stay within them.
+    unsafe fn launch(
+        &self,
+        kernel: &dyn Kernel,
+        groups: [u32; 3],
+        items: [u32; 3],
+        arguments: &[Argument],
+    ) -> Result<Box<dyn Signal>, Fault>;
+}
