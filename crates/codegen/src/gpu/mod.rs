@@ -52,7 +52,14 @@ pub struct Program {
     pub source: String,
     /// The names of its kernels, which have C linkage.
     pub kernels: Vec<String>,
+    /// Whether any kernel writes [`Argument::Report`], which must then be cleared before a call and read after it.
+    pub reports: bool,
 }
+
+const _: fn() = || {
+    fn shared_by_threads<T: Send + Sync>() {}
+    shared_by_threads::<Program>();
+};
 
 /// The value of one parameter of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
