@@ -7,7 +7,7 @@ use loopcast_ir::{Function, MathMode, Origin, Site, validate};
 
 use crate::kernel::Kernel;
 use crate::passes::*;
-use crate::{Isa, schedule, threads};
+use crate::{Isa, Parcel, schedule, threads};
 
 type Pass = fn(&mut Kernel, &mut Context);
 
@@ -103,12 +103,13 @@ fn run(
     let function = Function { body: Vec::new(), ..plan.host.clone() };
     let mut cx = Context { function, isa, math: plan.math, decisions: Vec::new(), dice };
     let mut kernels = Kernel::all_of(plan, &mut cx);
+    let parcel = Parcel::new(plan.clone());
     let mut show = |pass: &'static str, function: Function| {
         validate(&function).map_err(|message| PassError { pass, message })?;
         watch(pass, &function);
         Ok(function)
     };
-    let mut function = show("share among threads", threads::assemble(&plan.host, &kernels, &cx))?;
+    let mut function = show("share among threads", threads::assemble(&parcel, &kernels, &cx))?;
     for (name, pass) in PASSES {
         let mut changed = false;
         for kernel in kernels.values_mut() {
@@ -120,10 +121,12 @@ fn run(
             }
         }
         if changed {
-            function = show(name, threads::assemble(&plan.host, &kernels, &cx))?;
+            function = show(name, threads::assemble(&parcel, &kernels, &cx))?;
         }
     }
     kernels.values().for_each(|kernel| cx.note(&kernel.origin, "threads across this loop"));
     let function = show("leave fallbacks to the caller", decline::instead_of_fallback(function))?;
+    let function = show("fetch what the host touches", acquire::before_host_accesses(function))?;
+    let function = Function { parcel: Some(parcel.pack().into()), ..function };
     Ok(Lowered { function, decisions: cx.decisions })
 }

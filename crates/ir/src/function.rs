@@ -1,5 +1,7 @@
 //! Functions and their variables.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Expr, Label, Scalar, Stmt, Type};
@@ -67,6 +69,9 @@ pub struct Function {
     pub pointer_bytes: u32,
     /// How many labels have been handed out.
     pub labels: u32,
+    /// If it works with devices, the packed plan that its [`Stmt::Offer`]s refer to.
+    #[serde(skip)]
+    pub parcel: Option<Arc<[u8]>>,
 }
 
 impl Function {
@@ -81,6 +86,7 @@ impl Function {
             body: Vec::new(),
             pointer_bytes,
             labels: 0,
+            parcel: None,
         }
     }
 

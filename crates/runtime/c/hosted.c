@@ -15,6 +15,10 @@ typedef struct {
   const lc_limits *allocations;
   size_t allocation_count;
   int report_every_launch;
+  /* Null for the CPU alone. */
+  const lc_devices *devices;
+  /* Whether the entry is generated code throughout, so that data may stay on devices when it ends. */
+  int is_whole;
 
   int result;
   /* Null unless a check failed. */
@@ -98,6 +102,11 @@ static void fail(const lc_site *site, const char *const *pieces, const int64_t *
   longjmp(host.way_out, 1);
 }
 
+static void give_up(const lc_site *site) {
+  const char *message = loopcast_hooks_v1.devices->error();
+  fail(site, &message, NULL, 0);
+}
+
 /* The limits of the argument or block that a pointer is in or just past, or null. */
 static const atomic_uintptr_t *search_limits(const void *pointer) {
   const lc_limits *allocations = host.call->allocations;
@@ -143,6 +152,8 @@ EXPORTED void loopcast_call_v1(lc_call *call) {
   double least_cycles = loopcast_hooks_v1.least_cycles;
   if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
   if (atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
+  loopcast_hooks_v1.devices = call->devices;
+  is_held = call->is_whole;
   host.call = call;
   host.caller = pthread_self();
   STORE(host.running, NULL, relaxed);
@@ -153,6 +164,7 @@ EXPORTED void loopcast_call_v1(lc_call *call) {
     call->result = call->entry(call->argument);
   call->records = host.records;
   host.call = NULL;
+  loopcast_hooks_v1.devices = NULL;
   loopcast_hooks_v1.least_cycles = least_cycles;
 }
 

@@ -22,6 +22,8 @@ static void pin_module(void);
 static int surroundings_watch_launches(void);
 /* A host joins the workers itself, and shows progress, for which long work is cut up even on one thread. */
 static int is_hosted(void);
+/* Ends the call, or else the program, with the devices' error. */
+static void give_up(const lc_site *);
 static void launch_begins(const lc_site *);
 static void launch_ended(const lc_site *, uint64_t iterations, int threads);
 

@@ -45,5 +45,11 @@ static void fail(const lc_site *site, const char *const *pieces, const int64_t *
   abort();
 }
 
+static void give_up(const lc_site *site) {
+  print_place(site);
+  fprintf(stderr, "%s\n", loopcast_hooks_v1.devices->error());
+  exit(1);
+}
+
 static char *allocation_start(const void *pointer) { return (void)pointer, NULL; }
 static char *allocation_end(const void *pointer) { return (void)pointer, LAST_USER_ADDRESS; }

@@ -1,7 +1,7 @@
 /* The one symbol that generated code sees. The linker keeps one of the copies that a module's objects bring. */
 
 __attribute__((weak, visibility("hidden"))) lc_hooks loopcast_hooks_v1 = {
-    LEAST_CYCLES, launch, scratch, release, fail, allocation_start, allocation_end, apart,
+    LEAST_CYCLES, launch, scratch, release, fail, allocation_start, allocation_end, apart, NULL, give_up, hold, settle, leave,
 };
 
 /* Early, for the sake of loops in the program's own constructors. */

@@ -45,7 +45,7 @@ pub fn source(caller: Caller) -> String {
     [
         files!("system.h"),
         loopcast_codegen::HOOKS,
-        files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "apart.c"),
+        files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "apart.c", "devices.c"),
         surroundings,
         files!("table.c"),
     ]

@@ -1,5 +1,6 @@
 //! The passes from scalar IR to scalar IR.
 
+pub mod acquire;
 pub mod borders;
 pub mod carry;
 pub mod collapse;

@@ -2,6 +2,7 @@
 
 use loopcast_ir::{Chunks, Expr, Function, Op, Stmt, Table, Var, visit};
 
+use super::offer::{self, IF_DEVICES};
 use super::printer::{Printer, Source, Unit};
 use super::stmt::Frame;
 use super::text::{call, declaration, list};
@@ -11,26 +12,32 @@ use super::{scope, vector};
 /// Adds a function, and all that it needs, to the unit.
 pub fn define(unit: &mut Unit, function: &Function) {
     let tables = function.tables.iter().map(|table| (table.view, define_table(unit, table))).collect();
+    if let Some(parcel) = function.parcel.as_ref().filter(|_| offer::has_offer(&function.body)) {
+        offer::define_parcel(unit, &function.name, parcel);
+    }
     let source = Source { function, tables, mask_widths: vector::mask_widths(&function.body) };
-    let (opening, rest) = function.body.split_at(opening_length(function));
+    let mut opening = function.body[..opening_length(function)].to_vec();
     let mut printer = Printer::new(unit, &source);
     let (parameters, arguments) = printer.signature();
     let entry = format!("__attribute__((visibility(\"hidden\"))) int {}({parameters})", function.name);
     if opening.is_empty() {
-        printer.whole_function(rest);
+        printer.whole_function(&function.body);
         return printer.finish(&entry);
     }
 
     // A declined call must not pay for the body's prologue, so the opening requirements get a function to themselves.
-    // The body repeats the assignments among them: it then takes the same arguments, and the call is a jump.
-    let assignments = opening.iter().filter(|stmt| !matches!(stmt, Stmt::Require(_)));
-    printer.whole_function(&assignments.chain(rest).cloned().collect::<Vec<_>>());
+    // The body repeats them: it then takes the same arguments, and the call is a jump.
+    printer.whole_function(&function.body);
     let accepted = format!("lc_{}_accepted", function.name);
     printer.finish(&format!("__attribute__((noinline)) static int {accepted}({parameters})"));
 
     let mut printer = Printer::new(unit, &source);
-    printer.declare_incoming(opening, &[]);
-    for stmt in opening {
+    if function.parcel.is_some() {
+        printer.line(format!("{IF_DEVICES} return {};", call(&accepted, &arguments)));
+        visit::expand(&mut opening, &mut |stmt| if let Stmt::Acquire(_) = stmt { Vec::new() } else { vec![stmt] });
+    }
+    printer.declare_incoming(&opening, &[]);
+    for stmt in &opening {
         if let Stmt::Require(condition) = stmt {
             let condition = printer.text(condition);
             printer.line(format!("if (!{condition}) return 0;"));
@@ -52,7 +59,7 @@ fn opening_length(function: &Function) -> usize {
     let ends_opening = |stmt: &Stmt| match stmt {
         _ if stmt.expressions().iter().any(|expr| expr.any(&mut |node| is_heavy(node))) => true,
         Stmt::Assign(var, _) => function.parameters.contains(var),
-        Stmt::Require(_) | Stmt::Assume(_) | Stmt::If(..) => false,
+        Stmt::Require(_) | Stmt::Assume(_) | Stmt::If(..) | Stmt::Acquire(_) => false,
         _ => true,
     };
     let mut length = 0;
@@ -95,7 +102,7 @@ impl Printer<'_> {
     fn whole_function(&mut self, body: &[Stmt]) {
         let results = &self.source.function.results;
         self.declare_incoming(body, results);
-        self.statements(body);
+        self.function_body(body);
         for (k, &result) in results.iter().enumerate() {
             let value = self.text(&result.into());
             self.set(&format!("*result{k}"), &value);

@@ -6,6 +6,7 @@
 
 mod expand;
 mod function;
+mod offer;
 mod prelude;
 mod printer;
 mod scalar;

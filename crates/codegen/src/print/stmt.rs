@@ -94,8 +94,8 @@ impl Printer<'_> {
             }
             Stmt::Chunks(chunks) => self.chunks(chunks),
             Stmt::Transpose(transpose) => self.transpose(transpose),
-            Stmt::Offer(offer) => self.statements(&offer.otherwise),
-            Stmt::Acquire(_) => {}
+            Stmt::Offer(offer) => self.offer(offer),
+            Stmt::Acquire(acquire) => self.acquire(acquire),
         }
     }
 
@@ -158,7 +158,7 @@ impl Printer<'_> {
         };
         self.assign_scalar(var, &memory);
         self.frames.push(frame);
-        self.statements(body);
+        self.local_body(&memory, bytes, body);
         self.release_from(self.frames.len() - 1);
         self.frames.pop();
     }

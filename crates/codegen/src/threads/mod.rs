@@ -9,10 +9,11 @@ use std::collections::BTreeMap;
 use loopcast_analysis::cost::cycles;
 use loopcast_analysis::rewrite::{Live, remove_dead_code, simplify};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Chunks, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Chunks, Expr, For, Function, Offer, Op, Scalar, Stmt, Var, visit};
 
 use crate::kernel::Kernel;
 use crate::pipeline::Context;
+use crate::{Parcel, Terms};
 
 /// The iterations that repay a coarse chunk's own work, and those that are still better than idle threads.
 const COARSE_TRIPS: i128 = 128;
@@ -20,18 +21,20 @@ const LEAST_COARSE_TRIPS: i128 = 24;
 /// Coarse chunks come in multiples of this many, so that threads get equal shares.
 const COARSE_ROUND: i128 = 8;
 
-/// The host program with each launch replaced by its kernel.
-pub fn assemble(host: &Function, kernels: &BTreeMap<usize, Kernel>, cx: &Context) -> Function {
-    let (mut function, mut body) = (cx.function.clone(), host.body.clone());
+/// The host program with each launch offered to devices, and else run by its kernel.
+pub fn assemble(parcel: &Parcel, kernels: &BTreeMap<usize, Kernel>, cx: &Context) -> Function {
+    let (mut function, mut body) = (cx.function.clone(), parcel.plan.host.body.clone());
     visit::expand(&mut body, &mut |stmt| match stmt {
-        Stmt::For(For { launch: Some(number), .. }) => launch(&mut function, &kernels[&number], cx),
+        Stmt::For(For { launch: Some(number), .. }) => {
+            vec![launch(&mut function, number, &kernels[&number], &parcel.terms[number], cx)]
+        }
         _ => vec![stmt],
     });
     remove_dead_code(&mut body, &Live::of(function.results.clone()));
     Function { body, ..function }
 }
 
-fn launch(function: &mut Function, kernel: &Kernel, cx: &Context) -> Vec<Stmt> {
+fn launch(function: &mut Function, number: usize, kernel: &Kernel, terms: &Terms, cx: &Context) -> Stmt {
     let mut body = kernel.body.clone();
     visit::statements_mut(&mut body, &mut |stmt| {
         if let Stmt::For(it) = stmt {
@@ -58,11 +61,19 @@ fn launch(function: &mut Function, kernel: &Kernel, cx: &Context) -> Vec<Stmt> {
         body,
         origin: kernel.origin.clone(),
     };
+    let cycles = chunks.cycles.clone();
     let stmts = match kernel.launch.reductions.is_empty() {
         true => vec![Stmt::Chunks(chunks)],
         false => partials::reduce(function, chunks, &kernel.launch, cx.isa),
     };
-    undo::on_failure(function, stmts, &kernel.launch.restore, cx.isa)
+    Stmt::Offer(Offer {
+        launch: number,
+        inputs: terms.inputs.iter().copied().map(Expr::from).collect(),
+        results: terms.results.clone(),
+        cycles,
+        otherwise: undo::on_failure(function, stmts, &kernel.launch.restore, cx.isa),
+        origin: kernel.origin.clone(),
+    })
 }
 
 /// The quotient by a positive divisor, rounded up.
