@@ -17,6 +17,9 @@ const PACKAGES: &[Package] = &[
     ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/stdio.h"),
     ("gcc-arm-linux-gnueabihf", "arm-linux-gnueabihf-gcc"),
     ("libc6-dev-armhf-cross", "/usr/arm-linux-gnueabihf/include/stdio.h"),
+    ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
+    ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
+    ("oclgrind", "oclgrind"),
 ];
 
 /// The quick checks come first.

@@ -2,9 +2,13 @@
 //!
 //! A driver only does as it is told. Coherence, ordering and placement are the runtime's.
 
+mod checks;
 mod interface;
+mod library;
+mod opencl;
+pub mod testing;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use interface::{Argument, Description, Driver, Fault, Kernel, Memory, Signal};
 
@@ -32,6 +36,14 @@ impl Kind {
     /// The devices, by number. None has a context until it is first used. Where there are none, the error says why, and
     /// what to install.
     pub fn discover(self) -> Result<Vec<Arc<dyn Driver>>, String> {
-        Err("there is no driver yet".into())
+        match self {
+            Self::Cuda => Err("there is no driver yet".into()),
+            Self::OpenCl => opencl::discover(),
+        }
     }
+}
+
+/// No lock of this crate guards a state that a panic could leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
