@@ -5,5 +5,6 @@ pub mod call;
 pub mod cases;
 pub mod device;
 pub mod generate;
+pub mod hosted;
 pub mod native;
 pub mod random;

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use loopcast::{Options, Runtime};
 use loopcast_codegen::Isa;
 use loopcast_compiler::explain::judge;
-use loopcast_compiler::{Argument, Build, generate};
+use loopcast_compiler::generate;
 use loopcast_front::Checks;
 use loopcast_front::c::{Target, Unit};
-use loopcast_ir::{MathMode, Scalar};
+use loopcast_ir::MathMode;
 use loopcast_tests::answer::Answer;
 use loopcast_tests::cases::{Case, CaseFile, Demand};
+use loopcast_tests::hosted::Hosted;
 use loopcast_tests::native::{Bench, Executable, REFERENCE_FLAGS, is_emulated, isa_flags, native_isas, output_of};
 
 const MODES: [MathMode; 2] = [MathMode::Exact, MathMode::Fast];
@@ -125,25 +127,11 @@ fn fast_maths_gives_the_same_bits_however_the_work_is_shared() {
 }
 
 /// Calls a function as `loopcast run` does, and adds the lines of the loops that were launched.
-fn run(
-    file: &CaseFile,
-    case: &Case,
-    math: MathMode,
-    launched: &mut Vec<u32>,
-) -> Result<Answer, loopcast_compiler::Error> {
-    let compiled = file.source.compile(&case.definition, Build::Tuned(math))?;
-    assert_eq!(compiled.unchecked, None, "{}", case.title);
-    let mut memory: Vec<Vec<u8>> = case.call.allocations.iter().map(|it| it.bytes.clone()).collect();
-    let mut arrays = memory.iter_mut();
-    let argument = |it: &loopcast_tests::call::Argument| match it.ty {
-        Scalar::Ptr => Argument::Array(arrays.next().unwrap()),
-        _ => Argument::Number(it.bits.to_le_bytes()),
-    };
-    let mut arguments: Vec<Argument> = case.call.arguments.iter().map(argument).collect();
-    // SAFETY: case files have no constructors, the arguments follow the signature, and all of the function has checks.
-    let returned = unsafe { compiled.load()?.call(&mut arguments, &[], true)? };
-    launched.extend(returned.launches.iter().map(|launch| launch.site.line));
-    Ok(Answer { ending: Ok(u64::from_le_bytes(returned.result)), memory, rounded: false })
+fn run(file: &CaseFile, case: &Case, math: MathMode, launched: &mut Vec<u32>) -> Result<Answer, String> {
+    let cpu = Runtime::with_options(Options::default()).device("cpu").unwrap();
+    let (answer, launches) = Hosted::load(&file.source, &case.definition, math)?.call(&cpu, &case.call)?;
+    launched.extend(launches.iter().map(|launch| launch.line));
+    Ok(answer)
 }
 
 #[test]
@@ -154,7 +142,7 @@ fn run_gives_the_answers_of_gcc_and_launches_the_threaded_loops() {
         for math in MODES {
             let mut launched = Vec::new();
             for (_, case, expected) in &expected {
-                let answer = run(file, case, math, &mut launched).map_err(|error| error.to_string());
+                let answer = run(file, case, math, &mut launched);
                 problems.extend(difference(case, math, answer, expected));
             }
             let missed =

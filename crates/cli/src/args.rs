@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopcast_compiler::MathMode;
 
-/// Runs plain sequential C loops on all vector lanes and cores, with the sequential answer.
+/// Runs plain sequential C loops on vector lanes, cores and GPUs, with the sequential answer.
 #[derive(Parser)]
 #[command(name = "loopcast", version)]
 pub struct CommandLine {
@@ -67,7 +67,7 @@ pub struct Run {
     /// Save an array as it is after the call
     #[arg(short, long = "output", value_name = "NAME=FILE")]
     pub outputs: Vec<OsString>,
-    /// Where to run: cpu or auto [default: $LOOPCAST_ON, else auto]
+    /// Where to run: cpu, cuda, opencl, an id such as opencl:1, or auto [default: $LOOPCAST_ON, else auto]
     #[arg(long, value_name = "DEVICES")]
     pub on: Option<String>,
     /// Also run the sequential function, compare, and print the speed-up
@@ -76,6 +76,9 @@ pub struct Run {
     /// Fail if a loop cannot run on the named device
     #[arg(long)]
     pub strict: bool,
+    /// Write a timeline of kernels and transfers, which ui.perfetto.dev opens
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
     /// Print the result, the time and the launches as JSON
     #[arg(long)]
     pub json: bool,

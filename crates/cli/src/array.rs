@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
+use loopcast::internal::Pages;
 use loopcast_compiler::{Element, Leaf, Scalar, show_shape};
 
-use crate::buffer::Buffer;
 use crate::number::{Misfit, Run, Scale, Value, convert, misfit, size};
 
 /// An array in C order.
 pub struct Array {
     pub element: Element,
     pub shape: Vec<usize>,
-    pub bytes: Buffer,
+    pub bytes: Pages,
     /// The numbers of one element.
     leaves: Vec<Leaf>,
     /// Their type, if they are all alike and there is no padding.
@@ -27,7 +27,7 @@ impl Array {
         let uniform = leaves.first().map(|first| first.scalar).filter(|&scalar| {
             leaves.iter().all(|leaf| leaf.scalar == scalar) && leaves.len() * size(scalar) == element.bytes()
         });
-        Ok(Self { element: element.clone(), shape: shape.into(), bytes: Buffer::zeros(length)?, leaves, uniform })
+        Ok(Self { element: element.clone(), shape: shape.into(), bytes: Pages::zeros(length)?, leaves, uniform })
     }
 
     /// An array for the numbers of a file. A struct takes up the file's last dimension.

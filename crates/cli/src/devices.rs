@@ -1,32 +1,40 @@
-//! `loopcast devices`, and the choice among them.
+//! `loopcast devices`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use bytesize::ByteSize;
+use loopcast::{DeviceInfo, Devices, Runtime};
+use loopcast_compiler::{Processor, processor};
 use serde_json::json;
 
-/// The one device so far.
-pub const CPU: &str = "cpu";
-
 pub fn list(as_json: bool) -> Result<()> {
-    let loopcast_compiler::Processor { name, threads, vectors } = loopcast_compiler::processor();
-    crate::print(if as_json {
-        let cpu = json!({"id": CPU, "name": name, "software": false, "threads": threads, "vectors": vectors});
-        format!("{}\n", json!({"devices": [cpu]}))
-    } else {
-        let plural = if threads == 1 { "" } else { "s" };
-        format!("{CPU}  {name}, {threads} thread{plural}, {}\n", vectors.unwrap_or("no C compiler"))
-    })
+    let (devices, cpu) = (Runtime::new()?.devices(), processor());
+    crate::print(if as_json { format!("{}\n", to_json(&devices, &cpu)) } else { to_text(&devices, &cpu) })
 }
 
-/// Fails unless every device that `--on` or `LOOPCAST_ON` names is present.
-pub fn ensure_present(flag: Option<&str>) -> Result<()> {
-    let variable = std::env::var("LOOPCAST_ON").ok().filter(|names| !names.is_empty());
-    let (names, origin) = flag.map_or((variable.as_deref().unwrap_or("auto"), "LOOPCAST_ON"), |names| (names, "--on"));
-    for name in names.split(',').map(str::trim) {
-        let present = matches!(name, "auto" | CPU | "cpu:0");
-        ensure!(
-            present,
-            "{origin} names the device `{name}`, which is absent; use cpu or auto (see `loopcast devices`)"
-        );
-    }
-    Ok(())
+fn to_json(devices: &Devices, cpu: &Processor) -> serde_json::Value {
+    let present = |DeviceInfo { id, name, software, memory_bytes, doubles, .. }: &DeviceInfo| match memory_bytes {
+        None => json!({"id": id, "name": name, "software": software, "threads": cpu.threads, "vectors": cpu.vectors}),
+        Some(bytes) => json!({"id": id, "name": name, "software": software, "memory_bytes": bytes, "doubles": doubles}),
+    };
+    let missing = devices.missing.iter().map(|missing| json!({"kind": missing.kind, "reason": missing.reason}));
+    json!({"devices": Vec::from_iter(devices.present.iter().map(present)), "missing": Vec::from_iter(missing)})
+}
+
+fn to_text(devices: &Devices, cpu: &Processor) -> String {
+    let describe = |DeviceInfo { name, software, memory_bytes, doubles, .. }: &DeviceInfo| match memory_bytes {
+        None => {
+            let plural = if cpu.threads == 1 { "" } else { "s" };
+            format!("{name}, {} thread{plural}, {}", cpu.threads, cpu.vectors.unwrap_or("no C compiler"))
+        }
+        Some(bytes) => {
+            let doubles = if *doubles { "" } else { ", no doubles" };
+            let software = if *software { ", in software (auto leaves it out)" } else { "" };
+            format!("{name}, {}{doubles}{software}", ByteSize(*bytes))
+        }
+    };
+    let present = devices.present.iter().map(|device| (&device.id, describe(device)));
+    let missing = devices.missing.iter().map(|missing| (&missing.kind, format!("none: {}", missing.reason)));
+    let lines: Vec<_> = present.chain(missing).collect();
+    let width = lines.iter().map(|(id, _)| id.len()).max().unwrap_or(0);
+    lines.iter().map(|(id, text)| format!("{id:width$}  {text}\n")).collect()
 }

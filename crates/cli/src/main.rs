@@ -3,7 +3,6 @@
 mod args;
 mod array;
 mod bind;
-mod buffer;
 mod call;
 mod check;
 mod crash;

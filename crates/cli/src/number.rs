@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use loopcast::Number;
 use loopcast_compiler::Scalar;
 
 /// A number of any C type.
@@ -29,6 +30,15 @@ macro_rules! with_type {
 }
 
 impl Value {
+    /// What a function of this result type has returned.
+    pub fn returned((scalar, number): (Scalar, Number)) -> Self {
+        match (number, scalar) {
+            (Number::Integer(whole), _) => Self::Int(whole),
+            (_, Scalar::F32) => Self::Single(number.to_f64() as f32),
+            _ => Self::Double(number.to_f64()),
+        }
+    }
+
     /// Reads decimal or hexadecimal integers and decimal floats, rounding once to the type that is wanted.
     pub fn parse(text: &str, wanted: Scalar) -> Option<Self> {
         if let Some(digits) = text.strip_prefix("0x") {

@@ -22,6 +22,11 @@ static PARTIAL: Mutex<Vec<TempPath>> = Mutex::new(Vec::new());
 pub struct Output<'a> {
     position: usize,
     format: Format,
+    destination: Destination<'a>,
+}
+
+/// A file that can be written.
+pub struct Destination<'a> {
     /// The file as the user named it.
     named: &'a Path,
     /// The file, with links followed.
@@ -39,11 +44,7 @@ pub fn parse<'a>(signature: &Signature, arguments: &'a [OsString]) -> Result<Vec
             Usage(format!("-o saves arrays, and `{}` is a number", parameter.text))
         );
         let format = Format::of(named).map_err(|error| Usage(format!("{}: {error}", cannot_write(named))))?;
-        let target = writable_target(named).with_context(|| cannot_write(named))?;
-        if outputs.iter().any(|other| other.target == target) {
-            bail!(Usage(format!("{} is named by two -o arguments; give each its own file", named.display())));
-        }
-        outputs.push(Output { position, format, named, target });
+        outputs.push(Output { position, format, destination: Destination::beside(&outputs, named)? });
     }
     Ok(outputs)
 }
@@ -85,11 +86,27 @@ impl Output<'_> {
 
     /// Fails if the array's shape does not suit the format.
     pub fn accept(&self, binding: &Binding) -> Result<()> {
-        self.format.accept(self.array(binding)).with_context(|| cannot_write(self.named))
+        self.format.accept(self.array(binding)).with_context(|| cannot_write(self.destination.named))
+    }
+}
+
+impl<'a> Destination<'a> {
+    /// Fails if the file could not be written, or is one of the outputs.
+    pub fn beside(outputs: &[Output], named: &'a Path) -> Result<Self> {
+        let target = writable_target(named).with_context(|| cannot_write(named))?;
+        if outputs.iter().any(|other| other.destination.target == target) {
+            bail!(Usage(format!("{} is named by two arguments; give each its own file", named.display())));
+        }
+        Ok(Self { named, target })
     }
 
-    /// Writes the file under another name beside its own.
-    fn draft(&self, binding: &Binding) -> Result<()> {
+    /// Writes the file by itself.
+    pub fn save(&self, write: impl Fn(&File) -> Result<()>) -> Result<()> {
+        save_all(&[self], |_, file| write(file))
+    }
+
+    /// Makes the file under another name beside its own.
+    fn draft(&self) -> Result<File> {
         let file = {
             let mut partial = partial();
             let mut builder = tempfile::Builder::new();
@@ -102,7 +119,7 @@ impl Output<'_> {
             // Some file systems have no permissions to keep.
             let _ = file.set_permissions(old.permissions());
         }
-        self.format.write(&file, self.named, self.array(binding), binding.media(self.position))
+        Ok(file)
     }
 }
 
@@ -117,16 +134,24 @@ pub fn abandon() {
     std::mem::forget(partial);
 }
 
-/// Writes all outputs, and only then gives them their names.
+/// Writes the arrays.
 pub fn save(outputs: &[Output], binding: &Binding) -> Result<()> {
+    save_all(&Vec::from_iter(outputs.iter().map(|output| &output.destination)), |number, file| {
+        let output = &outputs[number];
+        output.format.write(file, output.destination.named, output.array(binding), binding.media(output.position))
+    })
+}
+
+/// Writes each file, by its number, and only then gives them their names.
+fn save_all(outputs: &[&Destination], write: impl Fn(usize, &File) -> Result<()>) -> Result<()> {
     if outputs.is_empty() {
         return Ok(());
     }
     // SAFETY: this installs no code. A file that outgrows `ulimit -f` is then an error that we can clean up after.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    let drafted = outputs.iter().try_for_each(|output| {
+    let drafted = outputs.iter().enumerate().try_for_each(|(number, output)| {
         let status = || format!("writing {}", output.named.display());
-        progress::during(status, || output.draft(binding)).with_context(|| cannot_write(output.named))
+        progress::during(status, || write(number, &output.draft()?)).with_context(|| cannot_write(output.named))
     });
     // The lock keeps Ctrl-C from coming between two renames.
     let mut partial = partial();

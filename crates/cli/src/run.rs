@@ -1,9 +1,11 @@
 //! `loopcast run`.
 
+use std::io::BufWriter;
 use std::thread;
 
 use anyhow::Result;
-use loopcast_compiler::{Build, Compiled, Definition, Error, LaunchRecord, Returned, Source};
+use loopcast::{Launch, Outcome, Runtime};
+use loopcast_compiler::{Build, Compiled, Definition, Error, Source};
 use serde_json::json;
 
 use crate::args::Run;
@@ -12,21 +14,25 @@ use crate::call::Callable;
 use crate::check::{Check, Report};
 use crate::crash::Printing;
 use crate::number::Value;
-use crate::{devices, note, outputs, print, progress, source};
+use crate::{note, outputs, print, progress, source};
 
 pub fn run(args: &Run) -> Result<()> {
-    devices::ensure_present(args.on.as_deref())?;
+    let mut options = Runtime::options_from_env()?;
+    (options.strict, options.trace) = (options.strict || args.strict, args.trace.is_some());
+    let (strict, runtime) = (options.strict, Runtime::with_options(options));
+    let device = args.on.as_ref().map_or_else(|| runtime.default_device(), |name| runtime.named_by("--on", name))?;
     let source = source::read(&args.input)?;
     let definition = source::choose(&source, &args.input)?;
     let signature = source.signature(&definition)?;
     let request = Request::parse(&signature, &args.values)?;
     let outputs = outputs::parse(&signature, &args.outputs)?;
+    let trace = args.trace.as_ref().map(|file| outputs::Destination::beside(&outputs, file)).transpose()?;
     request.ensure_inputs()?;
 
     let prepare = || {
         thread::scope(|scope| {
             let binding = scope.spawn(|| request.bind());
-            let compiled = compile(&source, &definition, args);
+            let compiled = compile(&source, &definition, args, strict);
             (binding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
         })
     };
@@ -34,27 +40,35 @@ pub fn run(args: &Run) -> Result<()> {
     let (mut binding, compiled) = (binding?, compiled?);
     outputs.iter().try_for_each(|output| output.accept(&binding))?;
     let name = &definition.name;
-    if let Some(reason) = &compiled.unchecked {
+    if let Some(reason) = compiled.unchecked() {
         note(format!(
             "{reason}; so the C compiler builds `{name}`, and only the loops that loopcast takes have checks"
         ));
     }
 
     let check = args.check.then(|| Check::prepare(&source, &definition, &signature, &binding.arguments)).transpose()?;
-    let mut tuned = Callable::load(&compiled, &signature, format!("`{name}`"))?;
+    let mut tuned = Callable::load(&compiled, &signature, &device, format!("`{name}`"))?;
     tuned.report_all = args.json;
     let printing = if args.json { Printing::Stderr } else { Printing::Stdout };
-    let returned = tuned.call(&mut binding.arguments, printing)?;
+    let returned = tuned.call(&mut binding.arguments, printing);
+    // The timeline of a failure is worth having too.
+    let traced = trace.as_ref().map(|trace| trace.save(|file| Ok(runtime.write_trace(BufWriter::new(file))?)));
+    let returned = returned?;
+    traced.transpose()?;
+    for Launch { file, line, fallback, .. } in &returned.launches {
+        fallback.iter().for_each(|reason| note(format!("{file}:{line}: {reason}")));
+    }
     tuned.report_all = false;
     let math = args.input.math.into();
-    let report = check.map(|check| check.finish(&tuned, &returned, &binding.arguments, math)).transpose()?;
+    let cpu = runtime.device("cpu")?;
+    let report = check.map(|check| check.finish(&tuned, &cpu, &returned, &binding.arguments, math)).transpose()?;
     outputs::save(&outputs, &binding)?;
 
-    let result = signature.result.map(|scalar| Value::load(scalar, &returned.result));
+    let result = signature.result.zip(returned.result).map(Value::returned);
     if args.json {
         return print(format!("{}\n", to_json(result, &returned, report.as_ref())));
     }
-    if outputs.is_empty() && result.is_none() && report.is_none() && compiled.unchecked.is_none() {
+    if outputs.is_empty() && result.is_none() && report.is_none() && compiled.unchecked().is_none() && trace.is_none() {
         note(format!("`{name}` ran, but nothing was saved; add -o NAME=FILE"));
     }
     let lines = result.map(|result| format!("{result}\n")).into_iter().chain(report.map(|report| report.to_string()));
@@ -62,8 +76,7 @@ pub fn run(args: &Run) -> Result<()> {
 }
 
 /// A bug in an optimisation need not cost the user the answer.
-fn compile(source: &Source, definition: &Definition, args: &Run) -> Result<Compiled, Error> {
-    let strict = args.strict || std::env::var_os("LOOPCAST_STRICT").is_some_and(|value| value == "1");
+fn compile(source: &Source, definition: &Definition, args: &Run, strict: bool) -> Result<Compiled, Error> {
     match source.compile(definition, Build::Tuned(args.input.math.into())) {
         Err(Error::Internal(bug)) if !strict => {
             let untuned = source.compile(definition, Build::Untuned)?;
@@ -74,11 +87,11 @@ fn compile(source: &Source, definition: &Definition, args: &Run) -> Result<Compi
     }
 }
 
-fn to_json(result: Option<Value>, returned: &Returned, report: Option<&Report>) -> serde_json::Value {
-    let launch = |LaunchRecord { site, iterations, times, threads }: &LaunchRecord| {
+fn to_json(result: Option<Value>, returned: &Outcome, report: Option<&Report>) -> serde_json::Value {
+    let launch = |Launch { file, line, column, device, iterations, times, threads, fallback, .. }: &Launch| {
         json!({
-            "file": &*site.file, "line": site.line, "column": site.column, "device": devices::CPU,
-            "iterations": iterations, "times": times, "threads": threads, "fallback": null,
+            "file": file, "line": line, "column": column, "device": device,
+            "iterations": iterations, "times": times, "threads": threads, "fallback": fallback,
         })
     };
     let result = result.map(|value| match value {

@@ -49,8 +49,14 @@ pub enum Error {
     #[error("{0}")]
     Shape(String),
     /// An index was out of bounds, or an integer was divided by zero.
-    #[error("{}", .0.site.as_ref().map_or_else(|| .0.to_string(), |site| quote(&located(site, .0), site)))]
+    #[error("{}", located(.0))]
     Check(Failure),
+    /// A device failed, or could not take a loop that had to run on it.
+    #[error("{}", located(.0))]
+    Device(Failure),
+    /// An argument's values were lost before the call.
+    #[error("{0}")]
+    Spoilt(Failure),
     /// The C compiler or the loader failed.
     #[error(transparent)]
     Toolchain(#[from] loopcast_runtime::Error),
@@ -59,6 +65,7 @@ pub enum Error {
     Internal(#[from] InternalError),
 }
 
-fn located(site: &loopcast_ir::Site, failure: &Failure) -> String {
-    format!("{}:{}: {failure}", site.file, site.line)
+fn located(failure: &Failure) -> String {
+    let quoted = |site: &loopcast_ir::Site| quote(&format!("{}:{}: {failure}", site.file, site.line), site);
+    failure.site.as_ref().map_or_else(|| failure.to_string(), quoted)
 }

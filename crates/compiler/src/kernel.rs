@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use loopcast_analysis::written_parameters;
 use loopcast_codegen::C_FLAGS;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
-use loopcast_runtime::{Call, LaunchRecord, Module, NATIVE_FLAGS, Progress, WATCH_HEAP};
+use loopcast_runtime::{Blame, Job, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
+use serde::{Deserialize, Serialize};
 
 use crate::generate::{self, InternalError, guarded};
 use crate::source::FRONT;
@@ -32,25 +34,34 @@ pub enum Build {
 /// Machine code for a function.
 pub struct Compiled {
     image: Vec<u8>,
-    /// Why a part of the function was left to the C compiler, and so has no checks.
-    pub unchecked: Option<String>,
+    facts: Facts,
+}
+
+/// What is kept with the code.
+#[derive(Default, Serialize, Deserialize)]
+struct Facts {
+    unchecked: Option<String>,
+    /// Whether all of it is code that asks for memory before it touches it.
+    is_whole: bool,
+    /// By position, whether it may write through a parameter, as far as that is known.
+    writes: Vec<bool>,
 }
 
 /// A loaded function. Its file-scope and `static` variables are its own.
 pub struct Kernel {
     module: Module,
+    is_whole: bool,
 }
 
 /// The value of one parameter.
-pub enum Argument<'a> {
+pub enum Passed {
     /// A number of the parameter's type, in the first bytes.
     Number([u8; 8]),
-    /// An array, or a table of pointers to rows.
-    Array(&'a mut [u8]),
+    /// The addresses of an array, or of a table of pointers to rows.
+    Array(Range<usize>),
 }
 
 /// What a call gave.
-#[derive(Clone, Debug)]
 pub struct Returned {
     /// The result, in the first bytes.
     pub result: [u8; 8],
@@ -58,20 +69,23 @@ pub struct Returned {
     pub time: Duration,
     /// The loops that were launched.
     pub launches: Vec<LaunchRecord>,
+    /// What may still be running.
+    pub tail: Option<Tail>,
 }
 
 impl Source {
     /// Compiles a function, or finds it in the cache.
     pub fn compile(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
         let key = self.key("kernel").with(&definition.name).with(format!("{build:?}"));
-        // An entry is the note, a zero byte and the image.
+        // An entry is the facts as a line of JSON, and the image.
         let mut image = self.toolchain.cache.get_or_make(&key, || {
-            let Compiled { image, unchecked } = self.build(definition, build)?;
-            Ok::<_, Error>([unchecked.unwrap_or_default().replace('\0', "").as_bytes(), &[0], &image].concat())
+            let Compiled { image, facts } = self.build(definition, build)?;
+            Ok::<_, Error>([&serde_json::to_vec(&facts).unwrap_or_default()[..], b"\n", &image].concat())
         })?;
-        let note: Vec<u8> = image.drain(..=image.iter().position(|&byte| byte == 0).unwrap_or(0)).collect();
-        let note = String::from_utf8_lossy(&note[..note.len() - 1]);
-        Ok(Compiled { image, unchecked: (!note.is_empty()).then(|| note.into()) })
+        let facts: Vec<u8> = image.drain(..=image.iter().position(|&byte| byte == b'\n').unwrap_or(0)).collect();
+        let damaged =
+            |error: serde_json::Error| InternalError { stage: "the cache".into(), message: error.to_string() };
+        Ok(Compiled { image, facts: serde_json::from_slice(&facts).map_err(damaged)? })
     }
 
     fn build(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
@@ -86,13 +100,14 @@ impl Source {
             _ => Ok(generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)?.c),
         };
 
-        let (mut units, mut unchecked) = (Vec::new(), None);
+        let (mut units, mut facts) = (Vec::new(), Facts::default());
         match build {
             Build::Sequential => units.push((with_entry(&self.text), SEQUENTIAL_FLAGS)),
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
             Build::Tuned(_) | Build::Untuned => match guarded(FRONT, || self.unit.whole(definition, Checks::On))? {
                 Ok(function) => {
                     let function = Function { name: "loopcast_kernel".into(), ..function };
+                    (facts.is_whole, facts.writes) = (build != Build::Untuned, written_parameters(&function));
                     let entry = glue::generated_entry(&function);
                     units.push(((print(&[function])? + &entry).into_bytes(), C_FLAGS));
                 }
@@ -103,13 +118,13 @@ impl Source {
                     let rewritten = guarded(FRONT, || self.unit.rewrite(&nests))?;
                     units.push((with_entry(&[WATCH_HEAP.as_bytes(), &rewritten].concat()), SEQUENTIAL_FLAGS));
                     units.push((print(&functions)?.into_bytes(), C_FLAGS));
-                    unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
+                    facts.unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
                 }
             },
         }
         let units: Vec<_> = units.iter().map(|(text, flags)| (&text[..], [NATIVE_FLAGS, flags].concat())).collect();
         let image = self.toolchain.build_module(&units).map_err(|error| name_missing(definition, error))?;
-        Ok(Compiled { image, unchecked })
+        Ok(Compiled { image, facts })
     }
 }
 
@@ -128,51 +143,54 @@ fn name_missing(definition: &Definition, error: loopcast_runtime::Error) -> Erro
 }
 
 impl Compiled {
+    /// Why a part of the function was left to the C compiler, and so has no checks.
+    pub fn unchecked(&self) -> Option<&String> {
+        self.facts.unchecked.as_ref()
+    }
+
+    /// Whether it may write through the parameter at a position. `const` says nothing, since C can cast it away.
+    pub fn may_write(&self, position: usize) -> bool {
+        self.facts.writes.get(position).is_none_or(|&writes| writes)
+    }
+
     /// Loads a fresh copy.
     ///
     /// # Safety
     /// The source's constructors, if it has any, must be sound.
     pub unsafe fn load(&self) -> Result<Kernel, Error> {
         // SAFETY: the toolchain built the image, and the caller vouches for its constructors.
-        Ok(Kernel { module: unsafe { Module::load(&self.image)? } })
+        Ok(Kernel { module: unsafe { Module::load(&self.image)? }, is_whole: self.facts.is_whole })
     }
 }
 
 impl Kernel {
-    /// Calls the function. `rows` are the addresses of the rows that tables among the arguments point at.
-    /// With `report_all`, loops too small for threads are in [`Returned::launches`] too.
+    /// Calls the function.
     ///
     /// # Safety
-    /// The arguments must match the parameters, `rows` must be memory that the function may change, and whatever part
-    /// of the function has no checks must be sound.
-    pub unsafe fn call(
-        &self,
-        arguments: &mut [Argument],
-        rows: &[Range<usize>],
-        report_all: bool,
-    ) -> Result<Returned, Error> {
-        let (mut frame, mut lengths, mut allocations) = (Vec::new(), Vec::new(), rows.to_vec());
-        for argument in arguments {
-            frame.push(match argument {
-                Argument::Number(bytes) => u64::from_ne_bytes(*bytes),
-                Argument::Array(bytes) => {
-                    let start = bytes.as_mut_ptr().expose_provenance();
-                    lengths.push(bytes.len() as u64);
-                    allocations.push(start..start + bytes.len());
-                    start as u64
-                }
-            });
-        }
-        frame.extend(lengths.into_iter().chain([0]));
-        let call = Call { allocations: &allocations, report_every_launch: report_all };
+    /// The arguments must match the parameters, their arrays must be the job's, and whatever part of the function has no
+    /// checks must be sound.
+    pub unsafe fn call(&self, arguments: &[Passed], job: Job) -> Result<Returned, Error> {
+        let value = |argument: &Passed| match argument {
+            Passed::Number(bytes) => u64::from_ne_bytes(*bytes),
+            Passed::Array(span) => span.start as u64,
+        };
+        let length =
+            |argument: &Passed| if let Passed::Array(span) = argument { Some(span.len() as u64) } else { None };
+        let mut frame: Vec<_> =
+            arguments.iter().map(value).chain(arguments.iter().filter_map(length)).chain([0]).collect();
         let start = Instant::now();
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
-        let outcome = unsafe { self.module.call(glue::ENTRY, frame.as_mut_ptr().cast(), call)? };
-        let time = start.elapsed();
-        if outcome.result.map_err(Error::Check)? == 0 {
+        let performed = unsafe { self.module.perform(glue::ENTRY, frame.as_mut_ptr().cast(), self.is_whole, job)? };
+        let (time, Performed { outcome, blame, tail }) = (start.elapsed(), performed);
+        let blamed = match blame {
+            Blame::Function => Error::Check,
+            Blame::Device => Error::Device,
+            Blame::Argument => Error::Spoilt,
+        };
+        if outcome.result.map_err(blamed)? == 0 {
             return Err(InternalError { stage: "the call".into(), message: "the function declined it".into() }.into());
         }
-        Ok(Returned { result: frame[frame.len() - 1].to_ne_bytes(), time, launches: outcome.launches })
+        Ok(Returned { result: frame[frame.len() - 1].to_ne_bytes(), time, launches: outcome.launches, tail })
     }
 
     /// How far a call on another thread has come.

@@ -15,10 +15,10 @@ mod sizes;
 mod source;
 
 pub use error::Error;
-pub use kernel::{Argument, Build, Compiled, Kernel, Returned};
+pub use kernel::{Build, Compiled, Kernel, Passed, Returned};
 pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
 pub use loopcast_ir::{MathMode, Scalar};
-pub use loopcast_runtime::{LaunchRecord, Progress, abandon_temporary_files};
+pub use loopcast_runtime::{Progress, abandon_temporary_files};
 pub use machine::{Processor, processor};
 pub use sizes::{Sizes, show_shape};
 pub use source::Source;

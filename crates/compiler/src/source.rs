@@ -8,7 +8,7 @@ use std::path::Path;
 use loopcast_codegen::Isa;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Nest, Outlined, Signature, Target, Unit};
-use loopcast_runtime::{Key, NATIVE_FLAGS, Toolchain};
+use loopcast_runtime::{Input, Key, NATIVE_FLAGS, Toolchain};
 
 use crate::Error;
 use crate::generate::guarded;
@@ -27,16 +27,26 @@ impl Source {
     /// Preprocesses a file with the compiler that `LOOPCAST_CC` names, under flags such as `-I` and `-D`.
     pub fn read(file: &Path, flags: &[OsString]) -> Result<Self, Error> {
         ensure_text(file).map_err(|reason| Error::Unreadable { file: file.into(), reason })?;
+        Self::new(file, Input::File(file), flags)
+    }
+
+    /// Takes the text of a file, which is called `<source>`.
+    pub fn from_text(text: &str) -> Result<Self, Error> {
+        let text = format!("#line 1 \"<source>\"\n{}", text.trim_start_matches('\u{feff}'));
+        Self::new(Path::new("<source>"), Input::Text(&text), &[])
+    }
+
+    fn new(file: &Path, input: Input, flags: &[OsString]) -> Result<Self, Error> {
         let toolchain = Toolchain::from_env()?;
         let macros = toolchain.macros(NATIVE_FLAGS)?;
         let blame = |error| match error {
             loopcast_runtime::Error::Rejected { diagnostics, .. } => Error::Invalid { file: file.into(), diagnostics },
             other => other.into(),
         };
-        let preprocessed = toolchain.compiler.preprocess(flags, file).map_err(blame)?;
+        let preprocessed = toolchain.compiler.preprocess(flags, input).map_err(blame)?;
         let (text, warnings) = (preprocessed.text, preprocessed.warnings);
         // Our front end trusts its input, and the compiler's messages are the ones that users know.
-        let check = || toolchain.compiler.check_syntax(flags, file).map(|()| Vec::new());
+        let check = || toolchain.compiler.check_syntax(flags, input).map(|()| Vec::new());
         toolchain.cache.get_or_make(&toolchain.compiler.key("valid").with(&text), check).map_err(blame)?;
 
         let isa = Isa::from_macros(|name| macros.defined(name));

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -129,15 +130,37 @@ impl Compiler {
         Error::Start { compiler: self.name(), cause }
     }
 
-    /// Preprocesses a file as C, whatever its name.
-    pub fn preprocess(&self, flags: &[impl AsRef<OsStr>], file: &Path) -> Result<Preprocessed, Error> {
-        let output = self.output(self.side_command().args(flags).args(["-E", "-x", "c"]).arg(as_operand(file)))?;
+    /// Preprocesses an input as C, whatever its name.
+    pub fn preprocess(&self, flags: &[impl AsRef<OsStr>], input: Input) -> Result<Preprocessed, Error> {
+        let output = self.output(input.add_to(self.side_command().args(flags).arg("-E"))?)?;
         Ok(Preprocessed { text: output.stdout, warnings: String::from_utf8_lossy(&output.stderr).into_owned() })
     }
 
-    /// The compiler's complaints about a C file, as an error.
-    pub fn check_syntax(&self, flags: &[impl AsRef<OsStr>], file: &Path) -> Result<(), Error> {
-        self.output(self.side_command().args(flags).args(["-fsyntax-only", "-x", "c"]).arg(as_operand(file))).map(drop)
+    /// The compiler's complaints about an input, as an error.
+    pub fn check_syntax(&self, flags: &[impl AsRef<OsStr>], input: Input) -> Result<(), Error> {
+        self.output(input.add_to(self.side_command().args(flags).arg("-fsyntax-only"))?).map(drop)
+    }
+}
+
+/// C source.
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    /// In a file.
+    File(&'a Path),
+    /// In memory.
+    Text(&'a str),
+}
+
+impl Input<'_> {
+    fn add_to(self, command: &mut Command) -> Result<&mut Command, Error> {
+        let holding = |text: &str| {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(text.as_bytes()).and_then(|()| file.rewind()).map(|()| file)
+        };
+        Ok(match self {
+            Self::File(file) => command.args(["-x", "c"]).arg(as_operand(file)),
+            Self::Text(text) => command.args(["-x", "c", "-"]).stdin(holding(text).map_err(Error::temporary)?),
+        })
     }
 }
 

@@ -3,7 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-/// A failure to compile or load code.
+use bytesize::ByteSize;
+
+/// A failure to compile or load code, or to get memory for it.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// There is no such program.
@@ -44,6 +46,22 @@ pub enum Error {
         "cannot load the compiled code: {0}; LOOPCAST_CC must compile for this machine, and TMPDIR must allow execution"
     )]
     Load(String),
+    /// Arrays would take more memory than there is.
+    #[error("the arrays need {}, and this machine has {} of memory", ByteSize(*needed), ByteSize(*present))]
+    TooLarge {
+        /// All arrays together, in bytes.
+        needed: u64,
+        /// The machine's memory.
+        present: u64,
+    },
+    /// The system refuses memory.
+    #[error("cannot get {}: {cause}", ByteSize(*bytes))]
+    NoMemory {
+        /// How much was asked for.
+        bytes: u64,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// A module lacks a function.
     #[error("the compiled code has no function `{0}`")]
     NoSymbol(String),

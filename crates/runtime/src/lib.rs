@@ -1,21 +1,55 @@
-//! The C toolchain, the cache of compiled code, and loading it.
+//! Compiling and loading generated code, and running its launches on any device.
 //!
 //! Generated code calls a table of hooks: threads, scratch memory and overlap tests. They are written in C, in `c/`,
 //! and linked into everything that loopcast builds. [`Toolchain::runtime_object`] is the copy for built programs;
 //! [`Toolchain::build_module`] adds what a [`Module`] needs to run inside this process.
+//!
+//! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
+//! each launch, `launch` runs it, and `memory` knows where the data is. `tasks` orders whole calls.
 
 mod cache;
+mod call;
 mod compiler;
+mod device;
 mod error;
 mod hooks;
+mod launch;
+mod machine;
+mod memory;
 mod module;
+mod offers;
+mod placement;
+mod session;
+mod settings;
+mod tasks;
 mod temporary;
 mod toolchain;
+mod trace;
+
+use std::io::Write;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Cache, Key};
-pub use compiler::{Compiler, Macros, Preprocessed};
+pub use call::{Blame, Job, Performed, Tail, Until};
+pub use compiler::{Compiler, Input, Macros, Preprocessed};
+pub use device::{Calibration, Device};
 pub use error::Error;
 pub use hooks::{WATCH_HEAP, program_source};
+pub use machine::{CPU, Machine, Target};
+pub use memory::{Pages, Slice, Storage};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
+pub use offers::{finish_program, program_devices};
+pub use settings::{Options, Wait, options_from_env};
+pub use tasks::{Queue, Ticket, Turn};
 pub use temporary::{TemporaryFolder, abandon_temporary_files};
 pub use toolchain::{NATIVE_FLAGS, Toolchain};
+
+/// One task's panic must not take the others' locks with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Prints a line on the standard error, if that is open.
+fn say(line: std::fmt::Arguments) {
+    let _ = std::io::stderr().write_all(format!("loopcast: {line}\n").as_bytes());
+}

@@ -3,22 +3,40 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use libloading::Library;
 use loopcast_ir::Site;
 
-use crate::Error;
+use crate::launch::Plans;
+use crate::{CPU, Error, lock, offers};
 
 /// A shared library from [`crate::Toolchain::build_module`], with threads of its own, which end when it is dropped.
-#[derive(Debug)]
 pub struct Module {
     call: unsafe extern "C" fn(*mut RawCall),
     progress: unsafe extern "C" fn(*mut RawProgress),
     stop: unsafe extern "C" fn(),
     /// The C side keeps the state of one call.
     turn: Mutex<()>,
+    /// What the runtime has made of the library's parcels.
+    pub(crate) plans: Arc<Plans>,
     library: Library,
+}
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.library.fmt(out)
+    }
+}
+
+/// Whether a call offers its launches to the scheduler.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hosting {
+    CpuAlone,
+    /// Its data comes home after each loop nest, but for holds.
+    Nests,
+    /// Its data stays where it is.
+    Whole,
 }
 
 /// The surroundings of one call.
@@ -50,7 +68,7 @@ pub struct Failure {
     pub message: String,
 }
 
-/// The launches of one loop.
+/// The launches of one loop on one device.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LaunchRecord {
     /// The loop.
@@ -59,8 +77,18 @@ pub struct LaunchRecord {
     pub iterations: u64,
     /// The number of launches.
     pub times: u64,
-    /// The most threads that one launch was shared among.
+    /// The most CPU threads that one launch was shared among; 0 on other devices.
     pub threads: u32,
+    /// The id of the device.
+    pub device: String,
+    /// Why it was not the one that was named.
+    pub fallback: Option<String>,
+}
+
+impl LaunchRecord {
+    pub(crate) fn new(site: Site, device: &str, iterations: u64, times: u64) -> Self {
+        Self { site, iterations, times, threads: 0, device: device.into(), fallback: None }
+    }
 }
 
 /// How far a running call has come.
@@ -75,7 +103,7 @@ pub struct Progress {
 }
 
 #[repr(C)]
-struct RawSite {
+pub(crate) struct RawSite {
     file: *const c_char,
     text: *const c_char,
     line: i32,
@@ -130,7 +158,7 @@ impl Module {
         unsafe {
             let (call, stop) = (symbol(&library, "loopcast_call_v1")?, symbol(&library, "loopcast_stop_v1")?);
             let progress = symbol(&library, "loopcast_progress_v1")?;
-            Ok(Self { call, progress, stop, turn: Mutex::new(()), library })
+            Ok(Self { call, progress, stop, turn: Mutex::new(()), plans: Arc::default(), library })
         }
     }
 
@@ -139,6 +167,19 @@ impl Module {
     /// # Safety
     /// The function must have that type, and be sound with this argument.
     pub unsafe fn call(&self, entry: &str, argument: *mut c_void, call: Call) -> Result<Outcome, Error> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.call_with(entry, argument, call, Hosting::CpuAlone) }
+    }
+
+    /// # Safety
+    /// As for [`Self::call`].
+    pub(crate) unsafe fn call_with(
+        &self,
+        entry: &str,
+        argument: *mut c_void,
+        call: Call,
+        hosting: Hosting,
+    ) -> Result<Outcome, Error> {
         let mut allocations: Vec<_> = call.allocations.iter().map(|range| [range.start, range.end]).collect();
         allocations.sort_unstable();
         let mut raw = RawCall {
@@ -148,15 +189,15 @@ impl Module {
             allocations: allocations.as_ptr(),
             allocation_count: allocations.len(),
             report_every_launch: call.report_every_launch.into(),
-            devices: std::ptr::null(),
-            is_whole: 0,
+            devices: if hosting == Hosting::CpuAlone { std::ptr::null() } else { (&raw const offers::TABLE).cast() },
+            is_whole: (hosting == Hosting::Whole).into(),
             result: 0,
             message: std::ptr::null(),
             failed_at: std::ptr::null(),
             records: std::ptr::null(),
             record_count: 0,
         };
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&self.turn);
         // SAFETY: the caller vouches for the entry, and a failed check jumps over C frames alone. The message and
         // records stay valid until the next call, which waits for `_turn`; sites are constants of the module.
         unsafe {
@@ -166,7 +207,7 @@ impl Module {
                 false => Err(Failure { site: site(raw.failed_at), message: text(raw.message) }),
             };
             let record = |RawRecord { site: at, iterations, times, threads }| {
-                Some(LaunchRecord { site: site(at)?, iterations, times, threads: threads as u32 })
+                Some(LaunchRecord { threads: threads as u32, ..LaunchRecord::new(site(at)?, CPU, iterations, times) })
             };
             let launches = (0..raw.record_count).filter_map(|k| record(raw.records.add(k).read())).collect();
             Ok(Outcome { result, launches })
@@ -207,7 +248,7 @@ unsafe fn text(pointer: *const c_char) -> String {
 
 /// # Safety
 /// The pointer must be null or an `lc_site`.
-unsafe fn site(pointer: *const RawSite) -> Option<Site> {
+pub(crate) unsafe fn site(pointer: *const RawSite) -> Option<Site> {
     // SAFETY: passed on to the caller.
     let raw = unsafe { pointer.as_ref() }?;
     // SAFETY: a site's strings are C strings.

@@ -121,6 +121,12 @@ fn trouble_with_the_compiler_is_explained() {
     let file = folder.path().join("broken.txt");
     fs::write(&file, "#warning careful\nint f( {\n").unwrap();
     let compiler = Compiler::new("cc").unwrap();
-    assert!(compiler.preprocess(&["-DN"], &file).unwrap().warnings.contains("careful"));
-    assert!(compiler.check_syntax(&["-DN"], &file).unwrap_err().to_string().contains("broken.txt:2:"));
+    assert!(compiler.preprocess(&["-DN"], loopcast_runtime::Input::File(&file)).unwrap().warnings.contains("careful"));
+    assert!(
+        compiler
+            .check_syntax(&["-DN"], loopcast_runtime::Input::File(&file))
+            .unwrap_err()
+            .to_string()
+            .contains("broken.txt:2:")
+    );
 }

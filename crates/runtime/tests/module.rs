@@ -14,7 +14,10 @@ fn load() -> Module {
     let image = IMAGE.get_or_init(|| {
         let cache = Cache::at(Path::new(env!("CARGO_TARGET_TMPDIR")).join("runtime-modules"));
         let toolchain = Toolchain { compiler: Compiler::new("cc").unwrap(), cache };
-        let source = toolchain.compiler.preprocess(&["-I../codegen/c"], Path::new("tests/c/module.c")).unwrap();
+        let source = toolchain
+            .compiler
+            .preprocess(&["-I../codegen/c"], loopcast_runtime::Input::File(Path::new("tests/c/module.c")))
+            .unwrap();
         toolchain.build_module(&[(&source.text, vec!["-O0"])]).unwrap()
     });
     // SAFETY: `module.c` has no constructors.

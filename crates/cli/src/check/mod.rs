@@ -6,13 +6,15 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use loopcast_compiler::{Build, Compiled, Definition, Element, MathMode, Returned, Signature, Source};
+use loopcast::{Device, Outcome};
+use loopcast_compiler::{Build, Compiled, Definition, Element, MathMode, Signature, Source};
 use serde_json::json;
 
 use crate::array::Array;
 use crate::bind::Bound;
 use crate::call::Callable;
 use crate::crash::Printing;
+use crate::number::Value;
 use crate::progress;
 use compare::Differences;
 
@@ -51,10 +53,17 @@ impl<'a> Check<'a> {
     }
 
     /// Fails unless `returned` and `arguments` are what the sequential function gives.
-    pub fn finish(self, tuned: &Callable, returned: &Returned, arguments: &[Bound], math: MathMode) -> Result<Report> {
+    pub fn finish(
+        self,
+        tuned: &Callable,
+        cpu: &Device,
+        returned: &Outcome,
+        arguments: &[Bound],
+        math: MathMode,
+    ) -> Result<Report> {
         let name = &self.signature.name;
         let mut copies = copy_of(&self.initial)?;
-        let sequential = Callable::load(&self.sequential, self.signature, format!("the sequential `{name}`"))?;
+        let sequential = Callable::load(&self.sequential, self.signature, cpu, format!("the sequential `{name}`"))?;
         let expected = self.call_afresh(&sequential, &mut copies)?;
 
         let mut differences = Differences::default();
@@ -64,15 +73,17 @@ impl<'a> Check<'a> {
             }
         }
         if let Some(scalar) = self.signature.result {
-            let single = |returned: &Returned| {
+            let single = |returned: &Outcome| {
                 let mut array = Array::zeros(&Element::Number(scalar), &[])?;
-                array.bytes.copy_from_slice(&returned.result[..crate::number::size(scalar)]);
+                if let Some(result) = returned.result {
+                    Value::returned((scalar, result)).store(scalar, &mut array.bytes);
+                }
                 anyhow::Ok(array)
             };
             differences.add("the result", &single(returned)?, &single(&expected)?, math)?;
         }
 
-        let optimised = Callable::load(&self.optimised, self.signature, format!("`{name}` as cc -O3 builds it"))?;
+        let optimised = Callable::load(&self.optimised, self.signature, cpu, format!("`{name}` as cc -O3 builds it"))?;
         let mut best = |callable| {
             let (start, mut best) = (Instant::now(), Duration::MAX);
             for count in 1..=MOST_TIMINGS {
@@ -83,12 +94,14 @@ impl<'a> Check<'a> {
             }
             anyhow::Ok(best)
         };
-        let ours = if returned.time > LONG_CALL { returned.time } else { best(tuned)? };
+        // The first call on a device builds its kernels.
+        let is_on_cpu = returned.launches.iter().all(|launch| launch.device == cpu.name());
+        let ours = if is_on_cpu && returned.time > LONG_CALL { returned.time } else { best(tuned)? };
         Ok(Report { differences, ours, theirs: best(&optimised)? })
     }
 
     /// Calls a function on the first values of the arguments, leaving its answer in `copies`.
-    fn call_afresh(&self, callable: &Callable, copies: &mut [Bound]) -> Result<Returned> {
+    fn call_afresh(&self, callable: &Callable, copies: &mut [Bound]) -> Result<Outcome> {
         for (copy, initial) in copies.iter_mut().zip(&self.initial) {
             if let (Bound::Array(copy), Bound::Array(initial)) = (copy, initial) {
                 copy.bytes.copy_from_slice(&initial.bytes);

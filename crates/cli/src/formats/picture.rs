@@ -8,13 +8,13 @@ use bytemuck::Pod;
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
 use image::{ExtendedColorType, ImageFormat};
+use loopcast::internal::Pages;
 use loopcast_compiler::{Scalar, show_shape};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::{BATCH, Format, Media, Wanted, batches};
 use crate::array::Array;
-use crate::buffer::Buffer;
 use crate::number::{Run, Scale};
 
 const JPEG_QUALITY: u8 = 92;
@@ -26,7 +26,7 @@ struct Picture {
     channels: usize,
     deep: bool,
     orientation: Orientation,
-    samples: Buffer,
+    samples: Pages,
 }
 
 pub fn read(file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
@@ -78,7 +78,7 @@ fn decode_png(file: impl BufRead + Seek) -> Result<Picture> {
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(damaged)?;
-    let mut samples = Buffer::zeros(reader.output_buffer_size().context("the picture is too large")?)?;
+    let mut samples = Pages::zeros(reader.output_buffer_size().context("the picture is too large")?)?;
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
     let deep = frame.bit_depth == png::BitDepth::Sixteen;
     if deep {
@@ -104,7 +104,7 @@ fn decode_jpeg(file: impl BufRead + Seek) -> Result<Picture> {
     decoder.set_incremental_mode(true);
     let (width, height) = decoder.dimensions().context("the picture has no size")?;
     let channels = colours.num_components();
-    let mut samples = Buffer::zeros(height.saturating_mul(width).saturating_mul(channels))?;
+    let mut samples = Pages::zeros(height.saturating_mul(width).saturating_mul(channels))?;
     decoder.decode_into(&mut samples).map_err(damaged)?;
     let orientation = orientation(decoder.exif().map(Vec::as_slice));
     Ok(Picture { height, width, channels, deep: false, orientation, samples })

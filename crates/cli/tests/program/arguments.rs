@@ -56,7 +56,7 @@ fn mistakes_name_the_fix() {
         ("-o s.npy", "is not NAME=FILE"),
         ("-o gain=s.npy", "is a number"),
         ("-o sum=s.txt", "must end in .npy"),
-        ("-o sum=s.npy -o x=./s.npy", "two -o arguments"),
+        ("-o sum=s.npy -o x=./s.npy", "two arguments"),
         ("--fn ad", "did you mean `add`?"),
     ] {
         folder.fails(&format!("run f.c {words}"), 2, &[said]);

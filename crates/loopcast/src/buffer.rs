@@ -1,0 +1,125 @@
+//! Arrays that follow the work from device to device.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use loopcast_runtime::{Pages, Slice, Storage, Turn, Wait};
+
+use crate::{Argument, Error, Result};
+
+/// An array of numbers, or of `#[repr(C)]` structs of them. `T` may be aligned to at most 64.
+///
+/// It knows which of its parts are current on which device, and moves only those that are needed. `&buffer` converts to
+/// an [`Argument`]; a call may write through it, and is ordered with all other uses.
+///
+/// If a call that may write it fails, or the device that alone had its values, it is *spoilt*: calls and reads give
+/// [`crate::ErrorKind::Spoilt`] until [`Self::overwrite`].
+pub struct Buffer<T> {
+    storage: Arc<Storage>,
+    length: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    /// So many zeros.
+    pub fn zeros(length: usize) -> Result<Self> {
+        const { assert!(align_of::<T>() <= 64 && size_of::<T>() > 0) };
+        let pages = Pages::zeros(length.saturating_mul(size_of::<T>())).map_err(Error::system)?;
+        Ok(Self { storage: Storage::new(pages), length, element: PhantomData })
+    }
+
+    /// A copy of some values.
+    pub fn from_slice(values: &[T]) -> Result<Self> {
+        let mut buffer = Self::zeros(values.len())?;
+        buffer.overwrite().copy_from_slice(values);
+        Ok(buffer)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// Waits for the calls that a read or a write must follow.
+    fn take_turn(&self, is_written: bool) -> (Slice, Turn) {
+        let slice = self.storage.slice(0..self.storage.bytes(), is_written);
+        let turn = Turn::take(std::slice::from_ref(&slice), Vec::new());
+        turn.wait(Wait::Block);
+        (slice, turn)
+    }
+
+    /// The values, once the calls that write them are over. Devices keep their copies.
+    pub fn read(&mut self) -> Result<&[T]> {
+        let bytes = self.take_turn(false).0.bring_home().map_err(Error::spoilt)?;
+        // SAFETY: no call that writes it is left, none can be made while it is borrowed, and no device has newer bytes.
+        Ok(bytemuck::cast_slice(unsafe { &*bytes }))
+    }
+
+    /// As [`Self::read`], for a buffer that is shared.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let (slice, _turn) = self.take_turn(false);
+        let bytes = slice.bring_home().map_err(Error::spoilt)?;
+        // SAFETY: calls that write it wait for the end of this turn, and no device has newer bytes.
+        Ok(bytemuck::cast_slice(unsafe { &*bytes }).to_vec())
+    }
+
+    /// The values, to change, once all calls that use them are over. Devices drop their copies.
+    pub fn write(&mut self) -> Result<&mut [T]> {
+        let bytes = self.take_turn(true).0.bring_home().map_err(Error::spoilt)?;
+        // SAFETY: no call that uses it is left, none can be made while it is borrowed, and no device has newer bytes.
+        Ok(bytemuck::cast_slice_mut(unsafe { &mut *bytes }))
+    }
+
+    /// As [`Self::write`], but nothing is fetched, so the elements have any values until they are set.
+    pub fn overwrite(&mut self) -> &mut [T] {
+        // SAFETY: as in `write`.
+        bytemuck::cast_slice_mut(unsafe { &mut *self.take_turn(true).0.discard() })
+    }
+
+    /// Some of the elements, as an argument. Calls on parts that do not overlap need not wait for each other.
+    /// A part that is not inside the buffer is an error of the call.
+    pub fn part(&self, elements: impl RangeBounds<usize>) -> Argument<'_> {
+        let start = match elements.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match elements.end_bound() {
+            Bound::Included(&end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.length,
+        };
+        Argument::array::<T>(&self.storage, start..end)
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for Argument<'a> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.part(..)
+    }
+}
+
+impl<T> std::fmt::Debug for Buffer<T> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "Buffer<{}>({})", std::any::type_name::<T>(), self.length)
+    }
+}
+
+/// Takes pages over, without a copy.
+pub fn buffer_of(pages: Pages) -> Buffer<u8> {
+    Buffer { length: pages.len(), storage: Storage::new(pages), element: PhantomData }
+}
+
+/// Gives the pages back, without a copy.
+pub fn pages_of(mut buffer: Buffer<u8>) -> Result<Pages> {
+    buffer.write()?;
+    // SAFETY: all calls on the buffer are over, and it ends here.
+    unsafe { buffer.storage.take_pages() }.ok_or_else(|| Error::system("the buffer has no pages"))
+}

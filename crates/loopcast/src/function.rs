@@ -1,0 +1,187 @@
+//! Compiled functions, and calling them.
+
+use std::sync::{Arc, OnceLock};
+
+use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Signature};
+use loopcast_runtime::{Job, Slice, Turn, Until};
+
+use crate::argument::Fitted;
+use crate::fence::Ending;
+use crate::rows::Rows;
+use crate::{Argument, Device, Error, ErrorKind, Fence, Launch, Number, Outcome, Result};
+
+/// A compiled function, from [`crate::Source::compile`]. Its clones share its file-scope and `static` variables, and its
+/// calls take turns on the host.
+#[derive(Clone)]
+pub struct Function(Arc<Loaded>);
+
+struct Loaded {
+    kernel: Kernel,
+    signature: Signature,
+    /// By position, whether it may write through a parameter.
+    writes: Vec<bool>,
+    unchecked: Option<String>,
+}
+
+/// The finer points of a call.
+#[derive(Clone, Copy)]
+pub struct Manner {
+    /// When it returns.
+    pub until: Until,
+    /// Whether loops too small for threads are reported as launches.
+    pub report_every_launch: bool,
+}
+
+/// A call whose arguments fit.
+struct Task {
+    function: Function,
+    device: Device,
+    arguments: Vec<Fitted>,
+    slices: Vec<Slice>,
+}
+
+impl Function {
+    /// Its name in the source.
+    pub fn name(&self) -> &str {
+        &self.0.signature.name
+    }
+
+    /// Why a part of it was left to the C compiler, and so has no checks; `None` if all of it is checked.
+    pub fn unchecked(&self) -> Option<&str> {
+        self.0.unchecked.as_deref()
+    }
+
+    /// Calls it on this thread, after the earlier calls that its buffers must wait for, and returns when its kernels have
+    /// ended. Its results stay where they were made until something wants them.
+    ///
+    /// There is one argument for each parameter, sizes included. If the device is lost while the host still has the
+    /// inputs, the call runs again on the CPU, and its launches say so.
+    pub fn call(&self, device: &Device, arguments: &[Argument]) -> Result<Outcome> {
+        call_in_manner(self, device, arguments, Manner { until: Until::Finished, report_every_launch: false })
+    }
+
+    /// Has the device's thread call it, and returns at once. It runs after the fences, and after the earlier calls that
+    /// its buffers must wait for; if one of those fences has failed, so does it.
+    ///
+    /// An error here means that the arguments do not fit. All others come from [`Fence::wait`].
+    pub fn enqueue(&self, device: &Device, arguments: &[Argument], after: &[&Fence]) -> Result<Fence> {
+        let (task, ending) = (Task::new(self, device, arguments)?, Arc::new(OnceLock::new()));
+        let (slices, result) = (task.slices.clone(), Arc::clone(&ending));
+        let after: Vec<_> = after.iter().copied().cloned().collect();
+        let tickets = after.iter().map(|fence| fence.ticket.clone()).collect();
+        let work = move || {
+            let manner = Manner { until: Until::Enqueued, report_every_launch: false };
+            result.get_or_init(|| task.run(&after, manner));
+        };
+        let ticket = device.0.queue().push(&slices, tickets, Box::new(work));
+        let ticket = ticket.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
+        Ok(Fence { ticket, ending, wait: device.0.options().wait })
+    }
+}
+
+impl Task {
+    fn new(function: &Function, device: &Device, given: &[Argument]) -> Result<Self> {
+        let Loaded { signature: Signature { name, parameters, .. }, writes, .. } = &*function.0;
+        let wrong = |message| Error::new(ErrorKind::Usage, message);
+        if given.len() != parameters.len() {
+            let declared: Vec<_> = parameters.iter().map(|parameter| parameter.text.as_str()).collect();
+            return Err(wrong(format!("`{name}` takes ({}), but is given {}", declared.join(", "), given.len())));
+        }
+        let (mut arguments, mut slices) = (Vec::with_capacity(given.len()), Vec::new());
+        for ((argument, parameter), &writes) in given.iter().zip(parameters).zip(writes) {
+            let fitted = argument.fit(parameter, writes);
+            arguments.push(fitted.map_err(|why| wrong(format!("in a call of `{name}`, `{}` {why}", parameter.text)))?);
+            if let Some(Fitted::Array(slice) | Fitted::Rows(slice, _)) = arguments.last() {
+                slices.push(slice.clone());
+            }
+        }
+        Ok(Self { function: function.clone(), device: device.clone(), arguments, slices })
+    }
+
+    /// Runs it, once its turn has come. If it fails, what it may write is spoilt.
+    fn run(&self, after: &[Fence], manner: Manner) -> Ending {
+        let passed = after.iter().try_for_each(|fence| fence.pass(Some(&self.device.0)).map(drop));
+        passed.and_then(|()| self.perform(manner)).inspect_err(|error| {
+            let cause = match error.kind() {
+                ErrorKind::Spoilt => error.to_string(),
+                _ => format!("a buffer has no values, since a call of `{}` failed: {error}", self.function.name()),
+            };
+            self.slices.iter().filter(|slice| slice.is_written).for_each(|slice| slice.spoil(&cause));
+        })
+    }
+
+    fn perform(&self, Manner { until, report_every_launch }: Manner) -> Ending {
+        let Loaded { kernel, signature, .. } = &*self.function.0;
+        let spread = |argument: &Fitted| match argument {
+            Fitted::Rows(slice, count) => {
+                // SAFETY: it is this task's turn on the slice, and the host has it.
+                Rows::spread(unsafe { &*slice.bring_home().map_err(Error::spoilt)? }, *count).map(Some)
+            }
+            _ => Ok(None),
+        };
+        let tables = self.arguments.iter().map(spread).collect::<Result<Vec<_>>>()?;
+        let pass = |(argument, rows): (&Fitted, &Option<Rows>)| match (argument, rows) {
+            (Fitted::Number(bytes), _) => Passed::Number(*bytes),
+            (_, Some(rows)) => Passed::Array(rows.table.span()),
+            (Fitted::Array(slice) | Fitted::Rows(slice, _), None) => Passed::Array(slice.span.clone()),
+        };
+        let passed: Vec<_> = self.arguments.iter().zip(&tables).map(pass).collect();
+        let other_arrays: Vec<_> = tables.iter().flatten().flat_map(Rows::allocations).collect();
+        let job = Job {
+            target: &self.device.0,
+            slices: &self.slices,
+            other_arrays: &other_arrays,
+            report_every_launch,
+            until,
+        };
+        // SAFETY: the arguments fit the signature, it is this task's turn on them, and whoever compiled the function has
+        // vouched for the part that has no checks.
+        let returned = unsafe { kernel.call(&passed, job) }.map_err(Error::of_compiler)?;
+
+        for ((parameter, argument), rows) in signature.parameters.iter().zip(&self.arguments).zip(&tables) {
+            if let (Fitted::Rows(slice @ Slice { is_written: true, .. }, _), Some(rows)) = (argument, rows) {
+                let astray = format!("after the call, `{}` points at rows that it was not given", parameter.name);
+                // SAFETY: it is this task's turn to write the slice.
+                rows.gather(unsafe { &mut *slice.discard() }, &tables).ok_or(Error::new(ErrorKind::Check, astray))?;
+            }
+        }
+        let result = signature.result.map(|scalar| Number::from_bytes(scalar, returned.result));
+        let launches = returned.launches.into_iter().map(Launch::of).collect();
+        Ok((Outcome { result, time: returned.time, launches }, returned.tail))
+    }
+}
+
+impl std::fmt::Debug for Function {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_tuple("Function").field(&self.name()).finish()
+    }
+}
+
+/// Loads a fresh copy of compiled code.
+///
+/// # Safety
+/// As for [`crate::Source::compile`], and the signature must be the code's.
+pub unsafe fn load(compiled: &Compiled, signature: &Signature) -> Result<Function> {
+    // SAFETY: passed on to the caller.
+    let kernel = unsafe { compiled.load() }.map_err(Error::of_compiler)?;
+    let writes = (0..signature.parameters.len()).map(|position| compiled.may_write(position)).collect();
+    Ok(Function(Arc::new(Loaded {
+        kernel,
+        signature: signature.clone(),
+        writes,
+        unchecked: compiled.unchecked().cloned(),
+    })))
+}
+
+/// As [`Function::call`].
+pub fn call_in_manner(function: &Function, device: &Device, arguments: &[Argument], manner: Manner) -> Result<Outcome> {
+    let task = Task::new(function, device, arguments)?;
+    let turn = Turn::take(&task.slices, Vec::new());
+    turn.wait(device.0.options().wait);
+    task.run(&[], manner).map(|(outcome, _)| outcome)
+}
+
+/// How far a call on another thread has come.
+pub fn progress(function: &Function) -> Progress {
+    function.0.kernel.progress()
+}

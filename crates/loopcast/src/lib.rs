@@ -1,0 +1,57 @@
+//! Runs plain sequential C loops on vector lanes, cores and GPUs, and gives the sequential program's answer.
+//!
+//! ```
+//! use loopcast::{Buffer, Math, Runtime, Source};
+//!
+//! let source = Source::from_text(
+//!     "void saxpy(int n, float a, const float x[n], float y[n]) {
+//!        for (int i = 0; i < n; i++) y[i] += a * x[i];
+//!      }",
+//! )?;
+//! // SAFETY: the function is nothing but loops over its arrays, so all of it is checked.
+//! let saxpy = unsafe { source.compile("saxpy", Math::Exact)? };
+//! let device = Runtime::new()?.device("auto")?;
+//!
+//! let x = Buffer::from_slice(&[1.0_f32, 2.0, 3.0])?;
+//! let mut y = Buffer::<f32>::zeros(3)?;
+//! let arguments = [3.into(), 10.0.into(), (&x).into(), (&y).into()];
+//! saxpy.call(&device, &arguments)?;
+//! let fence = saxpy.enqueue(&device, &arguments, &[])?;
+//! fence.wait()?;
+//! assert_eq!(y.read()?, [20.0, 40.0, 60.0]);
+//! # Ok::<(), loopcast::Error>(())
+//! ```
+//!
+//! A [`Buffer`] moves to wherever it is needed, and stays there. Calls behave as if they ran one after another in the
+//! order that they were made, on any devices; those that share no memory that either writes may overlap in time.
+
+mod argument;
+mod buffer;
+mod error;
+mod fence;
+mod function;
+mod outcome;
+mod rows;
+mod runtime;
+mod source;
+
+pub use argument::{Argument, Number};
+pub use buffer::Buffer;
+pub use bytemuck::Pod;
+pub use error::{Error, ErrorKind, Result};
+pub use fence::{Fence, Gate};
+pub use function::Function;
+pub use loopcast_runtime::{Options, Wait};
+pub use outcome::{Launch, Outcome};
+pub use runtime::{Device, DeviceInfo, Devices, MissingKind, Runtime};
+pub use source::{Math, Source};
+
+/// What loopcast's own programs and tests need besides. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
+
+    pub use crate::buffer::{buffer_of, pages_of};
+    pub use crate::function::{Manner, call_in_manner, load, progress};
+    pub use crate::runtime::{assume, runtime_with_drivers};
+}

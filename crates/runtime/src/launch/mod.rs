@@ -1,0 +1,12 @@
+//! One launch on one device: what it touches, how it is cut to fit, and running it.
+
+mod footprints;
+mod pieces;
+mod placing;
+mod run;
+mod stored;
+mod undo;
+
+pub use footprints::{Address, Region, Touched};
+pub use run::{Ended, Execution};
+pub use stored::{Launch, Plans, RawParcel, nowhere};

@@ -1,0 +1,78 @@
+//! Finding room on a device for the windows of a piece.
+
+use std::sync::{Arc, MutexGuard};
+
+use loopcast_drivers::Fault;
+
+use super::pieces::Window;
+use crate::device::Device;
+use crate::memory::{Copies, Residence};
+
+/// A mirror: the number of its residence, and its place there.
+pub type Place = (usize, usize);
+
+/// A call's residences, kept locked so that nothing is evicted from under a launch.
+pub struct Locked<'a> {
+    pub device: &'a Arc<Device>,
+    homes: &'a [Arc<Residence>],
+    pub copies: Vec<MutexGuard<'a, Copies>>,
+}
+
+impl<'a> Locked<'a> {
+    /// Every thread must have its `homes` in one order.
+    pub fn new(device: &'a Arc<Device>, homes: &'a [Arc<Residence>]) -> Self {
+        Self { device, homes, copies: homes.iter().map(|home| home.lock()).collect() }
+    }
+
+    /// Finds or makes a mirror for each window. With `may_grow`, mirrors that overlap one are merged into it.
+    pub fn place(&mut self, windows: &[Window], may_grow: bool) -> Result<Vec<Place>, Fault> {
+        match self.make_mirrors(windows, may_grow) {
+            Err(Fault::OutOfMemory(_)) => {
+                // Those that were kept may be larger than their windows.
+                while self.evict_one(u64::MAX) {}
+                self.make_mirrors(windows, false)?;
+            }
+            made => made?,
+        }
+        let find = |Window { home, span }: &Window| Some((*home, self.copies[*home].find(self.device, span)?));
+        windows.iter().map(find).collect::<Option<_>>().ok_or_else(|| Fault::Refused("a mirror is gone".into()))
+    }
+
+    fn make_mirrors(&mut self, windows: &[Window], may_grow: bool) -> Result<(), Fault> {
+        let (now, mut missing) = (self.device.next_launch(), Vec::new());
+        for window in windows {
+            match self.copies[window.home].find(self.device, &window.span) {
+                Some(at) => self.copies[window.home].mirrors[at].wanted_at = now,
+                None => missing.push(window),
+            }
+        }
+        for Window { home, span } in missing {
+            self.device.add_tenant(&self.homes[*home]);
+            let copies = &mut self.copies[*home];
+            if copies.find(self.device, span).is_some() || (may_grow && copies.grow(self.device, span, now)?) {
+                continue;
+            }
+            loop {
+                match self.copies[*home].add(self.device, span.clone(), now) {
+                    Err(Fault::OutOfMemory(_)) if self.evict_one(now) => {}
+                    added => break added?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Frees the mirror that was wanted longest ago, but not `now`. Those that other calls are launching on stay.
+    fn evict_one(&mut self, now: u64) -> bool {
+        let tenants = self.device.tenants();
+        let mut others: Vec<_> = tenants.iter().filter_map(|tenant| tenant.try_lock()).collect();
+        let oldest_in = |copies: &Copies| {
+            let idle = copies.mirrors.iter().enumerate().filter(|(_, it)| it.is_on(self.device) && it.wanted_at != now);
+            idle.map(|(at, mirror)| (mirror.wanted_at, at)).min()
+        };
+        let own = self.copies.iter_mut().map(|copies| &mut **copies);
+        let all = own.chain(others.iter_mut().map(|copies| &mut **copies));
+        let oldest = all.filter_map(|copies| Some((oldest_in(copies)?, copies))).min_by_key(|(age, _)| *age);
+        oldest.map(|((_, at), copies)| copies.evict(at)).is_some()
+    }
+}

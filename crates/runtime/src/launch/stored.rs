@@ -1,0 +1,187 @@
+//! The plans that compiled code carries, and the kernels that have been built from them.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::{slice, thread};
+
+use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
+use loopcast_codegen::gpu::{self, Program, Situation};
+use loopcast_codegen::{Parcel, Terms};
+use loopcast_drivers::Kernel;
+use loopcast_ir::{Expr, For, MathMode, Site, Stmt, Var, evaluate};
+
+use crate::device::Device;
+use crate::lock;
+use crate::placement::History;
+
+/// Passes recurse as deeply as the source nests, and the user's thread may have little stack.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
+
+/// `lc_parcel`.
+#[repr(C)]
+pub struct RawParcel {
+    bytes: *const u8,
+    length: i64,
+    state: AtomicPtr<Unpacked>,
+}
+
+/// By number. Analysis may have dropped some after numbering them.
+type Unpacked = Result<Vec<Option<Launch>>, String>;
+
+/// Owns what the parcels of some compiled code point at.
+#[derive(Default)]
+pub struct Plans(Mutex<Vec<Arc<Unpacked>>>);
+
+/// One launch of a plan.
+pub struct Launch {
+    parcel: Arc<Parcel>,
+    number: usize,
+    /// The loop, without its body.
+    root: For,
+    /// Its work, in cycles of scalar code.
+    work: Expr,
+    pub site: Arc<Site>,
+    builds: Mutex<Vec<Builds>>,
+    pub history: Mutex<History>,
+}
+
+/// What has been tried for one device.
+struct Builds {
+    device: Weak<Device>,
+    refusal: Option<String>,
+    programs: HashMap<Situation, Result<Arc<Built>, String>>,
+}
+
+pub struct Built {
+    pub program: Program,
+    pub kernels: Vec<Box<dyn Kernel>>,
+}
+
+/// Stands for a loop that has no place in the source.
+pub fn nowhere() -> Site {
+    Site { file: "".into(), line: 0, column: 0, text: String::new() }
+}
+
+/// Runs a part of the compiler, and turns its panic into an error.
+fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    thread::scope(|scope| {
+        let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
+        let ended = compiler.map_err(|error| format!("there is no thread to compile it on ({error})"))?.join();
+        ended.unwrap_or_else(|_| Err("loopcast failed to make a kernel of it; please report this".into()))
+    })
+}
+
+impl Plans {
+    /// A launch of a parcel, which is unpacked the first time.
+    ///
+    /// # Safety
+    /// The parcel must be as generated code defines it, and be used with no other `Plans`.
+    pub unsafe fn launch(&self, raw: &RawParcel, number: usize) -> Result<&Launch, String> {
+        if raw.state.load(Ordering::Acquire).is_null() {
+            // SAFETY: they are a string constant beside the parcel.
+            let bytes = unsafe { slice::from_raw_parts(raw.bytes, raw.length as usize) };
+            let unpacked = Arc::new(compiling(|| {
+                let parcel = Arc::new(Parcel::unpack(bytes)?);
+                Ok((0..parcel.terms.len()).map(|number| Launch::new(&parcel, number)).collect())
+            }));
+            raw.state.store(Arc::as_ptr(&unpacked).cast_mut(), Ordering::Release);
+            lock(&self.0).push(unpacked);
+        }
+        // SAFETY: `self` keeps all that it has stored there.
+        let launches = unsafe { &*raw.state.load(Ordering::Acquire) }.as_ref().map_err(String::clone)?;
+        let launch = launches.get(number).and_then(Option::as_ref);
+        launch.ok_or_else(|| "the program's description of its loops lacks it".into())
+    }
+}
+
+impl Launch {
+    fn new(parcel: &Arc<Parcel>, number: usize) -> Option<Self> {
+        let root = parcel.root(number)?.clone();
+        Some(Self {
+            parcel: parcel.clone(),
+            number,
+            work: cycles(&ticks(&[Stmt::For(root.clone())], &scalar_ticks)),
+            site: root.origin.0.clone().unwrap_or_else(|| nowhere().into()),
+            root: For { body: Vec::new(), ..root },
+            builds: Mutex::default(),
+            history: Mutex::default(),
+        })
+    }
+
+    pub fn facts(&self) -> &loopcast_analysis::Launch {
+        &self.parcel.plan.launches[self.number]
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.parcel.terms[self.number]
+    }
+
+    pub fn math(&self) -> MathMode {
+        self.parcel.plan.math
+    }
+
+    pub fn step(&self) -> i64 {
+        self.root.step
+    }
+
+    /// A variable's place among the inputs. A constant table has none.
+    pub fn place_of(&self, var: Var) -> Option<usize> {
+        self.terms().inputs.iter().position(|input| input.id == var.id)
+    }
+
+    /// The value of an expression over the inputs and a part of the range.
+    pub fn evaluate(&self, expr: &Expr, inputs: &[u64], part: &Range<i64>) -> Option<i64> {
+        let (start, end) = self.facts().range;
+        let value_of = |var| match var {
+            _ if var == start => Some(part.start as u64),
+            _ if var == end => Some(part.end as u64),
+            _ => Some(inputs[self.place_of(var)?]),
+        };
+        evaluate(expr, &value_of).map(|bits| bits as i64)
+    }
+
+    pub fn range(&self, inputs: &[u64]) -> Option<Range<i64>> {
+        Some(self.evaluate(&self.root.start, inputs, &(0..0))?..self.evaluate(&self.root.end, inputs, &(0..0))?)
+    }
+
+    pub fn trips(&self, range: &Range<i64>) -> u64 {
+        if range.is_empty() { 0 } else { range.end.abs_diff(range.start).div_ceil(self.step() as u64) }
+    }
+
+    /// The cycles that plain scalar code would take.
+    pub fn scalar_cycles(&self, inputs: &[u64]) -> Option<f64> {
+        self.evaluate(&self.work, inputs, &(0..0)).map(|bits| f64::from_bits(bits as u64))
+    }
+
+    fn with_builds<T>(&self, device: &Arc<Device>, work: impl FnOnce(&mut Builds) -> T) -> T {
+        let mut all = lock(&self.builds);
+        all.retain(|builds| builds.device.strong_count() > 0);
+        let place = all.iter().position(|builds| builds.device.as_ptr() == Arc::as_ptr(device)).unwrap_or(all.len());
+        if place == all.len() {
+            let profile = &device.description().profile;
+            let refusal = compiling(|| Ok(gpu::refusal(&self.parcel, self.number, profile))).unwrap_or_else(Some);
+            all.push(Builds { device: Arc::downgrade(device), refusal, programs: HashMap::new() });
+        }
+        work(&mut all[place])
+    }
+
+    /// Fails, with the reason, if the device can take no call of this launch.
+    pub fn ensure_suits(&self, device: &Arc<Device>) -> Result<(), String> {
+        self.with_builds(device, |builds| builds.refusal.clone().map_or(Ok(()), Err))
+    }
+
+    /// The kernels for a call. A failure is remembered too.
+    pub fn built(&self, device: &Arc<Device>, call: &gpu::Call) -> Result<Arc<Built>, String> {
+        let build = |situation: &Situation| {
+            compiling(|| {
+                let program = gpu::lower(&self.parcel, self.number, &device.description().profile, situation)?;
+                let kernels = device.build(&program.source, self.math(), &program.kernels);
+                Ok(Arc::new(Built { kernels: kernels.map_err(|fault| fault.to_string())?, program }))
+            })
+        };
+        let situation = Situation::of(&self.parcel, self.number, call);
+        self.with_builds(device, |builds| builds.programs.entry(situation).or_insert_with_key(build).clone())
+    }
+}
