@@ -309,5 +309,8 @@ fn an_old_glibc_is_linked_with_its_thread_library() {
     let project = Project::new("sh old");
     project
         .write("old", "case \"$*\" in *-dM*) gcc \"$@\" | sed 's/_MINOR__ .*/_MINOR__ 31/';; *) echo \"$@\";; esac\n");
-    assert_eq!(project.quietly("LOOPCAST_CACHE=cache loopcast cc main.o"), "main.o -pthread\n");
+    assert_eq!(
+        project.quietly("LOOPCAST_CACHE=cache loopcast cc main.o"),
+        "main.o -pthread -Wl,--push-state,--no-as-needed -ldl -Wl,--pop-state\n"
+    );
 }

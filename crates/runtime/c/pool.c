@@ -127,13 +127,19 @@ static void drain(atomic_uint *share, int own) {
 static void *work(void *seat);
 
 /* Starts a worker, unless the system refuses. The others then do its share. */
-static void hire(lc_seat *seat) {
-  /* The program's handlers expect its own threads. A fault of the worker's own must still reach them. */
+/* Blocks the signals that a new thread should not take, and gives the old mask. The program's handlers expect its own
+   threads, but a fault of the new thread's own must still reach them. */
+static sigset_t block_signals(void) {
   static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
   sigset_t blocked, before;
   sigfillset(&blocked);
   for (size_t k = 0; k < sizeof faults / sizeof *faults; k++) sigdelset(&blocked, faults[k]);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  return before;
+}
+
+static void hire(lc_seat *seat) {
+  sigset_t before = block_signals();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);

@@ -1,38 +1,29 @@
-/* The surroundings of a built program: no loopcast in the process, and nothing known of its allocations. */
+/* The surroundings of a built program: no host to return to, and nothing known of its allocations. */
 
-/* A program without these cannot close a library. */
+/* A program without these can neither open nor close a library. */
 #pragma weak dladdr
 #pragma weak dlsym
 #pragma weak dlerror
 
+typedef void *(*lc_open_module)(const char *, int);
+
+/* `dlopen`, or null in a static program. Naming it would make every static link warn. */
+static lc_open_module module_opener(void) { return dlsym ? (lc_open_module)dlsym(RTLD_DEFAULT, "dlopen") : NULL; }
+
 static void pin_module(void) {
   Dl_info module;
-  if (!dladdr || !dlsym || !dladdr(&pool, &module) || !module.dli_fname) return;
-  /* Naming `dlopen` would make every static link warn. It fails for the main program, which stays anyway. */
-  void *(*open_module)(const char *, int) = (void *(*)(const char *, int))dlsym(RTLD_DEFAULT, "dlopen");
+  if (!dladdr || !dladdr(&pool, &module) || !module.dli_fname) return;
+  /* It fails for the main program, which stays anyway. */
+  lc_open_module open_module = module_opener();
   if (!(open_module && open_module(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) && dlerror) dlerror();
 }
 
-static atomic_int absent_device;
+/* In library.c. */
+static int prepare_library(void);
 
-static int surroundings_watch_launches(void) {
-  const char *name = "LOOPCAST_ON";
-  int absent = variable(name) && !variable_is(name, "cpu") && !variable_is(name, "cpu:0") && !variable_is(name, "auto");
-  STORE(absent_device, absent, relaxed);
-  return absent;
-}
-
+static int surroundings_watch_launches(void) { return prepare_library(); }
 static int is_hosted(void) { return 0; }
-
-static void launch_begins(const lc_site *site) {
-  (void)site;
-  if (!LOAD(absent_device, relaxed) || !atomic_exchange(&absent_device, 0)) return;
-  int strict = variable_is("LOOPCAST_STRICT", "1");
-  const char *devices = variable("LOOPCAST_ON");
-  fprintf(stderr, "loopcast: LOOPCAST_ON is `%s`, but this program can use only the CPU; %s\n", devices ? devices : "",
-          strict ? "set LOOPCAST_ON=cpu, or unset LOOPCAST_STRICT" : "running there");
-  if (strict) exit(1);
-}
+static void launch_begins(const lc_site *site) { (void)site; }
 
 static void launch_ended(const lc_site *site, uint64_t iterations, int threads) {
   (void)site, (void)iterations, (void)threads;

@@ -39,7 +39,7 @@ pub fn program_source() -> String {
 /// The source of the hooks table and all behind it.
 pub fn source(caller: Caller) -> String {
     let surroundings = match caller {
-        Caller::Program => files!("standalone.c"),
+        Caller::Program => files!("standalone.c", "library.c"),
         Caller::Host => files!("heap.c", "hosted.c"),
     };
     [
@@ -47,7 +47,7 @@ pub fn source(caller: Caller) -> String {
         loopcast_codegen::HOOKS,
         files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "apart.c", "devices.c"),
         surroundings,
-        files!("table.c"),
+        files!("holds.c", "table.c"),
     ]
     .concat()
 }

@@ -155,17 +155,6 @@ fn a_bad_thread_count_is_named() {
 }
 
 #[test]
-fn an_absent_device_is_a_note_or_when_strict_an_error() {
-    let program = native("device");
-    assert_eq!(launch_once(&program, &[("LOOPCAST_ON", "cpu"), ("LOOPCAST_STRICT", "1")]), "");
-    let note = launch_once(&program, &[("LOOPCAST_ON", "cuda")]);
-    assert_eq!(note, "loopcast: LOOPCAST_ON is `cuda`, but this program can use only the CPU; running there\n");
-    let strict = run(&[&program], "once", &[("LOOPCAST_ON", "cuda"), ("LOOPCAST_STRICT", "1")]);
-    assert_eq!(strict.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&strict.stderr).contains("set LOOPCAST_ON=cpu"));
-}
-
-#[test]
 fn a_failed_check_ends_the_program_with_its_place() {
     let output = run(&[&native("fail")], "fail", &[]);
     assert!(!output.status.success());

@@ -27,6 +27,9 @@ use unit::Built;
 /// Analysis recurses as deeply as the source nests.
 const STACK_BYTES: usize = 256 << 20;
 
+/// The runtime names `libdl` only weakly, which would not keep it in the link.
+const OLD_GLIBC_LIBRARIES: [&str; 4] = ["-pthread", "-Wl,--push-state,--no-as-needed", "-ldl", "-Wl,--pop-state"];
+
 /// Runs `loopcast cc` with the arguments after `cc`. It acts as a whole program: it may replace this process with the
 /// compiler, and it silences panics, which it reports in its own words.
 pub fn main(arguments: &[OsString]) -> ExitCode {
@@ -52,7 +55,7 @@ fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
     let wanted = !sources.is_empty() || links && invocation.hands_off.is_none();
     let macros = wanted.then(|| target_macros(&toolchain, &invocation).ok()).flatten();
     if links && macros.as_ref().is_some_and(threads_are_a_library) {
-        arguments.push("-pthread".into());
+        arguments.extend(OLD_GLIBC_LIBRARIES.map(OsString::from));
     }
     if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
         match TemporaryFolder::new() {
@@ -114,7 +117,7 @@ fn is_supported(macros: &Macros, invocation: &Invocation) -> bool {
     linux
 }
 
-/// Whether objects with the runtime in them need `-pthread` to link: glibc took threads in at 2.34.
+/// Whether objects with the runtime in them need [`OLD_GLIBC_LIBRARIES`]: glibc took both in at 2.34.
 fn threads_are_a_library(macros: &Macros) -> bool {
     let minor = macros.get("__GLIBC_MINOR__").and_then(|minor| minor.parse::<u32>().ok());
     macros.get("__GLIBC__") == Some("2") && minor.is_some_and(|minor| minor < 34)
@@ -205,7 +208,9 @@ impl Driver {
             let object_of =
                 |input: &Input| objects.iter().find(|(source, _)| *source == input).map(|(_, object)| *object);
             let mut arguments = self.invocation.link_with(object_of);
-            arguments.extend(threads_are_a_library(macros).then(|| "-pthread".into()));
+            if threads_are_a_library(macros) {
+                arguments.extend(OLD_GLIBC_LIBRARIES.map(OsString::from));
+            }
             if !arguments.iter().any(|argument| argument == "-r") {
                 // Generated code may call a function that the compiler had folded away.
                 arguments.extend(["-w", "-Wl,--push-state,--as-needed", "-lm", "-Wl,--pop-state"].map(OsString::from));

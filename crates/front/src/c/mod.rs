@@ -1,9 +1,11 @@
 //! The C front end. It reads the output of `cc -E`, line markers included.
 //!
 //! `tokens` and `items` find the top-level declarations. When one is needed, `parse` reads it and `typing` makes the
-//! typed `tree`. `lower` turns a function or a nest of that into IR; `outline` picks the nests, and `rewrite` calls them.
+//! typed `tree`. `lower` turns a function or a nest of that into IR; `outline` picks the nests, and `rewrite` calls them,
+//! with `holds` to keep their data on a device in between.
 
 mod element;
+mod holds;
 mod items;
 mod literal;
 mod liveness;
@@ -135,9 +137,12 @@ impl Unit {
     }
 
     /// The preprocessed source, changed so that each of these nests first calls its function, and runs as it was
-    /// written only if that declines. Compile it as preprocessed text (`.i`).
+    /// written only if that declines. Compile it as preprocessed text (`.i`), and link it with the runtime.
     pub fn rewrite<'a>(&self, nests: impl IntoIterator<Item = &'a Nest>) -> Vec<u8> {
-        rewrite::source(self, nests)
+        let mut nests: Vec<_> = nests.into_iter().collect();
+        nests.sort_by_key(|nest| nest.call.span.start);
+        let spans: Vec<_> = nests.iter().map(|nest| nest.call.span).collect();
+        rewrite::source(self, &nests, self.on_large_stack(|program, _| holds::place(program, &spans)))
     }
 
     fn on_large_stack<'u, T: Send>(&'u self, work: impl FnOnce(&mut Program<'u>, &mut Sites<'u>) -> T + Send) -> T {

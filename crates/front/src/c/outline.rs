@@ -1,6 +1,7 @@
 //! Picks the largest loop nests that can be lowered.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::liveness::{self, Live};
 use super::lower::nest::{self, Request};
@@ -18,11 +19,8 @@ pub fn all<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, prefix: &str, c
     let unit = program.unit;
     let (mut all, mut count) = (Vec::new(), 0);
     for definition in unit.definitions() {
-        let found = unit.items.names[&definition.name];
-        let span = Span { start: found.at, ..unit.items.spans[found.item] };
-        let name = definition.name.clone();
+        let body = body_with_loops(program, &definition.name);
         let mut outlined = Outlined { definition, skipped: None, nests: Vec::new(), left: Vec::new() };
-        let body = has_loops(unit, &name, span).and_then(|has| has.then(|| program.body(&name, span)).transpose());
         match body {
             Ok(None) => {}
             Ok(Some(body)) => {
@@ -40,6 +38,19 @@ pub fn all<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, prefix: &str, c
     all
 }
 
+/// The typed tree of a function of the user's, unless it has no loops.
+pub fn body_with_loops(program: &mut Program, name: &str) -> Outcome<Option<Rc<Body>>> {
+    let unit = program.unit;
+    let found = unit.items.names[name];
+    let span = Span { start: found.at, ..unit.items.spans[found.item] };
+    has_loops(unit, name, span)?.then(|| program.body(name, span)).transpose()
+}
+
+/// Whether a call of this name can return twice.
+pub fn returns_twice(word: &str) -> bool {
+    word.ends_with("setjmp") || matches!(word, "vfork" | "getcontext")
+}
+
 /// Tells from its tokens whether a function is worth parsing, or why all of it is left alone.
 fn has_loops(unit: &Unit, name: &str, span: Span) -> Outcome<bool> {
     let tokens = &unit.tokens;
@@ -51,7 +62,6 @@ fn has_loops(unit: &Unit, name: &str, span: Span) -> Outcome<bool> {
             _ => Ok(false),
         };
     }
-    let returns_twice = |word: &str| word.ends_with("setjmp") || matches!(word, "vfork" | "getcontext");
     if let Some(at) = find(&returns_twice) {
         return refuse(at, format!("it calls `{}`, which can return twice", tokens.word(at.start)));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use loopcast_ir::{Scalar, Var};
 
+use super::holds::{HOLD, Holds, SETTLE};
 use super::tokens::Span;
 use super::{Nest, Unit};
 
@@ -33,27 +34,31 @@ pub struct Call {
     pub completes: bool,
 }
 
-pub fn source<'a>(unit: &Unit, nests: impl IntoIterator<Item = &'a Nest>) -> Vec<u8> {
+pub fn source(unit: &Unit, nests: &[&Nest], holds: Holds) -> Vec<u8> {
     let tokens = &unit.tokens;
-    let mut nests: Vec<_> = nests.into_iter().collect();
-    nests.sort_by_key(|nest| nest.call.span.start);
-    let mut insertions = Vec::new();
-    for nest in &nests {
-        // Right after the token before, so that a pragma such as `GCC unroll` stays with its loop.
-        let Span { start, end } = nest.call.span;
-        let before = tokens.list[start - 1];
+    // Right after the token before, so that a pragma such as `GCC unroll` stays with its loop.
+    let before = |start: usize, code: String| {
+        let offset = tokens.list[start - 1].end;
         let marker = |at: usize, is_system: bool| {
             let (line, flag) = (format!("\n# {} ", tokens.list[at].line), if is_system { " 3\n" } else { "\n" });
             [line.as_bytes(), &tokens.file(at).quoted, flag.as_bytes()].concat()
         };
         // Compilers give no warnings about a system header.
-        let opening = [
+        let parts = [
             marker(start, true),
-            opening(unit, nest).into_bytes(),
+            code.into_bytes(),
             marker(start - 1, tokens.file(start - 1).is_system),
-            vec![b' '; tokens.column(before.end) - 1],
+            vec![b' '; tokens.column(offset) - 1],
         ];
-        insertions.extend([(before.end, opening.concat()), (tokens.list[end - 1].end, b"}}".to_vec())]);
+        (offset, parts.concat())
+    };
+    // The sort keeps this order at each place: a nest ends, holds and settles are made, and a nest begins.
+    let mut insertions: Vec<_> =
+        nests.iter().map(|nest| (tokens.list[nest.call.span.end - 1].end, b"}}".to_vec())).collect();
+    insertions.extend(holds.insertions.into_iter().map(|(at, code)| before(at, code)));
+    for nest in nests {
+        let start = nest.call.span.start;
+        insertions.push(before(start, opening(unit, nest, holds.nests.get(&start).map(String::as_str))));
     }
     // To pass a variable that has no value yet is undefined, even if the nest then only sets it.
     let gaps: BTreeSet<_> = nests.iter().flat_map(|nest| &nest.call.initializer_gaps).collect();
@@ -70,7 +75,9 @@ pub fn source<'a>(unit: &Unit, nests: impl IntoIterator<Item = &'a Nest>) -> Vec
 }
 
 /// `{ declarations if (generated(...)) { results } else {`
-fn opening(unit: &Unit, nest: &Nest) -> String {
+///
+/// A nest that runs in a hold has `before_return`.
+fn opening(unit: &Unit, nest: &Nest, before_return: Option<&str>) -> String {
     let (function, call, name) = (&nest.function, &nest.call, &nest.function.name);
     let mut types: Vec<_> = function.parameters.iter().map(|&var| c_type(var).to_owned()).collect();
     let mut arguments = call.arguments.clone();
@@ -98,9 +105,10 @@ fn opening(unit: &Unit, nest: &Nest) -> String {
         }
     }
     // The compiler must see that control goes no further, or it would warn of a missing `return`.
+    let leave = format!("{{ {}return {value}; }}", before_return.unwrap_or_default());
     let ending = match (returned, call.completes) {
-        (Some(flag), true) => format!("if ({flag}) return {value};"),
-        (Some(_), false) => format!("return {value};"),
+        (Some(flag), true) => format!("if ({flag}) {leave}"),
+        (Some(_), false) => leave,
         (None, true) => String::new(),
         (None, false) => "__builtin_unreachable();".to_owned(),
     };
@@ -112,9 +120,14 @@ fn opening(unit: &Unit, nest: &Nest) -> String {
     let layouts = [&[usual], &call.layouts[..]].concat().join(" && ");
     let (types, arguments) =
         (if types.is_empty() { "void".to_owned() } else { types.join(", ") }, arguments.join(", "));
+    let test = match before_return {
+        // A nest that declines settles by itself.
+        Some(_) => format!("{layouts} ? ({HOLD}, {name}({arguments})) : ({SETTLE}, 0)"),
+        None => format!("{layouts} && {name}({arguments})"),
+    };
     format!(
         "{{ extern __attribute__((__visibility__(\"hidden\"))) int {name}({types}); {declarations}\
-         if ({layouts} && {name}({arguments})) {{ {copies}{ending} }} else {{"
+         if ({test}) {{ {copies}{ending} }} else {{"
     )
 }
 

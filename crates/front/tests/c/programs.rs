@@ -18,6 +18,11 @@ const HOOKS_TABLE: &str = "
 static void *scratch(int64_t bytes) { return aligned_alloc(64, bytes + 64); }
 static void release(void *memory, int64_t bytes) { free(memory); }
 lc_hooks loopcast_hooks_v1 = {.scratch = scratch, .release = release};
+const void *const *const loopcast_devices_v1 = (const void *const *)&loopcast_hooks_v1.devices;
+void loopcast_hold_v1(void) { abort(); }
+void loopcast_settle_v1(void) { abort(); }
+void loopcast_acquire_v1(void) { abort(); }
+int loopcast_is_held_v1(void) { abort(); }
 ";
 
 fn path_of(program: &str) -> PathBuf {
