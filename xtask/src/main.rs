@@ -1,10 +1,12 @@
 //! The project's chores.
 
 mod bench;
+mod install;
 mod packages;
 mod shell;
 mod test;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -15,6 +17,12 @@ use clap::Parser;
 enum Chore {
     /// Install missing system packages, then check formatting and lints and run every test
     Test,
+    /// Build for release, and install PREFIX/bin/loopcast and PREFIX/lib/libloopcast.so
+    Install {
+        /// The folder to install under, such as /usr/local
+        #[arg(long)]
+        prefix: PathBuf,
+    },
     /// Measure loopcast beside its peers, and write docs/performance.md
     #[command(disable_help_flag = true)]
     Bench {
@@ -26,6 +34,7 @@ enum Chore {
 fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
+        Chore::Install { prefix } => install::run(&prefix),
         Chore::Bench { arguments } => bench::run(&arguments),
     };
     match result {
