@@ -6,5 +6,6 @@ pub mod cases;
 pub mod device;
 pub mod generate;
 pub mod hosted;
+pub mod loaded;
 pub mod native;
 pub mod random;

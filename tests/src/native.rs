@@ -7,11 +7,12 @@ use std::process::Command;
 
 use loopcast_codegen::Isa;
 use loopcast_ir::Scalar;
-use loopcast_runtime::{Cache, Compiler, Toolchain};
+use loopcast_runtime::{Cache, Compiler, Module, Toolchain};
 use tempfile::TempDir;
 
 use crate::answer::Answer;
 use crate::call::{Call, Prototype, c_type};
+use crate::loaded::Loaded;
 
 /// The flags under which a C compiler's answer is the specification.
 pub const REFERENCE_FLAGS: &[&str] = &["-O1", "-ffp-contract=off", "-fwrapv", "-fno-builtin"];
@@ -41,6 +42,13 @@ pub fn isa_flags(isa: Isa) -> &'static [&'static str] {
         Isa::Avx2 => &["-march=x86-64-v3"],
         Isa::Avx512 => &["-march=x86-64-v4"],
     }
+}
+
+/// libloopcast, which Cargo builds beside this package's tests, and one folder below its programs.
+pub fn library() -> PathBuf {
+    let program = std::env::current_exe().expect("a program knows its own path");
+    let places = ["deps/libloopcast_c.so", "libloopcast_c.so"].map(|name| program.with_file_name(name));
+    places.into_iter().find(|path| path.exists()).expect("this package depends on the library")
 }
 
 /// Runs a command, and gives what it printed or why it failed.
@@ -148,6 +156,23 @@ impl Bench {
             self.cc().args(["-pipe", "entries.c", "driver.o"]).args(objects).args(self.link_flags()).args(["-o", name]),
         )?;
         Ok(Executable { bench: self, path: self.path(name), checked })
+    }
+
+    /// As [`Self::link`], but from units with their flags, and to be called in this process.
+    pub fn module(
+        &self,
+        units: &[(&[u8], Vec<&str>)],
+        functions: &[Prototype],
+        checked: bool,
+    ) -> Result<Loaded, String> {
+        let entries = entries(functions, checked)
+            + "__attribute__((visibility(\"default\"))) int call_entry(uint64_t *frame) {
+                 return entries[frame[0]](frame + 2, frame + 1);
+               }";
+        let image = self.toolchain.build_module(&[units, &[(entries.as_bytes(), Vec::new())]].concat());
+        // SAFETY: the units have no constructors.
+        let module = image.and_then(|image| unsafe { Module::load(&image) }).map_err(|error| error.to_string())?;
+        Ok(Loaded { module, checked })
     }
 }
 

@@ -12,7 +12,8 @@ use std::time::Instant;
 use clap::{Parser, ValueEnum};
 use loopcast_codegen::Isa;
 use loopcast_tests::generate::{PRELUDE, Program};
-use loopcast_tests::native::{native_isas, output_of};
+use loopcast_tests::loaded::Guise;
+use loopcast_tests::native::{is_emulated, native_isas, output_of};
 use loopcast_tests::random::{BATCH, Failure, Options, Report, Setup, Stage, check, shrink};
 
 /// How long a batch may take before it counts as hung.
@@ -30,7 +31,7 @@ enum IsaName {
     Neon,
 }
 
-/// Compares loopcast with gcc on random programs. To replay one seed, pass it with the same --isa and --level.
+/// Compares loopcast with gcc on random programs. To replay one seed, pass it with the same --isa, --level and --opencl.
 #[derive(Parser)]
 struct Arguments {
     /// The first seed
@@ -48,6 +49,10 @@ struct Arguments {
     /// The C compiler's optimisation level for generated code; 1 compiles sooner
     #[arg(long, default_value_t = 2)]
     level: u8,
+    /// Run on the first OpenCL device too, which takes turns to be each of these
+    #[arg(long, value_delimiter = ',', num_args = 0.., default_missing_values = ["own", "gpu", "own", "gpu", "gpu", "embedded"])]
+    #[arg(value_name = "GUISES", conflicts_with_all = ["interpret", "plan"])]
+    opencl: Vec<Guise>,
     /// Leave out compiled code, and so run much faster
     #[arg(long)]
     interpret: bool,
@@ -78,6 +83,7 @@ impl Arguments {
         Options {
             isas: if self.isa.is_empty() { native_isas() } else { named.collect() },
             level: format!("-O{}", self.level),
+            guises: self.opencl.clone(),
         }
     }
 
@@ -100,10 +106,11 @@ fn work(arguments: &Arguments, seeds: Range<u64>) {
     let last = match (arguments.plan, is_compiled) {
         (true, _) => Stage::Plan,
         (_, false) => Stage::Passes,
-        _ => Stage::Compiled,
+        _ if setup.guises.is_empty() || is_emulated(setup.isa) => Stage::Compiled,
+        _ => Stage::OpenCl,
     };
     let mut report = check(&programs, &setup, last);
-    report.count("programs compiled", if last == Stage::Compiled { programs.len() } else { 0 });
+    report.count("programs compiled", if last >= Stage::Compiled { programs.len() } else { 0 });
     for failure in std::mem::take(&mut report.failures) {
         let program = setup.program(failure.seed);
         let (program, Failure { stage, message, .. }) =
@@ -118,6 +125,13 @@ fn work(arguments: &Arguments, seeds: Range<u64>) {
 fn supervise(arguments: &Arguments, seeds: Range<u64>, total: &Mutex<Report>) {
     let mut command = Command::new("timeout");
     command.arg(if arguments.shrink { "0" } else { BATCH_SECONDS }).args(std::env::args_os());
+    // Kernels and modules that will never be used again would crowd the user's caches.
+    let caches = tempfile::tempdir().ok().filter(|_| !arguments.opencl.is_empty());
+    command.envs(
+        caches
+            .iter()
+            .flat_map(|folder| ["POCL_CACHE_DIR", "LOOPCAST_CACHE"].map(|name| (name, folder.path().join(name)))),
+    );
     let mut report = Report::default();
     match output_of(command.arg("--worker").args([seeds.start, seeds.end].map(|seed| seed.to_string()))) {
         Ok(printed) => {

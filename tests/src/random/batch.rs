@@ -8,10 +8,11 @@ use loopcast_ir::interpret::Fault;
 use loopcast_ir::{Function, MathMode};
 
 use super::interpreted::{self, Expectation};
-use super::{Failure, Report, Setup, Stage};
+use super::{Failure, Report, Setup, Stage, opencl};
 use crate::answer::Likeness;
 use crate::call::Prototype;
 use crate::generate::{PRELUDE, Program, Purpose};
+use crate::loaded::{Guise, Loaded};
 use crate::native::{Bench, Executable, REFERENCE_FLAGS, is_emulated, isa_flags, output_of};
 
 type Trouble = (Stage, String);
@@ -75,7 +76,7 @@ impl<'a> Batch<'a> {
         let object = self.gcc.compile("reference.c", &self.source, REFERENCE_FLAGS).map_err(at(Stage::Reference))?;
         let reference = self.gcc.link("reference", &[object], &prototypes, false).map_err(at(Stage::Reference))?;
         let whole = self.unit(&["-DOPAQUE="])?;
-        let is_outlined = last == Stage::Compiled && self.setup.checks == Checks::Off;
+        let is_outlined = last >= Stage::Compiled && self.setup.checks == Checks::Off;
         let opaque = is_outlined.then(|| self.unit(&[])).transpose()?;
         let outlined =
             generate::guarded("the front end", || opaque.as_ref().map(|unit| unit.outline("nest", Checks::Off)));
@@ -99,10 +100,21 @@ impl<'a> Batch<'a> {
         if last < Stage::Compiled || survivors.is_empty() {
             return Ok(());
         }
-        let executable = self.build(&survivors, opaque.as_ref()).map_err(at(Stage::Compiled))?;
+        let (executable, loaded) = self.build(&survivors, opaque.as_ref(), last).map_err(at(Stage::Compiled))?;
         for (number, survivor) in survivors.iter().enumerate() {
-            if let Err(message) = run_compiled(&executable, number, survivor) {
-                report.failures.push(Failure { seed: survivor.program.seed, stage: Stage::Compiled, message });
+            let (seed, expectations) = (survivor.program.seed, &survivor.expectations);
+            let mut on_opencl = || {
+                let Some((loaded, guise)) = loaded.as_ref().zip(self.setup.guise(seed)) else { return Ok(()) };
+                opencl::in_process(loaded, number, expectations, guise, report)?;
+                // A built program gets the device as it is, whose kernels have just been compiled.
+                match (self.setup.checks, guise) {
+                    (Checks::Off, Guise::Own) => opencl::built(&executable, number, expectations, report),
+                    _ => Ok(()),
+                }
+            };
+            let compiled = run_compiled(&executable, number, survivor).map_err(at(Stage::Compiled));
+            if let Err((stage, message)) = compiled.and_then(|()| on_opencl().map_err(at(Stage::OpenCl))) {
+                report.failures.push(Failure { seed, stage, message });
             }
         }
         Ok(())
@@ -202,19 +214,27 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// Compiles the survivors: whole, or as nests that a rewritten unit calls.
-    fn build(&self, survivors: &[Survivor], rewritten: Option<&Unit>) -> Result<Executable<'_>, String> {
+    /// Compiles the survivors: whole, or as nests that a rewritten unit calls. OpenCL needs them as a library too.
+    fn build(
+        &self,
+        survivors: &[Survivor],
+        unit: Option<&Unit>,
+        last: Stage,
+    ) -> Result<(Executable<'_>, Option<Loaded>), String> {
         let Setup { isa, math, level, .. } = self.setup;
         let lowered = survivors.iter().flat_map(|survivor| survivor.lowered.clone()).collect();
-        let generated = generate::print(lowered, *isa, *math).map_err(|error| error.to_string())?;
-        let flags = [isa_flags(*isa), C_FLAGS, &[level.as_str()]].concat();
-        let mut objects = vec![self.bench.compile("generated.c", generated.c, &flags)?, self.bench.runtime()?];
-        if let Some(unit) = rewritten {
-            let text = unit.rewrite(survivors.iter().flat_map(|survivor| survivor.nests.iter().copied()));
-            objects.push(self.bench.compile("rewritten.i", text, &[REFERENCE_FLAGS, &["-O0"]].concat())?);
+        let generated = generate::print(lowered, *isa, *math).map_err(|error| error.to_string())?.c;
+        let rewritten = unit.map(|unit| unit.rewrite(survivors.iter().flat_map(|it| it.nests.iter().copied())));
+        let mut units = vec![(generated.as_bytes(), [isa_flags(*isa), C_FLAGS, &[level.as_str()]].concat())];
+        units.extend(rewritten.as_deref().map(|text| (text, [REFERENCE_FLAGS, &["-O0"]].concat())));
+
+        let mut objects = vec![self.bench.runtime()?];
+        for ((text, flags), name) in units.iter().zip(["generated.c", "rewritten.i"]) {
+            objects.push(self.bench.compile(name, text, flags)?);
         }
         let prototypes: Vec<Prototype> = survivors.iter().map(|survivor| survivor.program.prototype()).collect();
-        self.bench.link("compiled", &objects, &prototypes, rewritten.is_none())
+        let loaded = (last == Stage::OpenCl).then(|| self.bench.module(&units, &prototypes, unit.is_none()));
+        Ok((self.bench.link("compiled", &objects, &prototypes, unit.is_none())?, loaded.transpose()?))
     }
 }
 

@@ -31,7 +31,7 @@ impl Expectation {
         answer.compare(&self.answer, &self.call, self.result, likeness).map_err(|difference| self.with_call(difference))
     }
 
-    fn with_call(&self, problem: impl ToString) -> String {
+    pub fn with_call(&self, problem: impl ToString) -> String {
         format!("{} with {}", problem.to_string(), self.call)
     }
 }
@@ -132,7 +132,10 @@ pub fn lower(
         report.count(format!("loops {what}"), loops.len());
         report.count(format!("programs {what}"), !loops.is_empty());
     }
-    lowered.decisions.iter().for_each(|decision| report.count_decision(&decision.what));
+    lowered
+        .decisions
+        .iter()
+        .for_each(|decision| report.count(format!("decision: {}", Report::kind_of(&decision.what)), 1));
     Ok(lowered)
 }
 

@@ -1,7 +1,8 @@
-//! The random-program test: a C compiler, the interpreter, the test device and compiled code must all agree.
+//! The random-program test: a C compiler, the interpreter, the test device, compiled code and OpenCL must all agree.
 
 mod batch;
 mod interpreted;
+mod opencl;
 mod report;
 mod setup;
 

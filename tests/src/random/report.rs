@@ -15,6 +15,8 @@ pub enum Stage {
     Passes,
     /// The generated C does not compile, or is wrong.
     Compiled,
+    /// It is wrong with its launches on OpenCL, or a kernel does not build.
+    OpenCl,
 }
 
 /// A program that went wrong.
@@ -50,13 +52,13 @@ impl Report {
         *self.counts.entry(what.into()).or_default() += amount.try_into().unwrap_or(0);
     }
 
-    /// Counts a decision by its kind: its words, without numbers and quoted code.
-    pub(super) fn count_decision(&mut self, what: &str) {
+    /// The words of a message, without numbers and quoted code.
+    pub(super) fn kind_of(what: &str) -> String {
         let unquoted = what.split('`').step_by(2).collect::<Vec<_>>().join("_");
         let words = unquoted
             .split(' ')
             .map(|word| if word.starts_with(|first: char| first.is_ascii_digit()) { "N" } else { word });
-        self.count(format!("decision: {}", words.collect::<Vec<_>>().join(" ")), 1);
+        words.collect::<Vec<_>>().join(" ")
     }
 
     /// Takes in another report.

@@ -8,6 +8,7 @@ use loopcast_front::Checks;
 use loopcast_ir::MathMode;
 
 use crate::generate::{Demands, Program, generate};
+use crate::loaded::Guise;
 
 /// How many consecutive seeds share a C file and a setup.
 pub const BATCH: u64 = 20;
@@ -19,6 +20,8 @@ pub struct Options {
     pub isas: Vec<Isa>,
     /// The optimisation level of generated code, such as `-O1`.
     pub level: String,
+    /// What the OpenCL device takes turns to be; none leaves it out.
+    pub guises: Vec<Guise>,
 }
 
 /// The way from source to machine code.
@@ -34,6 +37,8 @@ pub struct Setup {
     pub clang: bool,
     /// The optimisation level of generated code.
     pub level: String,
+    /// As in the options.
+    pub guises: Vec<Guise>,
 }
 
 impl Setup {
@@ -49,7 +54,13 @@ impl Setup {
             isa: *turns.clone().nth(random.usize(..turns.count())).expect("there is an instruction set"),
             clang: random.u32(..8) == 0,
             level: options.level.clone(),
+            guises: options.guises.clone(),
         }
+    }
+
+    /// What the OpenCL device is for a seed, if it is used.
+    pub fn guise(&self, seed: u64) -> Option<Guise> {
+        seed.checked_rem(self.guises.len() as u64).map(|turn| self.guises[turn as usize])
     }
 
     /// The program of a seed in this batch.

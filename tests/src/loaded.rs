@@ -1,0 +1,124 @@
+//! Calls a batch of functions in this process, on buffers and through the scheduler, with OpenCL in several guises.
+
+use std::sync::Arc;
+
+use loopcast_drivers::Kind;
+use loopcast_drivers::testing::{Faulty, Operation};
+use loopcast_ir::Scalar;
+use loopcast_runtime::{Cache, Job, LaunchRecord, Machine, Module, Options, Pages, Storage, Target, Until};
+
+use crate::answer::Answer;
+use crate::call::{Allocation, Call};
+
+/// What an OpenCL device is said to be, which decides the kernels that it gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Guise {
+    /// Itself, which for PoCL is a CPU that shares the host's memory.
+    Own,
+    /// A card with memory of its own.
+    Gpu,
+    /// A small GPU without doubles or 64-bit integers.
+    Embedded,
+}
+
+/// The first OpenCL device, with fresh memory poisoned.
+pub struct OpenCl {
+    driver: Arc<Faulty>,
+    target: Target,
+}
+
+/// A library from [`crate::native::Bench::module`].
+pub struct Loaded {
+    pub(crate) module: Module,
+    /// Whether its functions are whole and checked, and not rewritten source.
+    pub(crate) checked: bool,
+}
+
+impl OpenCl {
+    /// With room for so many bytes of arrays, or else with all that it has.
+    pub fn new(guise: Guise, room: Option<u64>) -> Result<Self, String> {
+        let driver = Faulty::new(Kind::OpenCl.discover()?.remove(0));
+        let driver = Arc::new(match guise {
+            Guise::Own => driver,
+            Guise::Gpu => driver.like_a_gpu(),
+            Guise::Embedded => driver.embedded(),
+        });
+        let mut options = loopcast_runtime::options_from_env().unwrap_or_else(|_| Options::default());
+        (options.strict, options.device_memory) = (false, room);
+        let target = Machine::with_drivers(options, Cache::from_env(), vec![driver.clone()]).target("opencl")?;
+        Ok(Self { driver, target })
+    }
+
+    /// How many kernels it has started.
+    pub fn kernels(&self) -> u64 {
+        self.driver.calls(Operation::Launch)
+    }
+}
+
+/// Moves the pointers in an allocation's bytes.
+fn relocate(allocation: &Allocation, bytes: &[u8], moved: impl Fn(u64) -> u64) -> Vec<u8> {
+    let mut bytes = bytes.to_vec();
+    for &(offset, _) in allocation.layout.fields.iter().filter(|(_, ty)| *ty == Scalar::Ptr) {
+        for element in bytes.chunks_mut(allocation.layout.bytes) {
+            let pointer = element[offset..].first_chunk_mut().expect("a field is inside its element");
+            *pointer = moved(u64::from_le_bytes(*pointer)).to_le_bytes();
+        }
+    }
+    bytes
+}
+
+impl Loaded {
+    /// Calls a function on a copy of a call's memory, and says where its loops ran.
+    pub fn run(&self, function: usize, call: &Call, device: &OpenCl) -> Result<(Answer, Vec<LaunchRecord>), String> {
+        let store = |it: &Allocation| Pages::zeros(it.bytes.len()).map(Storage::new).map_err(|error| error.to_string());
+        let storages = call.allocations.iter().map(store).collect::<Result<Vec<_>, _>>()?;
+        let wholes: Vec<_> = storages.iter().map(|storage| storage.slice(0..storage.bytes(), true)).collect();
+        let old_starts: Vec<_> = call.allocations.iter().map(|it| it.address).collect();
+        let new_starts: Vec<_> = wholes.iter().map(|slice| slice.span.start as u64).collect();
+        let find = |starts: &[u64], pointer: u64| {
+            let is_home = |&at: &usize| pointer.wrapping_sub(starts[at]) <= storages[at].bytes() as u64;
+            (0..starts.len()).find(is_home).map(|at| (at, pointer - starts[at]))
+        };
+        let translate = |from, to: &[u64], pointer| find(from, pointer).map_or(pointer, |(at, offset)| to[at] + offset);
+        let inwards = |pointer| translate(&old_starts, &new_starts, pointer);
+        for (allocation, slice) in call.allocations.iter().zip(&wholes) {
+            // SAFETY: nothing else uses the storage yet.
+            unsafe { &mut *slice.discard() }.copy_from_slice(&relocate(allocation, &allocation.bytes, inwards));
+        }
+
+        let (mut words, mut slices, mut others) = (call.words(self.checked), Vec::new(), vec![true; wholes.len()]);
+        for (word, argument) in words.iter_mut().zip(&call.arguments).filter(|(_, it)| it.ty == Scalar::Ptr) {
+            let (at, offset) = find(&old_starts, *word).ok_or("an argument points outside the call's memory")?;
+            let end = storages[at].bytes().min((offset + argument.bytes) as usize);
+            slices.push(storages[at].slice(offset as usize..end, true));
+            (*word, others[at]) = (inwards(*word), false);
+        }
+        let rows: Vec<_> = wholes.iter().zip(others).filter(|it| it.1).map(|(slice, _)| slice.span.clone()).collect();
+        let job = Job {
+            target: &device.target,
+            slices: &slices,
+            other_arrays: &rows,
+            report_every_launch: true,
+            until: Until::Finished,
+        };
+        let mut frame = [&[function as u64, 0], &words[..]].concat();
+        // SAFETY: the frame is as `Bench::module` reads it, and generated programs keep to their arrays.
+        let performed = unsafe { self.module.perform("call_entry", frame.as_mut_ptr().cast(), self.checked, job) };
+        let outcome = performed.map_err(|error| error.to_string())?.outcome;
+        let ending = match outcome.result {
+            Ok(0) => return Err("the function declined the call".into()),
+            Ok(_) => Ok(frame[1]),
+            Err(failure) => {
+                let (line, column) = failure.site.map_or((0, 0), |site| (site.line, site.column));
+                Err(format!("{line}:{column}: {}", failure.message))
+            }
+        };
+        let mut memory = Vec::new();
+        for (allocation, slice) in call.allocations.iter().zip(&wholes).filter(|_| ending.is_ok()) {
+            // SAFETY: the call has ended, and the host has the bytes.
+            let bytes = unsafe { &*slice.bring_home()? };
+            memory.push(relocate(allocation, bytes, |pointer| translate(&new_starts, &old_starts, pointer)));
+        }
+        Ok((Answer { ending, memory, rounded: false }, outcome.launches))
+    }
+}

@@ -1,0 +1,79 @@
+//! The last stage: compiled code, with its launches on OpenCL.
+
+use std::collections::BTreeSet;
+
+use loopcast_runtime::CPU;
+
+use super::Report;
+use super::interpreted::Expectation;
+use crate::loaded::{Guise, Loaded, OpenCl};
+use crate::native::{Executable, library};
+
+/// Less memory than this holds too little to be worth cutting up.
+const LEAST_ROOM: u64 = 512;
+
+/// Words of a reason to stay on the CPU that tell of a fault in loopcast, and not of a limit.
+const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone"];
+
+/// Runs every call in this process: on the device as it is, and again with too little memory for the call's arrays.
+pub fn in_process(
+    loaded: &Loaded,
+    function: usize,
+    expectations: &[Expectation],
+    guise: Guise,
+    report: &mut Report,
+) -> Result<(), String> {
+    let (mut has_launched, mut has_cut, mut reasons) = (false, false, BTreeSet::new());
+    let mut run = |expectation: &Expectation, device: &OpenCl, manner: &str| {
+        let (before, blame) = (device.kernels(), |problem| format!("{guise:?}, {manner}: {problem}"));
+        let outcome = loaded.run(function, &expectation.call, device);
+        let (answer, launches) = outcome.map_err(|problem| blame(expectation.with_call(problem)))?;
+        expectation.judge(&answer).map_err(blame)?;
+        for reason in launches.iter().filter_map(|launch| launch.fallback.as_ref()) {
+            if FAULTS.iter().any(|words| reason.contains(words)) {
+                return Err(blame(expectation.with_call(reason)));
+            }
+            reasons.insert(Report::kind_of(reason.split_once(": ").map_or(reason, |(_, why)| why)));
+        }
+        let kernels = device.kernels() - before;
+        let ran_there = kernels > 0 && launches.iter().any(|launch| launch.device != CPU);
+        report.count("calls with a launch on OpenCL", ran_there);
+        has_launched |= ran_there;
+        Ok(kernels)
+    };
+    let roomy = OpenCl::new(guise, None)?;
+    for expectation in expectations {
+        let kernels = run(expectation, &roomy, "whole")?;
+        let room = expectation.call.allocations.iter().map(|it| it.bytes.len() as u64).sum::<u64>() / 2;
+        if kernels > 0 && room >= LEAST_ROOM {
+            has_cut |= run(expectation, &OpenCl::new(guise, Some(room))?, &format!("in {room} bytes"))? > kernels;
+        }
+    }
+    report.count("programs with a launch on OpenCL", has_launched);
+    report.count(format!("programs with a launch on OpenCL as {guise:?}"), has_launched);
+    report.count("programs in pieces on OpenCL", has_cut);
+    reasons.into_iter().for_each(|reason| report.count(format!("stayed on the CPU: {reason}"), 1));
+    Ok(())
+}
+
+/// Runs every call in a built program, which loads libloopcast.
+pub fn built(
+    executable: &Executable,
+    function: usize,
+    expectations: &[Expectation],
+    report: &mut Report,
+) -> Result<(), String> {
+    let trace = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
+    let environment = [
+        ("LOOPCAST_ON", "opencl".to_owned()),
+        ("LOOPCAST_STRICT", "0".to_owned()),
+        ("LOOPCAST_LIBRARY", library().display().to_string()),
+        ("LOOPCAST_TRACE", trace.path().display().to_string()),
+    ];
+    let calls: Vec<_> = expectations.iter().map(|expectation| &expectation.call).collect();
+    let judge = |answers: Vec<_>| expectations.iter().zip(&answers).try_for_each(|(it, answer)| it.judge(answer));
+    executable.run(function, &calls, &environment).and_then(judge).map_err(|problem| format!("built: {problem}"))?;
+    let trace = std::fs::read_to_string(trace.path()).map_err(|error| error.to_string())?;
+    report.count("built programs with a launch on OpenCL", trace.contains(r#""cat":"kernel""#));
+    Ok(())
+}
