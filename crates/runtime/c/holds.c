@@ -6,12 +6,12 @@
 FOR_REWRITTEN_CODE const void *const *const loopcast_devices_v1 = (const void *const *)&loopcast_hooks_v1.devices;
 
 FOR_REWRITTEN_CODE void loopcast_hold_v1(void) { hold(); }
-FOR_REWRITTEN_CODE int loopcast_is_held_v1(void) { return is_held; }
+FOR_REWRITTEN_CODE int loopcast_is_held_v1(void) { return is_held(); }
 
 FOR_REWRITTEN_CODE void loopcast_settle_v1(void) {
-  if (is_held) settle();
+  if (is_held()) settle();
 }
 
 FOR_REWRITTEN_CODE void loopcast_acquire_v1(const void *variable, long long bytes, int writes) {
-  if (is_held && !loopcast_hooks_v1.devices->acquire(variable, 0, bytes, writes ? LC_WRITE : LC_READ)) give_up(NULL);
+  if (is_held() && !loopcast_hooks_v1.devices->acquire(variable, 0, bytes, writes ? LC_WRITE : LC_READ)) give_up(NULL);
 }

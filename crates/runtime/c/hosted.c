@@ -43,6 +43,7 @@ static struct {
   /* The calling thread's launches alone are recorded; one inside a chunk is a part of that chunk. */
   pthread_t caller;
   int depth;
+  uintptr_t flags;
   _Atomic(const lc_site *) running;
   atomic_size_t launches;
   /* By a pointer's hash, the limits that were last found for one. */
@@ -56,6 +57,13 @@ static int surroundings_watch_launches(void) { return 0; }
 static int is_hosted(void) { return 1; }
 
 static int on_calling_thread(void) { return host.call && pthread_equal(pthread_self(), host.caller); }
+
+/* Other threads use only the CPU. */
+static uintptr_t thread_flags(void) { return on_calling_thread() ? host.flags : 0; }
+
+static void set_thread_flags(uintptr_t flags) {
+  if (on_calling_thread()) host.flags = flags;
+}
 
 static void launch_begins(const lc_site *site) {
   if (on_calling_thread() && !host.depth++) STORE(host.running, site, relaxed);
@@ -153,7 +161,7 @@ EXPORTED void loopcast_call_v1(lc_call *call) {
   if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
   if (atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
   loopcast_hooks_v1.devices = call->devices;
-  is_held = call->is_whole;
+  host.flags = call->is_whole ? HELD : 0;
   host.call = call;
   host.caller = pthread_self();
   STORE(host.running, NULL, relaxed);

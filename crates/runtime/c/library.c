@@ -8,6 +8,10 @@ static _Atomic(const lc_devices *) library_devices;
 /* Why the program must end. */
 static char library_error[1024];
 static int is_fork_child;
+static pthread_key_t flags_key;
+
+static uintptr_t thread_flags(void) { return (uintptr_t)pthread_getspecific(flags_key); }
+static void set_thread_flags(uintptr_t flags) { pthread_setspecific(flags_key, (void *)flags); }
 
 /* Null if there is no usable library, and then `why` says so. */
 static lc_library_entry find_library_entry(const char **why) {
@@ -60,11 +64,10 @@ static void load_library(void) {
 static int offer_to_library(lc_parcel *parcel, int number, const lc_site *site, uint64_t *values, double cycles) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   /* Loading may call back into the program, if that has its own `malloc`. */
-  static __thread volatile int is_loading;
-  if (is_fork_child || is_loading) return LC_FOR_CPU;
-  is_loading = 1;
+  if (is_fork_child || thread_flags() & LOADING) return LC_FOR_CPU;
+  set_thread_flags(thread_flags() | LOADING);
   pthread_once(&once, load_library);
-  is_loading = 0;
+  set_thread_flags(thread_flags() & ~LOADING);
   const lc_devices *devices = LOAD(library_devices, acquire);
   return devices ? devices->offer(parcel, number, site, values, cycles) : *library_error ? LC_ERROR : LC_FOR_CPU;
 }
@@ -96,7 +99,7 @@ static int prepare_library(void) {
   const char *name = "LOOPCAST_ON";
   if (!variable(name) || variable_is(name, "cpu") || variable_is(name, "cpu:0")) return 0;
   /* In a setuid program the environment is a stranger's, and it would pick the code to load and a file to write. */
-  if (getauxval(AT_SECURE)) return 0;
+  if (getauxval(AT_SECURE) || pthread_key_create(&flags_key, NULL)) return 0;
   pthread_atfork(NULL, NULL, forget_library);
   loopcast_hooks_v1.devices = &devices;
   return !variable_is(name, "auto");

@@ -24,6 +24,10 @@ static int surroundings_watch_launches(void);
 static int is_hosted(void);
 /* Ends the call, or else the program, with the devices' error. */
 static void give_up(const lc_site *);
+/* Facts about the calling thread, while devices are in use. `__thread` would make libraries need the dynamic loader. */
+enum { HELD = 1, LOADING = 2 };
+static uintptr_t thread_flags(void);
+static void set_thread_flags(uintptr_t);
 static void launch_begins(const lc_site *);
 static void launch_ended(const lc_site *, uint64_t iterations, int threads);
 
