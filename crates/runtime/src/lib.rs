@@ -21,6 +21,7 @@ mod offers;
 mod placement;
 mod session;
 mod settings;
+mod survey;
 mod tasks;
 mod temporary;
 mod toolchain;

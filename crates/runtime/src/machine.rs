@@ -1,24 +1,18 @@
 //! The devices of this machine, found when they are first wanted.
 
 use std::io::{self, Write};
-use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use loopcast_drivers::{Driver, Kind};
 
 use crate::device::{Calibration, Device};
 use crate::settings::{Options, Settings, variable};
+use crate::survey::{Best, Survey};
 use crate::tasks::Queue;
 use crate::{Cache, Key};
 
 /// The CPU's id.
 pub const CPU: &str = "cpu";
-/// Until launches have taken this long, `auto` does not pay for loading drivers to see what there is.
-const SURVEY_AFTER_SECONDS: f64 = 0.3;
-/// Another kind of driver must be this much faster to be chosen over an earlier one, which may be the same card.
-const CLEARLY_FASTER: f64 = 1.25;
 
 type Found = Result<Vec<Arc<Device>>, String>;
 
@@ -28,10 +22,7 @@ pub struct Machine {
     kinds: [OnceLock<Found>; Kind::ALL.len()],
     /// For tasks on the CPU or on `auto`.
     queue: Queue,
-    /// The device that `auto` considers, once that is known.
-    best: OnceLock<Option<(String, Calibration)>>,
-    survey_key: OnceLock<Key>,
-    unsurveyed_microseconds: AtomicU64,
+    survey: Survey,
     pub(crate) threads: usize,
 }
 
@@ -57,9 +48,7 @@ impl Machine {
             settings: Settings::new(options, cache).into(),
             kinds: Default::default(),
             queue: Queue::new(CPU),
-            best: OnceLock::new(),
-            survey_key: OnceLock::new(),
-            unsurveyed_microseconds: AtomicU64::new(0),
+            survey: Survey::default(),
             threads: threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
         })
     }
@@ -68,7 +57,7 @@ impl Machine {
     pub fn with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Arc<Self> {
         let machine = Self::new(options, cache);
         let names: Vec<_> = drivers.iter().map(|driver| format!("{:?}", driver.description())).collect();
-        machine.survey_key.get_or_init(|| Key::new("survey of given drivers").with_flags(&names));
+        machine.survey.is_of(Key::new("survey of given drivers").with_flags(&names));
         for (kind, found) in Kind::ALL.into_iter().zip(&machine.kinds) {
             let given = Some(drivers.clone()).filter(|drivers| kind == Kind::OpenCl && !drivers.is_empty());
             found.get_or_init(|| given.map(|drivers| machine.number(kind, drivers)).ok_or("none was given".into()));
@@ -121,70 +110,14 @@ impl Machine {
         }
     }
 
-    /// Stands for whatever could change which devices there are, and is quick to make.
-    fn survey_key(&self) -> &Key {
-        self.survey_key.get_or_init(|| {
-            let places =
-                ["/dev/nvidiactl", "/dev/dri", "/dev/kfd", "/dev/dxg", "/etc/OpenCL/vendors", "/etc/ld.so.cache"];
-            let key = Key::new("survey").with(env!("CARGO_PKG_VERSION"));
-            let key = places.iter().fold(key, |key, place| key.with_stamp_of(Path::new(place)));
-            let matters = |name: &str| {
-                ["CUDA_", "OCL_", "OPENCL_", "LD_", "LOOPCAST_NVRTC"].iter().any(|it| name.starts_with(it))
-            };
-            let mut variables: Vec<_> =
-                std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matters)).collect();
-            variables.sort();
-            key.with(format!("{variables:?}"))
-        })
-    }
-
-    /// What `auto` may use besides the CPU, if a survey has been made, in this process or an earlier one.
-    pub(crate) fn known_best(&self) -> Option<&Option<(String, Calibration)>> {
-        if self.survey_key.get().is_none() || self.unsurveyed_microseconds.load(Ordering::Relaxed) == 0 {
-            let stored = self.best.get().is_none().then(|| self.settings.cache.get(self.survey_key())).flatten();
-            if let Some(best) = stored.and_then(|json| serde_json::from_slice(&json).ok()) {
-                self.best.get_or_init(|| best);
-            }
-        }
-        self.best.get()
-    }
-
-    /// As `known_best`, but it makes the survey once launches of so many more seconds are enough to justify one.
-    pub(crate) fn best_after(&self, seconds: f64) -> Option<&(String, Calibration)> {
-        if self.best.get().is_none() {
-            let more = ((seconds * 1e6) as u32).max(1).into();
-            let total = self.unsurveyed_microseconds.fetch_add(more, Ordering::Relaxed) + more;
-            if (total as f64) < SURVEY_AFTER_SECONDS * 1e6 {
-                return None;
-            }
-        }
-        self.best.get_or_init(|| self.survey()).as_ref()
-    }
-
-    fn survey(&self) -> Option<(String, Calibration)> {
-        let (mut best, mut is_complete): (Option<(String, Calibration)>, _) = (None, true);
-        for place in 0..Kind::ALL.len() {
-            let mut opened = Instant::now();
-            for device in self.found(place).iter().flatten().filter(|device| !device.description().software) {
-                let to_beat = best.as_ref().map_or(0.0, |(_, best)| best.cycles_per_second * CLEARLY_FASTER);
-                match Calibration::measure(device, opened) {
-                    Ok(measured) if measured.cycles_per_second > to_beat => best = Some((device.id.clone(), measured)),
-                    Ok(_) => {}
-                    // It may only be busy.
-                    Err(_) => is_complete = false,
-                }
-                opened = Instant::now();
-            }
-        }
-        if is_complete && let Ok(json) = serde_json::to_vec(&best) {
-            self.settings.cache.put(self.survey_key(), &json);
-        }
-        best
+    /// What `auto` may use besides the CPU, now that launches of so many more seconds have come.
+    pub(crate) fn best_after(&self, seconds: f64) -> Option<&Best> {
+        self.survey.best_after(seconds, &self.settings.cache, self.kinds().map(|(_, found)| found.iter().flatten()))
     }
 
     /// Has `auto` take a device to be this fast, in place of a survey.
     pub fn assume(&self, id: &str, calibration: Calibration) {
-        self.best.get_or_init(|| Some((id.to_owned(), calibration)));
+        self.survey.assume(Best { id: id.into(), calibration });
     }
 
     /// Whether a device's driver has been loaded.
@@ -231,7 +164,7 @@ impl Target {
             _ if self.options().trace => true,
             Choice::Cpu => false,
             Choice::Named(_) => true,
-            Choice::Auto => self.machine.known_best().is_none_or(Option::is_some),
+            Choice::Auto => self.machine.survey.known(&self.machine.settings.cache).is_none_or(Option::is_some),
         }
     }
 }

@@ -6,11 +6,12 @@ use std::time::Instant;
 use loopcast_drivers::Signal;
 use loopcast_ir::{MathMode, Site};
 
-use crate::device::{Calibration, Device};
+use crate::device::Device;
 use crate::launch::{Address, Ended, Execution, Launch, Region, Touched};
 use crate::machine::{CPU, Choice, Target};
 use crate::memory::{Purpose, Ranges, Residence};
 use crate::placement::{Demand, guessed_cpu_seconds};
+use crate::survey::Best;
 use crate::{LaunchRecord, lock, trace};
 
 /// What became of an offer.
@@ -103,8 +104,11 @@ impl Session {
     /// The offer must be one that generated code has made.
     pub unsafe fn offer(&mut self, offer: &Offer) -> Result<Answer, String> {
         let machine = self.target.machine.clone();
+        let seconds = guessed_cpu_seconds(offer.cycles, machine.threads);
+        // Most small launches end here, before their footprints cost anything.
+        let could_gain = |best: &&Best| self.has_copies || seconds > best.calibration.latency_seconds;
         let best = match self.target.choice {
-            Choice::Auto => machine.best_after(guessed_cpu_seconds(offer.cycles, machine.threads)),
+            Choice::Auto => machine.best_after(seconds).filter(could_gain),
             _ => None,
         };
         let is_named = matches!(self.target.choice, Choice::Named(_));
@@ -123,7 +127,7 @@ impl Session {
         inputs.iter_mut().zip(&launch.terms().inputs).for_each(|(bits, var)| *bits = var.ty.scalar.wrap(*bits));
         let tried = match (self.target.choice.clone(), best) {
             (Choice::Named(device), _) => self.run_on(&device, launch, inputs).map(Some),
-            (_, Some((id, calibration))) => self.run_if_it_pays(id, calibration, launch, inputs, offer.cycles),
+            (_, Some(best)) => self.run_if_it_pays(best, launch, inputs, offer.cycles),
             _ => Ok(None),
         };
         match tried {
@@ -168,17 +172,12 @@ impl Session {
 
     fn run_if_it_pays(
         &mut self,
-        id: &str,
-        calibration: &Calibration,
+        Best { id, calibration }: &Best,
         launch: &Launch,
         inputs: &mut [u64],
         cycles: f64,
     ) -> Result<Option<Answer>, String> {
         let machine = self.target.machine.clone();
-        // Most small launches end here, before their footprints cost anything.
-        if !self.has_copies && guessed_cpu_seconds(cycles, 1) < calibration.latency_seconds / 4.0 {
-            return Ok(None);
-        }
         let demand = self.demand(id, launch, inputs, cycles).ok_or(String::new())?;
         let mut history = lock(&launch.history);
         if !history.prefers_device(&demand, calibration, machine.is_open(id), machine.threads) {

@@ -56,7 +56,10 @@ fn structs_rows_and_empty_buffers_are_arguments() {
     assert_eq!(table.read().unwrap(), [2, 4, 6, 8, 10, 12]);
 
     let mut empty = Buffer::<u32>::zeros(0).unwrap();
-    assert_eq!(function("total").call(&rig.device, &[0.into(), (&empty).into()]).unwrap().result, Some(Number::Integer(7)));
+    assert_eq!(
+        function("total").call(&rig.device, &[0.into(), (&empty).into()]).unwrap().result,
+        Some(Number::Integer(7))
+    );
     assert!(empty.read().unwrap().is_empty());
 }
 

@@ -30,9 +30,13 @@ fn every_use_sees_what_the_calls_in_order_would_have_left() {
         // Few sizes, since each may have kernels of its own.
         let (function, count) = (&functions[random.usize(..functions.len())], [1000, 30_000][random.usize(..2)]);
         let arrays = if function.name() == "on_heap" { 1 } else { 2 };
-        let parts: Vec<_> = (0..arrays).map(|_| (random.usize(..3), 32 * random.usize(..=(LENGTH - count) / 32))).collect();
+        let parts: Vec<_> =
+            (0..arrays).map(|_| (random.usize(..3), 32 * random.usize(..=(LENGTH - count) / 32))).collect();
         fn arguments<'a>(side: &'a [Buffer<u32>; 3], parts: &[(usize, usize)], count: usize) -> Vec<Argument<'a>> {
-            [count.into()].into_iter().chain(parts.iter().map(|&(which, at)| side[which].part(at..at + count))).collect()
+            [count.into()]
+                .into_iter()
+                .chain(parts.iter().map(|&(which, at)| side[which].part(at..at + count)))
+                .collect()
         }
         let expected = function.call(&devices[0], &arguments(&model, &parts, count)).unwrap().result;
         let device = &devices[random.usize(..devices.len())];

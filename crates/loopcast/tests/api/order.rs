@@ -71,7 +71,8 @@ fn a_call_outlives_its_function_its_device_and_its_other_buffers() {
 
 #[test]
 fn threads_share_a_device_that_is_short_of_room() {
-    let (rig, x) = (Rig::new(pocl().like_a_gpu().with_memory(300_000), |options| options.strict = false), buffer(10_000, 1));
+    let (rig, x) =
+        (Rig::new(pocl().like_a_gpu().with_memory(300_000), |options| options.strict = false), buffer(10_000, 1));
     std::thread::scope(|scope| {
         for seed in 2..6 {
             let (rig, x) = (&rig, &x);

@@ -1,0 +1,108 @@
+//! Which device `auto` considers besides the CPU. Finding out loads every driver, so it is put off, and then cached.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Once, OnceLock};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use crate::device::{Calibration, Device};
+use crate::{Cache, Key};
+
+/// Launches must add up to this before a survey is worth its time.
+const PATIENCE_NANOSECONDS: u64 = 300_000_000;
+/// A device must be this much faster to be chosen over an earlier one, which may be the same card.
+const CLEARLY_FASTER: f64 = 1.25;
+
+/// What changes when a device or a driver comes or goes.
+const SIGNS: [&str; 6] =
+    ["/dev/nvidiactl", "/dev/dri", "/dev/kfd", "/dev/dxg", "/etc/OpenCL/vendors", "/etc/ld.so.cache"];
+const VARIABLE_PREFIXES: [&str; 5] = ["CUDA_", "OCL_", "OPENCL_", "LD_", "LOOPCAST_NVRTC"];
+
+/// The fastest device that is not emulated.
+#[derive(Serialize, Deserialize)]
+pub struct Best {
+    pub id: String,
+    pub calibration: Calibration,
+}
+
+pub struct Survey {
+    key: OnceLock<Key>,
+    cache_was_read: Once,
+    best: OnceLock<Option<Best>>,
+    waited_nanoseconds: AtomicU64,
+}
+
+impl Default for Survey {
+    fn default() -> Self {
+        Self { key: OnceLock::new(), cache_was_read: Once::new(), best: OnceLock::new(), waited_nanoseconds: 0.into() }
+    }
+}
+
+fn key_of_this_machine() -> Key {
+    let key = Key::new("survey").with(env!("CARGO_PKG_VERSION"));
+    let key = SIGNS.iter().fold(key, |key, sign| key.with_stamp_of(Path::new(sign)));
+    let matters = |name: &str| VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    let mut variables: Vec<_> = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matters)).collect();
+    variables.sort();
+    key.with(format!("{variables:?}"))
+}
+
+impl Survey {
+    /// Says that the devices are not this machine's own.
+    pub fn is_of(&self, key: Key) {
+        self.key.get_or_init(|| key);
+    }
+
+    pub fn assume(&self, best: Best) {
+        self.best.get_or_init(|| Some(best));
+    }
+
+    /// Its result, if it has been made, in this process or an earlier one.
+    pub fn known(&self, cache: &Cache) -> Option<&Option<Best>> {
+        self.cache_was_read.call_once(|| {
+            let stored = cache.get(self.key.get_or_init(key_of_this_machine));
+            if let Some(best) = stored.and_then(|json| serde_json::from_slice(&json).ok()) {
+                self.best.get_or_init(|| best);
+            }
+        });
+        self.best.get()
+    }
+
+    /// Its result, unless launches of so many more seconds are still too few to make it. `kinds` loads each driver in turn.
+    pub fn best_after<'a>(
+        &self,
+        seconds: f64,
+        cache: &Cache,
+        kinds: impl Iterator<Item = impl Iterator<Item = &'a Arc<Device>>>,
+    ) -> Option<&Best> {
+        if self.known(cache).is_none() {
+            let more = ((seconds * 1e9) as u64).min(PATIENCE_NANOSECONDS);
+            if self.waited_nanoseconds.fetch_add(more, Ordering::Relaxed) + more < PATIENCE_NANOSECONDS {
+                return None;
+            }
+        }
+        self.best.get_or_init(|| self.make(cache, kinds.flatten())).as_ref()
+    }
+
+    fn make<'a>(&self, cache: &Cache, devices: impl Iterator<Item = &'a Arc<Device>>) -> Option<Best> {
+        let (mut best, mut is_complete, mut opened): (Option<Best>, _, _) = (None, true, Instant::now());
+        for device in devices.filter(|device| !device.description().software) {
+            let to_beat = best.as_ref().map_or(0.0, |best| best.calibration.cycles_per_second * CLEARLY_FASTER);
+            match Calibration::measure(device, opened) {
+                Ok(calibration) if calibration.cycles_per_second > to_beat => {
+                    best = Some(Best { id: device.id.clone(), calibration });
+                }
+                Ok(_) => {}
+                // It may only be busy.
+                Err(_) => is_complete = false,
+            }
+            opened = Instant::now();
+        }
+        if is_complete && let Ok(json) = serde_json::to_vec(&best) {
+            cache.put(self.key.get_or_init(key_of_this_machine), &json);
+        }
+        best
+    }
+}
