@@ -114,6 +114,10 @@ pub enum Target {
     Ir,
     /// A C file that replaces the source file
     C,
+    /// The OpenCL C kernels of each launch, for a usual graphics card
+    Opencl,
+    /// The same in CUDA
+    Cuda,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

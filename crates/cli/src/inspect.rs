@@ -1,6 +1,7 @@
 //! `loopcast explain` and `loopcast emit`.
 
 use anyhow::{Result, ensure};
+use loopcast_compiler::Dialect;
 use loopcast_compiler::explain::{FunctionReport, LoopEntry, render};
 use serde_json::{Value, json};
 
@@ -61,5 +62,7 @@ pub fn emit(args: &Emit) -> Result<()> {
     match args.target {
         Target::Ir => print(source.emit_ir(&definition, math, args.passes)?),
         Target::C => print(source.emit_c(&definition, math)?),
+        Target::Opencl => print(source.emit_kernels(&definition, math, Dialect::OpenCl)?),
+        Target::Cuda => print(source.emit_kernels(&definition, math, Dialect::Cuda)?),
     }
 }

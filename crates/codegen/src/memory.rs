@@ -41,7 +41,7 @@ pub fn has_store(body: &[Stmt]) -> bool {
 /// Lets `change` alter every access, given the type of its value.
 pub fn change_accesses(body: &mut [Stmt], change: &mut impl FnMut(&mut Access, Scalar)) {
     visit::statements_mut(body, &mut |stmt| match stmt {
-        Stmt::Store(access, value) => change(access, value.scalar()),
+        Stmt::Store(access, value) | Stmt::Atomic(_, access, value) => change(access, value.scalar()),
         Stmt::Assign(_, value) if let Some(mut access) = value.as_load().cloned() => {
             change(&mut access, value.scalar());
             *value = Expr::load(value.ty(), access);

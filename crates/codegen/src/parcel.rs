@@ -1,12 +1,14 @@
 //! A plan as a built program carries it, so that a runtime can lower its launches for whatever device it finds.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use loopcast_analysis::Plan;
 use loopcast_analysis::rewrite::Live;
 use loopcast_ir::{Expr, For, Stmt, Var, validate, visit};
 use serde::{Deserialize, Serialize};
 
+use crate::gpu::Survey;
 use crate::reductions;
 
 /// The first byte of the stored form. Deflated JSON follows.
@@ -19,6 +21,9 @@ pub struct Parcel {
     pub plan: Plan,
     /// By launch number.
     pub terms: Vec<Terms>,
+    /// By launch number, what sums up a call. They are made when a device first asks.
+    #[serde(skip)]
+    pub(crate) surveys: OnceLock<Vec<Survey>>,
 }
 
 /// What passes between a host program and the runtime, for one launch.
@@ -48,7 +53,7 @@ impl Parcel {
             inputs.retain(|var| plan.host.table(*var).is_none());
             terms[*number] = Terms { inputs: Vec::from_iter(inputs), results: Vec::from_iter(results) };
         });
-        Self { plan, terms }
+        Self { plan, terms, surveys: OnceLock::new() }
     }
 
     /// The loop that is a launch.

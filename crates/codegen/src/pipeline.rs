@@ -9,7 +9,7 @@ use crate::kernel::Kernel;
 use crate::passes::*;
 use crate::{Isa, Parcel, schedule, threads};
 
-type Pass = fn(&mut Kernel, &mut Context);
+pub type Pass = fn(&mut Kernel, &mut Context);
 
 /// What is done to each launch, in order. The kernel is tidied after each.
 const PASSES: &[(&str, Pass)] = &[

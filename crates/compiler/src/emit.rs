@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use loopcast_codegen::Parcel;
+use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
 use loopcast_front::Checks;
 use loopcast_front::c::Definition;
 use loopcast_ir::{Function, MathMode};
@@ -62,6 +64,26 @@ impl Source {
             }
         }
         Ok(text)
+    }
+
+    /// The kernels of each launch of a function, for a usual card and long loops. A comment says why a launch has none.
+    pub fn emit_kernels(&self, definition: &Definition, math: MathMode, dialect: Dialect) -> Result<String, Error> {
+        let (profile, mut units) = (Profile::typical(dialect), Vec::new());
+        for nest in self.nests(definition, Checks::Off)? {
+            let parcel = Parcel::new(generate::plan(&nest.function, math)?);
+            for (launch, root) in (0..parcel.terms.len()).filter_map(|launch| Some((launch, parcel.root(launch)?))) {
+                let program = guarded("code generation", || match gpu::refusal(&parcel, launch, &profile) {
+                    Some(reason) => Err(reason),
+                    None => gpu::lower(&parcel, launch, &profile, &Situation::typical()),
+                })?;
+                let line = root.origin.0.as_ref().map_or(0, |site| site.line);
+                units.push(match program {
+                    Ok(program) => format!("// The loop at line {line}\n{}", program.source),
+                    Err(reason) => format!("// The loop at line {line} stays on the CPU: {reason}\n"),
+                });
+            }
+        }
+        Ok(if units.is_empty() { format!("// `{}` has no launch\n", definition.name) } else { units.join("\n") })
     }
 
     /// One C file that takes the source file's place: its code with the loop nests of a function cut out, the tuned

@@ -16,6 +16,7 @@ mod source;
 
 pub use error::Error;
 pub use kernel::{Build, Compiled, Kernel, Passed, Returned};
+pub use loopcast_codegen::gpu::Dialect;
 pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
 pub use loopcast_ir::{MathMode, Scalar};
 pub use loopcast_runtime::{Progress, abandon_temporary_files};

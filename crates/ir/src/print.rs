@@ -170,6 +170,15 @@ impl<'a> Printer<'a> {
                 )
             }
             Stmt::Assume(test) => format!("assume {}", text(test)),
+            Stmt::Barrier { is_global } => if *is_global { "global barrier" } else { "barrier" }.to_owned(),
+            Stmt::Atomic(op, access, value) => {
+                format!(
+                    "atomic {}({}, {})",
+                    function_name(*op, value.ty()),
+                    self.access(access, value.ty()),
+                    text(value)
+                )
+            }
             Stmt::Attempt(..) => "attempt".to_owned(),
             Stmt::Require(test) => format!("require {}", text(test)),
             Stmt::Chunks(Chunks { range, start, end, grain, fixed, cycles, .. }) => {

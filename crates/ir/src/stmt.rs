@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Expr, Type, Var};
+use crate::{Access, Expr, Op, Type, Var};
 
 /// A piece of the user's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,6 +90,13 @@ pub enum Stmt {
     Offer(Offer),
     /// Comes before host code that touches memory of which a device may hold a copy.
     Acquire(Acquire),
+    /// In a device's kernel, waits for all work-items of the group, which then see what each stored in local memory.
+    Barrier {
+        /// Whether they see each other's stores to global memory too.
+        is_global: bool,
+    },
+    /// In a device's kernel, `place = place op value` in one indivisible step, on integers of 32 bits.
+    Atomic(Op, Access, Expr),
 }
 
 /// Hands a launch to a device, if the call has one that takes it. Otherwise the launch's memory is made current on the

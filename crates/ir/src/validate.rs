@@ -124,7 +124,11 @@ impl Validator<'_> {
             Stmt::Break(label) => {
                 ensure!(self.labels.contains(label), "no such block encloses it within its chunk or launch");
             }
-            Stmt::Loop(..) | Stmt::Attempt(..) => {}
+            Stmt::Loop(..) | Stmt::Attempt(..) | Stmt::Barrier { .. } => {}
+            Stmt::Atomic(_, place, value) => {
+                access(place, value.ty())?;
+                ensure!(matches!(value.scalar(), Scalar::I32 | Scalar::U32), "the value is {}", value.ty());
+            }
             Stmt::For(For { counter, start, end, step, .. }) => {
                 all(Scalar::Index, &[counter.ty, start.ty(), end.ty()])?;
                 ensure!(*step > 0, "the step is not positive");

@@ -69,7 +69,10 @@ macro_rules! own_expressions {
     ($stmt:expr, $($reference:tt)+) => {
         match $stmt {
             Stmt::Assign(_, e) | Stmt::If(e, ..) | Stmt::Local(_, e, _) | Stmt::Assume(e) | Stmt::Require(e) => vec![e],
-            Stmt::Store(Access { view, offset, mask, .. }, value) => [view, offset, value].into_iter().chain(mask).collect(),
+            Stmt::Store(Access { view, offset, mask, .. }, value)
+            | Stmt::Atomic(_, Access { view, offset, mask, .. }, value) => {
+                [view, offset, value].into_iter().chain(mask).collect()
+            }
             Stmt::For(it) => vec![$($reference)+ it.start, $($reference)+ it.end],
             Stmt::Check(it) => [$($reference)+ it.condition].into_iter().chain($($reference)+ it.values).collect(),
             Stmt::Chunks(crate::Chunks { start, end, grain, cycles, .. }) => vec![start, end, grain, cycles],
@@ -80,7 +83,7 @@ macro_rules! own_expressions {
             Stmt::Acquire(crate::Acquire { view, span, .. }) => {
                 Vec::from_iter(view.into_iter().chain(span.into_iter().flat_map(|(start, end)| [start, end])))
             }
-            Stmt::Block(..) | Stmt::Break(_) | Stmt::Loop(..) | Stmt::Attempt(..) => Vec::new(),
+            Stmt::Block(..) | Stmt::Break(_) | Stmt::Loop(..) | Stmt::Attempt(..) | Stmt::Barrier { .. } => Vec::new(),
         }
     };
 }

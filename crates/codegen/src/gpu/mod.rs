@@ -1,14 +1,33 @@
 //! From a launch to kernels for OpenCL and CUDA.
 //!
 //! This runs when a launch first meets a device, so it knows the device's limits and roughly how large the sizes are.
+//! [`pipeline`] lists the passes and picks a shape: [`grid`], [`tiles`], [`teams`], [`sweep`] or [`blocks`].
 
+mod accesses;
+mod blocks;
+mod builder;
+mod finish;
+mod grid;
+mod histograms;
+mod indices;
+mod nest;
+mod partials;
+mod pipeline;
 mod profile;
+mod recipe;
+mod refusal;
+mod situation;
+mod sweep;
+mod teams;
+mod tiles;
 
 use std::ops::Range;
 
+pub use pipeline::lower;
 pub use profile::{Dialect, Profile};
-
-use crate::Parcel;
+pub use refusal::refusal;
+pub use situation::Situation;
+pub(crate) use situation::Survey;
 
 /// Where a view's memory is on the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,17 +53,6 @@ pub struct Call {
     pub bindings: Vec<Binding>,
 }
 
-/// All that a program takes for granted of a call. Calls that have equal situations share a program.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Situation {}
-
-impl Situation {
-    /// Sums up a call.
-    pub fn of(_parcel: &Parcel, _launch: usize, _call: &Call) -> Self {
-        Self {}
-    }
-}
-
 /// The kernels of one launch.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -54,6 +62,7 @@ pub struct Program {
     pub kernels: Vec<String>,
     /// Whether any kernel writes [`Argument::Report`], which must then be cleared before a call and read after it.
     pub reports: bool,
+    host: recipe::Host,
 }
 
 const _: fn() = || {
@@ -97,23 +106,4 @@ pub struct Recipe {
     pub dispatches: Vec<Dispatch>,
     /// The memory that they pass values through.
     pub scratch_bytes: u64,
-}
-
-impl Program {
-    /// How to run a call that is in this program's situation.
-    pub fn recipe(&self, _call: &Call) -> Result<Recipe, String> {
-        Err(NO_LOWERING.into())
-    }
-}
-
-const NO_LOWERING: &str = "there is no GPU lowering yet";
-
-/// Why a device can take no call of a launch, and what would change that, as a clause for the user.
-pub fn refusal(_parcel: &Parcel, _launch: usize, _profile: &Profile) -> Option<String> {
-    Some(NO_LOWERING.into())
-}
-
-/// Lowers a launch that has no [`refusal`]. An error is a reason to keep such calls on the CPU.
-pub fn lower(_parcel: &Parcel, _launch: usize, _profile: &Profile, _situation: &Situation) -> Result<Program, String> {
-    Err(NO_LOWERING.into())
 }

@@ -110,7 +110,7 @@ impl Printer<'_> {
         self.line("return 1;");
     }
 
-    fn declare_incoming(&mut self, body: &[Stmt], results: &[Var]) {
+    pub fn declare_incoming(&mut self, body: &[Stmt], results: &[Var]) {
         self.declared.extend(&self.source.function.parameters);
         for var in scope::incoming(body, results) {
             if !self.declared.contains(&var) && !self.source.tables.contains_key(&var) {

@@ -1,9 +1,10 @@
-//! Prints the IR as C.
+//! Prints the IR as C, or in the dialect of a `device`.
 //!
 //! The passes have made every decision; this spells them. Statements and scalars come out as plain C. A vector is cut
 //! into one C variable for each register (`vector`), and what an instruction set lacks is rewritten into what it has
 //! (`expand`). Only `vector::x86` and `vector::neon` know the names of intrinsics.
 
+pub mod device;
 mod expand;
 mod function;
 mod offer;

@@ -20,23 +20,29 @@ const SILENCED: &str = "pragmas unknown-warning-option unused-variable unused-bu
     sign-compare array-bounds uninitialized maybe-uninitialized null-dereference null-pointer-arithmetic \
     xor-used-as-pow dangling-pointer aggressive-loop-optimizations";
 
-const NUMBERS: [Scalar; 10] = {
+pub const NUMBERS: [Scalar; 10] = {
     use Scalar::*;
     [I8, I16, I32, I64, U8, U16, U32, U64, F32, F64]
 };
 
-/// Everything that `code` needs before it.
-pub fn needed_by(code: &str, isa: Isa) -> String {
+/// The pieces of a header that `code` needs, and all words of both.
+pub fn pieces_for<'a>(code: &'a str, header: &'a str) -> (Vec<String>, HashSet<&'a str>) {
     // The user's text is in strings and comments, and nothing after one on its line needs the prelude.
     let lines = code.lines().filter_map(|line| line.split('"').next()?.split("/*").next());
     let mut used: HashSet<&str> = lines.flat_map(words).collect();
     let mut pieces = Vec::new();
-    for piece in PIECES.rsplit("\n\n") {
+    for piece in header.rsplit("\n\n") {
         if defined_name(piece).is_some_and(|name| used.contains(name)) {
             used.extend(words(piece));
             pieces.insert(0, piece.trim_end().to_owned());
         }
     }
+    (pieces, used)
+}
+
+/// Everything that `code` needs before it.
+pub fn needed_by(code: &str, isa: Isa) -> String {
+    let (pieces, used) = pieces_for(code, PIECES);
     let title = format!("/* Written by loopcast ({}). Compile with: {} */", isa.name(), super::C_FLAGS.join(" "));
     let pragmas = SILENCED.split(' ').map(|warning| format!("#pragma GCC diagnostic ignored \"-W{warning}\""));
     let start = [title].into_iter().chain(pragmas).chain(intrinsics_header(&used, isa).map(str::to_owned));

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use loopcast_ir::{Expr, Function, Kind, MathMode, Scalar, Type, Var};
 
+use super::device::Device;
 use super::stmt::Frame;
 use super::text::{bare, declaration, identifier, is_atom};
 use super::value::{Layout, Value};
@@ -20,12 +21,14 @@ pub struct Unit {
     pub definitions: String,
     /// The helper functions among them.
     pub helpers: HashSet<String>,
+    /// Set if this is no C for the host, but kernels.
+    pub device: Option<Device>,
     serial: u32,
 }
 
 impl Unit {
     pub fn new(isa: Isa, math: MathMode) -> Self {
-        Self { isa, math, definitions: String::new(), helpers: HashSet::new(), serial: 0 }
+        Self { isa, math, definitions: String::new(), helpers: HashSet::new(), device: None, serial: 0 }
     }
 
     /// A name that is new in the file.
@@ -155,6 +158,7 @@ impl<'a> Printer<'a> {
 
     /// The usual layout of a type.
     pub fn layout(&self, ty: Type) -> Layout {
+        let ty = self.held(ty.scalar).times(ty.lanes);
         Layout::new(self.isa, ty, if ty.scalar == Scalar::Bool { 32 } else { ty.scalar.bits() })
     }
 
@@ -196,7 +200,7 @@ impl<'a> Printer<'a> {
         match expr.kind() {
             Kind::Var(var) => self.variable(*var),
             _ if expr.ty().is_vector() => self.vector(expr),
-            _ => Value::scalar(expr.scalar(), self.scalar(expr)),
+            _ => Value::scalar(self.held(expr.scalar()), self.scalar(expr)),
         }
     }
 

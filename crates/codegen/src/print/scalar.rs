@@ -47,9 +47,13 @@ fn constant(scalar: Scalar, bits: u64) -> String {
 impl Printer<'_> {
     pub fn scalar(&mut self, expr: &Expr) -> String {
         match expr.kind() {
+            Kind::Const(bits) if self.unit.device.is_some() => {
+                self.in_dialect(constant(self.held(expr.scalar()), *bits))
+            }
             Kind::Const(bits) => constant(expr.scalar(), *bits),
             Kind::Var(var) => self.variable(*var).parts.remove(0),
-            Kind::Load(access) => at(c_type(expr.scalar()), &self.address(access)),
+            Kind::Load(access) => self.element(access, expr.scalar()),
+            Kind::Op(..) if let Some(text) = self.device_operation(expr) => text,
             Kind::Op(..) if let Some(mut value) = self.idiom(expr) => value.parts.remove(0),
             Kind::Op(op, operands) => self.scalar_operation(expr, *op, operands),
         }
@@ -60,8 +64,14 @@ impl Printer<'_> {
         self.scalar(&access.view.with(Op::Offset, &access.offset))
     }
 
+    /// What a scalar access reads or writes.
+    pub fn element(&mut self, access: &Access, scalar: Scalar) -> String {
+        let (ty, address) = (c_type(self.held(scalar)), self.address(access));
+        self.space_of(&access.view).map_or_else(|| at(ty, &address), |space| call(space, &[ty, &address]))
+    }
+
     fn scalar_operation(&mut self, expr: &Expr, op: Op, operands: &[Expr]) -> String {
-        let (scalar, ty) = (expr.scalar(), c_type(expr.scalar()));
+        let (scalar, ty) = (expr.scalar(), c_type(self.held(expr.scalar())));
         let suffix = if scalar == Scalar::F32 { "f" } else { "" };
         let wrapped = |text| if scalar != Scalar::Bool && scalar.bits() < 32 { format!("({ty}){text}") } else { text };
         if self.prefers_expansion(op, expr)
@@ -96,7 +106,7 @@ impl Printer<'_> {
             }
             _ => {
                 let texts: Vec<_> = operands.iter().map(|operand| self.text(operand)).collect();
-                let (a, from) = (&texts[0], operands[0].scalar());
+                let (a, from) = (&texts[0], self.held(operands[0].scalar()));
                 match op {
                     Op::Neg => wrapped(format!("(-{a})")),
                     Op::Not if scalar == Scalar::Bool => format!("(!{a})"),
@@ -131,7 +141,7 @@ impl Printer<'_> {
 
     /// A scalar count of bits, modulo the width of its type.
     pub fn shift_count(&mut self, count: &Expr) -> String {
-        let last = count.scalar().bits() - 1;
+        let last = self.held(count.scalar()).bits() - 1;
         match count.as_int() {
             Some(count) => (count & i128::from(last)).to_string(),
             None => format!("({} & {last})", self.text(count)),

@@ -3,7 +3,7 @@
 use loopcast_ir::{Check, Expr, For, Label, Op, Origin, Scalar, Stmt, Var, visit};
 
 use super::printer::Printer;
-use super::text::{at, bare, call, comment, list, string, words};
+use super::text::{bare, call, comment, list, string, words};
 use super::value::{Value, c_type};
 
 /// The largest `Local` that goes on the stack, and the most that nested ones may take there.
@@ -50,8 +50,8 @@ impl Printer<'_> {
             }
             Stmt::Store(access, value) if value.ty().is_vector() => self.store_vector(access, value),
             Stmt::Store(access, value) => {
-                let (address, text) = (self.address(access), self.scalar(value));
-                self.set(&at(c_type(value.scalar()), &address), &text);
+                let (place, text) = (self.element(access, value.scalar()), self.scalar(value));
+                self.set(&place, &text);
             }
             Stmt::If(condition, then, otherwise) if then.is_empty() => {
                 let condition = self.scalar(condition);
@@ -76,6 +76,7 @@ impl Printer<'_> {
                 self.braces("for (;;)", |this| this.statements(body));
             }
             Stmt::For(it) => self.counted_loop(it),
+            Stmt::Local(var, bytes, body) if self.unit.device.is_some() => self.private_array(*var, bytes, body),
             Stmt::Local(var, bytes, body) => self.braces("", |this| this.local(*var, bytes, body)),
             Stmt::Check(check) => self.check(check),
             Stmt::Assume(_) => {}
@@ -95,6 +96,8 @@ impl Printer<'_> {
             Stmt::Chunks(chunks) => self.chunks(chunks),
             Stmt::Transpose(transpose) => self.transpose(transpose),
             Stmt::Offer(offer) => self.offer(offer),
+            Stmt::Barrier { is_global } => self.line(if *is_global { "GLOBAL_BARRIER;" } else { "BARRIER;" }),
+            Stmt::Atomic(op, access, value) => self.atomic(*op, access, value),
             Stmt::Acquire(acquire) => self.acquire(acquire),
         }
     }
@@ -130,12 +133,13 @@ impl Printer<'_> {
         let mut end = self.text(&it.end);
         let is_steady = |var| var != it.counter && !visit::assigned(&it.body).contains(&var);
         if it.end.as_int().is_none() && !it.end.as_var().is_some_and(is_steady) {
-            end = self.copy("i64", &end);
+            end = self.copy(c_type(self.held(Scalar::Index)), &end);
         }
         let (start, counter) = (self.text(&it.start), self.text(&it.counter.into()));
         let outer = self.declared.len();
         let ty = self.declare(it.counter);
         let header = format!("for ({ty}{counter} = {}; {counter} < {end}; {counter} += {})", bare(&start), it.step);
+        self.ask_to_unroll(it);
         self.braces(&header, |this| this.statements(&it.body));
         self.declared.truncate(outer);
     }

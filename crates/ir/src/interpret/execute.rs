@@ -82,7 +82,10 @@ impl Interpreter<'_> {
             Stmt::Chunks(chunks) => return self.chunks(chunks),
             Stmt::Transpose(transpose) => self.transpose(transpose)?,
             Stmt::Offer(offer) => return self.run(&offer.otherwise),
-            Stmt::Acquire(_) => {}
+            Stmt::Acquire(_) | Stmt::Barrier { .. } => {}
+            Stmt::Atomic(op, access, value) => {
+                self.store_value(access, &Expr::load(value.ty(), access.clone()).with(*op, value))?;
+            }
         }
         Ok(Flow::Next)
     }

@@ -1,0 +1,41 @@
+/* The OpenCL C spelling of what printed kernels use. The pieces are picked as those of prelude.h are. */
+
+#define KERNEL(items) __kernel void
+
+#define FIXED_KERNEL(x, y, z) __kernel __attribute__((reqd_work_group_size(x, y, z))) void
+
+#define RESTRICT restrict
+
+#define GROUP(axis, letter) get_group_id(axis)
+
+#define ITEM(axis, letter) get_local_id(axis)
+
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+
+#define GLOBAL_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+#define TABLE __constant __attribute__((aligned(16)))
+
+#define LOCAL_ARRAY __local __attribute__((aligned(16)))
+
+#define PRIVATE_ARRAY __attribute__((aligned(16)))
+
+#define AT(type, address) (*(__global type *)(address))
+
+#define IN_TABLE(type, address) (*(__constant type *)(address))
+
+#define IN_LOCAL(type, address) (*(__local type *)(address))
+
+#define IN_PRIVATE(type, address) (*(type *)(address))
+
+#define BITCAST(from, to, value) AS_##to((from)(value))
+#define AS_i32 as_int
+#define AS_u32 as_uint
+#define AS_f32 as_float
+#define AS_i64 as_long
+#define AS_u64 as_ulong
+#define AS_f64 as_double
+
+#define INT32_MIN (-2147483647 - 1)
+
+#define INT64_MIN (-9223372036854775807L - 1)
