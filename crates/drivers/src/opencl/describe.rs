@@ -62,6 +62,7 @@ pub fn describe(platform: &str, ask: impl Fn(u32) -> Vec<u8>) -> Result<Descript
     // OpenCL only limits the work-items along a dimension, to the narrower `size_t`. NVIDIA's has CUDA's limits too.
     let is_wide = number(ADDRESS_BITS) >= 64 && usize::BITS >= 64;
     let groups = if is_wide { i32::MAX as u32 } else { (u32::MAX / group_items).min(i32::MAX as u32) };
+    let tests_gpu_shapes = std::env::var_os("LOOPCAST_SHAPES").is_some_and(|shapes| shapes == "gpu");
     let profile = Profile {
         dialect: Dialect::OpenCl,
         doubles: has(DOUBLE_FP_CONFIG, FP_DENORM | FP_INF_NAN | FP_ROUND_TO_NEAREST),
@@ -72,7 +73,7 @@ pub fn describe(platform: &str, ask: impl Fn(u32) -> Vec<u8>) -> Result<Descript
         exact_division: has(SINGLE_FP_CONFIG, FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         fma: has(SINGLE_FP_CONFIG, FP_FMA) && !has(SINGLE_FP_CONFIG, FP_SOFT_FLOAT),
         // A simulator claims every type, and is there to run what a GPU would.
-        is_cpu: has(TYPE, TYPE_CPU) && !has(TYPE, TYPE_GPU),
+        is_cpu: has(TYPE, TYPE_CPU) && !has(TYPE, TYPE_GPU) && !tests_gpu_shapes,
         compute_units: limit(MAX_COMPUTE_UNITS).max(1),
         group_items,
         group_extent,
