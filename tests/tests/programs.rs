@@ -1,0 +1,192 @@
+//! Programs built with `loopcast cc` use devices through libloopcast. The device is PoCL.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use loopcast_tests::native::{REFERENCE_FLAGS, library, output_of};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Built files, and what they leave.
+struct Folder(TempDir);
+
+/// A run that has succeeded.
+struct Run {
+    printed: String,
+    notes: String,
+    /// The category and bytes of each event in its trace.
+    events: Vec<(String, u64)>,
+}
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn compile(&self, mut command: Command, name: &str, flags: &[&str], output: &str) -> PathBuf {
+        command.arg(source(name)).args(flags).args(["-pthread", "-lm", "-Wl,--fatal-warnings", "-o", output]);
+        output_of(command.current_dir(self.0.path())).unwrap();
+        self.path(output)
+    }
+
+    fn build(&self, compiler: &str, name: &str, flags: &[&str], output: &str) -> PathBuf {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast-cc"));
+        command.env("LOOPCAST_CC", compiler).env("LOOPCAST_STRICT", "1").arg("-O2");
+        self.compile(command, name, flags, output)
+    }
+
+    fn reference(&self, name: &str) -> PathBuf {
+        self.compile(Command::new("gcc"), name, REFERENCE_FLAGS, "reference")
+    }
+
+    /// A command that asks for OpenCL, and for a copy of all data there.
+    fn command(&self, program: &Path, argument: &str) -> Command {
+        let mut command = Command::new("timeout");
+        command.args(["-sKILL", "300"]).arg(program).arg(argument).current_dir(self.0.path());
+        command.env("LOOPCAST_ON", "opencl").env("LOOPCAST_LIBRARY", library()).env("LOOPCAST_SHARE_MEMORY", "0");
+        command.env("LOOPCAST_TRACE", self.path("trace")).env_remove("LOOPCAST_STRICT").env_remove("LD_LIBRARY_PATH");
+        command
+    }
+
+    fn run(&self, command: &mut Command) -> Run {
+        let _ = std::fs::remove_file(self.path("trace"));
+        let Output { status, stdout, stderr } = command.output().unwrap();
+        assert!(status.success(), "{command:?}: {status}: {}", text(&stderr));
+        let trace = std::fs::read(self.path("trace")).map(|text| serde_json::from_slice::<Value>(&text).unwrap());
+        let events = trace.iter().flat_map(|trace| trace["traceEvents"].as_array().unwrap());
+        let event = |it: &Value| Some((it["cat"].as_str()?.to_owned(), it["args"]["bytes"].as_u64().unwrap_or(0)));
+        Run { printed: text(&stdout), notes: text(&stderr), events: events.filter_map(event).collect() }
+    }
+}
+
+impl Run {
+    fn count(&self, category: &str) -> usize {
+        self.events.iter().filter(|(it, _)| it == category).count()
+    }
+
+    fn bytes(&self, category: &str) -> u64 {
+        self.events.iter().filter(|(it, _)| it == category).map(|(_, bytes)| bytes).sum()
+    }
+}
+
+fn printed(program: &Path, arguments: &[&str]) -> String {
+    text(&output_of(Command::new(program).args(arguments)).unwrap())
+}
+
+#[test]
+fn the_orbits_come_back_only_when_they_are_printed() {
+    let (folder, stars) = (Folder::new(), 67);
+    let program = folder.build("gcc", "cases/orbit.c", &[], "orbit");
+    let run = folder.run(folder.command(&program, &stars.to_string()).env("LOOPCAST_STRICT", "1"));
+    assert_eq!(run.printed, printed(&folder.reference("cases/orbit.c"), &[&stars.to_string()]));
+    assert_eq!(run.notes, "");
+    assert!(run.count("kernel") >= 300 && run.count("cpu") == 0, "{} kernels", run.count("kernel"));
+    // It prints three times, and has two arrays.
+    let (crossings, array_bytes) = (3 * 2, stars * 56);
+    assert_eq!(run.count("download"), crossings, "{:?}", run.events);
+    for direction in ["upload", "download"] {
+        assert!((1..=crossings as u64 * array_bytes).contains(&run.bytes(direction)), "{}", run.bytes(direction));
+    }
+}
+
+#[test]
+fn data_stays_on_the_device_until_the_host_may_touch_it() {
+    let folder = Folder::new();
+    let (reference, listing) = (folder.reference("programs/holds.c"), source("programs/holds.c"));
+    let listing = std::fs::read_to_string(listing).unwrap();
+    let mut limits = 0;
+    for compiler in ["gcc", "clang-16"] {
+        let program = folder.build(compiler, "programs/holds.c", &[], compiler);
+        for case in printed(&reference, &[]).lines() {
+            let run = folder.run(&mut folder.command(&program, case));
+            assert_eq!(run.printed, printed(&reference, &[case]), "{case}, built by {compiler}");
+            assert!(run.count("kernel") > 0 && run.count("download") > 0, "{case}: {}", run.notes);
+            let heading = format!("static void {case}(void) {{ // crossings: ");
+            if let Some(most) = listing.lines().find_map(|line| line.strip_prefix(&heading)) {
+                let crossings = run.count("upload") + run.count("download");
+                assert!(run.count("kernel") >= 24 && crossings <= most.parse().unwrap(), "{case}: {:?}", run.events);
+                limits += 1;
+            }
+        }
+    }
+    assert_eq!(limits, 2 * listing.matches("// crossings: ").count());
+}
+
+#[test]
+fn the_environment_picks_the_library_and_the_device() {
+    let folder = Folder::new();
+    let program = folder.build("gcc", "programs/process.c", &[], "process");
+    let expected = printed(&folder.reference("programs/process.c"), &["plain"]);
+    let with = |variables: &[(&str, &str)]| {
+        let mut command = folder.command(&program, "plain");
+        command.envs(variables.iter().copied());
+        command
+    };
+    let runs = |variables: &[(&str, &str)], on_device: bool| {
+        let run = folder.run(&mut with(variables));
+        assert_eq!((&run.printed, run.count("kernel") > 0), (&expected, on_device), "{variables:?}: {}", run.notes);
+        run.notes
+    };
+    let fails = |variables: &[(&str, &str)], words: &str| {
+        let Output { status, stdout, stderr } = with(variables).output().unwrap();
+        assert!(status.code() == Some(1) && stdout.is_empty() && text(&stderr).contains(words), "{}", text(&stderr));
+    };
+    let (missing, strict) = (("LOOPCAST_LIBRARY", "./missing.so"), ("LOOPCAST_STRICT", "1"));
+
+    assert_eq!(runs(&[strict], true), "");
+    std::os::unix::fs::symlink(library(), folder.path("libloopcast.so")).unwrap();
+    assert_eq!(runs(&[strict, ("LOOPCAST_LIBRARY", ""), ("LD_LIBRARY_PATH", ".")], true), "");
+    assert_eq!(runs(&[strict, missing, ("LOOPCAST_ON", "cpu")], false), "");
+    assert_eq!(runs(&[strict, missing, ("LOOPCAST_ON", "auto")], false), "");
+    // PoCL is a GPU in software, which `auto` leaves out.
+    assert_eq!(runs(&[strict, ("LOOPCAST_ON", "auto")], false), "");
+    for (path, words) in [("./missing.so", "missing.so"), ("libm.so.6", "loopcast_program_devices_v1")] {
+        let note = runs(&[("LOOPCAST_LIBRARY", path)], false);
+        assert!(note.lines().count() == 1 && note.contains(words) && note.ends_with("running on the CPU\n"), "{note}");
+    }
+    fails(&[strict, missing], "libloopcast is not at hand");
+    fails(&[("LOOPCAST_ON", "opencl:99")], "`opencl:99`, which is absent");
+    fails(&[("LOOPCAST_WAIT", "never")], "LOOPCAST_WAIT is `never`");
+}
+
+#[test]
+fn a_static_or_privileged_program_keeps_to_the_cpu() {
+    let folder = Folder::new();
+    let expected = printed(&folder.reference("programs/process.c"), &["plain"]);
+    for (flags, words) in [(&["-static", "-DSTATIC"][..], "cannot load libraries"), (&["-DSETUID"], "")] {
+        let run = folder.run(&mut folder.command(&folder.build("gcc", "programs/process.c", flags, "it"), "plain"));
+        assert_eq!((&run.printed, run.events.len()), (&expected, 0));
+        assert!(run.notes.contains(words) && run.notes.is_empty() == words.is_empty(), "{}", run.notes);
+    }
+}
+
+#[test]
+fn forks_signals_and_modules_work_as_without_a_device() {
+    let folder = Folder::new();
+    let flags = ["-shared", "-fPIC", "-DMODULE"];
+    let cases = [("fork", 2), ("fork_first", 1), ("signals", 1), ("modules", 4)];
+    folder.compile(Command::new("gcc"), "programs/process.c", &flags, "module.so");
+    let reference = folder.reference("programs/process.c");
+    let expected = cases.map(|(case, _)| folder.run(&mut folder.command(&reference, case)).printed);
+
+    folder.build("gcc", "programs/process.c", &flags, "module.so");
+    let program = folder.build("gcc", "programs/process.c", &[], "process");
+    for ((case, kernels), expected) in cases.into_iter().zip(expected) {
+        let run = folder.run(folder.command(&program, case).env("LOOPCAST_STRICT", "1").env("LOOPCAST_LOG", "info"));
+        assert_eq!(run.printed, expected, "{case}");
+        // Every process writes to the log, but the trace is of the first one's library alone.
+        assert_eq!((run.notes.matches(" on opencl:0").count(), run.count("kernel")), (kernels, kernels), "{case}");
+    }
+}
