@@ -15,7 +15,7 @@ use crate::pipeline::Context;
 /// The work-items in a usual group.
 const GROUP_ITEMS: u32 = 256;
 /// With 32-bit indices, what the host passes is within the first, and what counts a little past that within the second.
-const LARGEST_VALUE: i64 = 2 * LARGEST_SIZE;
+pub const LARGEST_VALUE: i64 = 2 * LARGEST_SIZE;
 const LARGEST_COUNTER: i64 = LARGEST_VALUE + (1 << 24);
 
 /// One kernel, and its grid in terms of the host's values.
@@ -121,7 +121,8 @@ impl<'a> Builder<'a> {
     pub fn on_host(&mut self, name: &str, value: Poly) -> Poly {
         let expr = value.expr();
         let is_named = expr.as_var().is_some_and(|var| self.cx.function[var].range.is_some());
-        if is_named || expr.as_int().is_some() { value } else { self.uniform_var(name, expr, LARGEST_VALUE).into() }
+        let is_small = expr.as_int().is_some_and(|value| value.abs() <= LARGEST_VALUE.into());
+        if is_named || is_small { value } else { self.uniform_var(name, expr, LARGEST_VALUE).into() }
     }
 
     /// Whether the host can compute an expression.
@@ -156,6 +157,16 @@ impl<'a> Builder<'a> {
     pub fn items(&self, wanted: u32) -> i128 {
         let most = wanted.min(GROUP_ITEMS).min(self.profile.group_items).min(self.profile.group_extent[0]);
         1 << most.max(1).ilog2()
+    }
+
+    /// The work-items of a group that takes iterations of these loops. A few reach more of the device in small groups.
+    pub fn items_for(&self, loops: &[For]) -> u32 {
+        if self.are_few(loops) { GROUP_ITEMS / 4 } else { GROUP_ITEMS }
+    }
+
+    /// Whether the iterations of some loops are too few to fill a large device.
+    pub fn are_few(&self, loops: &[For]) -> bool {
+        loops.iter().fold(1, |all: i64, it| all.saturating_mul(self.class_of(it).most())) <= Length::Long.most()
     }
 
     /// The most work-items in any group.

@@ -6,10 +6,10 @@ use loopcast_analysis::rewrite::exposed;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage};
-use super::recipe::{Source, Start};
+use super::builder::{Builder, LARGEST_VALUE, Stage, is_less};
+use super::recipe::{Source, Start, TOO_LARGE};
 use super::refusal::{NO_DOUBLES, NO_LONG_INTEGERS};
-use super::situation::{LARGEST_SIZE, size_in};
+use super::situation::LARGEST_SIZE;
 use super::{Program, accesses, indices, pipeline};
 use crate::print::device::{self, Entry, Items, Kernels};
 
@@ -18,6 +18,11 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
     pass_sizes_as_indices(builder, &mut stages);
     let mut sources = BTreeMap::from([(builder.scratch.id, Source::Scratch), (builder.report.id, Source::Report)]);
     for stage in &mut stages {
+        visit::statements_mut(&mut stage.body, &mut |stmt| {
+            if let Stmt::For(it) = stmt {
+                it.launch = None;
+            }
+        });
         accesses::split_into_bytes(builder, &mut stage.body);
         accesses::addresses_as_integers(builder, &mut stage.body);
         bind(builder, stage, &mut sources);
@@ -38,6 +43,11 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
     let mut entries = Vec::new();
     for (number, stage) in stages.into_iter().enumerate() {
         let (entry, start) = entry(builder, number, stage, &sources, is_narrow)?;
+        let numbered = start.groups.iter().filter(|groups| is_narrow && groups.as_int().is_none());
+        builder
+            .host
+            .limits
+            .extend(numbered.map(|groups| (is_less(Poly::of(groups), i128::from(LARGEST_VALUE)), TOO_LARGE)));
         entries.push(entry);
         builder.host.starts.push(start);
     }
@@ -59,16 +69,15 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
     })
 }
 
-/// Has the host convert the inputs that are sizes, so that kernels can rely on their range.
+/// Has the host compute the sizes, so that kernels can rely on their range.
 fn pass_sizes_as_indices(builder: &mut Builder, stages: &mut [Stage]) {
     let mut indices = BTreeMap::new();
-    for at in &builder.survey.sizes {
-        let size = builder.host.inputs[*at];
-        let name = builder.cx.function[size].name.clone();
-        indices.insert(size, builder.uniform_var(&name, Expr::from(size).cast(Scalar::Index), LARGEST_SIZE));
+    for size in builder.survey.sizes.iter().filter(|size| size.as_int().is_none()) {
+        let name = builder.cx.function.show(size);
+        indices.insert(size, builder.uniform_var(&name, size.clone(), LARGEST_SIZE));
     }
     for stage in stages {
-        visit::replace(&mut stage.body, &mut |node| Some((*indices.get(&size_in(node)?)?).into()));
+        visit::replace(&mut stage.body, &mut |node| Some((*indices.get(node)?).into()));
     }
 }
 

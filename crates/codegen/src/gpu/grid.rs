@@ -23,8 +23,7 @@ pub fn spread(builder: &mut Builder, loops: &[For], body: Vec<Stmt>) {
 }
 
 fn in_line(builder: &mut Builder, it: &For, body: Vec<Stmt>) -> Stage {
-    // Few iterations reach more of the device in small groups.
-    let items = builder.items(if builder.class_of(it) < Length::Vast { 64 } else { u32::MAX });
+    let items = builder.items(builder.items_for(std::slice::from_ref(it)));
     let count = nest::copies_for(&body);
     let first = Poly::of(&it.start) + Poly::from(builder.group[0]) * (items * count) + builder.item[0];
     let copies =

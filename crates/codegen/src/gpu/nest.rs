@@ -36,6 +36,10 @@ pub fn take(kernel: &mut Kernel, builder: &mut Builder) -> Vec<For> {
         loops.push(For { start: start.expr(), end: end.expr(), ..header(&it) });
         kernel.body = it.body;
     }
+    // The passes may have found that there is nothing to do.
+    if loops.is_empty() {
+        loops.push(For::new(builder.counter("once"), Expr::index(0), Expr::index(1), Vec::new()));
+    }
     loops
 }
 

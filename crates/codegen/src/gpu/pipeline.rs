@@ -67,16 +67,14 @@ pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situ
     builder.host.values.extend([(from, kernel.start.clone()), (to, kernel.end.clone())]);
     builder.uniform.extend([from, to]);
     let mut loops = nest::take(&mut kernel, builder);
-    if loops.is_empty() {
-        return Err("its iterations do nothing, or cannot be told apart".into());
-    }
     on_item(&mut kernel, builder)?;
     // Ties go by the order of the source.
     if !kernel.launch.reductions.iter().any(|it| matches!(it, Reduction::Choice { .. })) {
         nest::order(&mut loops, &kernel.body);
     }
     if sweep::has_state(&kernel) {
-        let workers = Workers::new(builder, &mut kernel, histograms, u32::MAX)?;
+        let items = builder.items_for(&loops);
+        let workers = Workers::new(builder, &mut kernel, histograms, items)?;
         sweep::spread(builder, workers, &loops, kernel.body, results);
     } else if tiles::spread(builder, &loops, &kernel).or_else(|| teams::spread(builder, &loops, &kernel)).is_none() {
         grid::spread(builder, &loops, kernel.body);

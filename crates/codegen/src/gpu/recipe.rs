@@ -6,7 +6,7 @@ use super::{Argument, Call, Dispatch, Program, Recipe};
 
 /// A grid that is cut into more parts is too large for its device.
 const MOST_DISPATCHES: usize = 1 << 16;
-const TOO_LARGE: &str = "its sizes are too large for the device";
+pub const TOO_LARGE: &str = "its sizes are too large for the device";
 
 /// Where the value of a kernel's parameter comes from.
 #[derive(Clone, Copy, Debug)]

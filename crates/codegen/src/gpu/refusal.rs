@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use loopcast_ir::{Expr, For, MathFn, MathMode, Op, Scalar, Stmt, Var, visit};
 
 use super::Profile;
-use super::situation::size_in;
+use super::situation::is_size;
 use crate::Parcel;
 use crate::memory::sites;
 use crate::passes::fast_math::is_call;
@@ -69,7 +69,7 @@ fn reads(body: &[Stmt], var: Var) -> usize {
 
 fn of_value(value: &Expr, math: MathMode, profile: &Profile) -> Option<String> {
     // A size that fits is passed in 32 bits, whatever its type.
-    if size_in(value).is_some() {
+    if is_size(value) {
         return None;
     }
     let own = match value.scalar() {

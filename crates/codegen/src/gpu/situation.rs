@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use loopcast_analysis::Reduction;
+use loopcast_analysis::rewrite::may_trap;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, evaluate, visit};
 
@@ -55,8 +56,8 @@ pub struct Situation {
 /// What has to be looked at to sum up the calls of one launch.
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
-    /// The inputs that become indices, by their places.
-    pub(super) sizes: Vec<usize>,
+    /// The inputs that become indices, and the bounds of loops that are made of several.
+    pub(super) sizes: Vec<Expr>,
     /// The lengths that may change the shape of the kernels.
     lengths: Vec<Expr>,
     /// The lengths along each path through a nest whose iterations are numbered in one run.
@@ -90,17 +91,23 @@ impl Survey {
         };
         let mut survey = Self { views: terms.inputs.iter().map(view).collect(), ..Self::default() };
 
-        let (mut indices, own) = (BTreeSet::new(), visit::assigned(&root.body));
-        visit::nodes(&root.body, &mut |node| indices.extend(size_in(node)));
-        let is_size = |at: &usize| indices.contains(&terms.inputs[*at]) && !own.contains(&terms.inputs[*at]);
-        survey.sizes = (0..terms.inputs.len()).filter(is_size).collect();
+        let (mut sizes, own) = (BTreeSet::new(), visit::assigned(&root.body));
+        let is_known =
+            |size: &Expr| !size.reads_any(|var| var == root.counter || own.contains(&var)) && !may_trap(size);
+        visit::nodes(&root.body, &mut |node| sizes.extend(is_size(node).then_some(node)));
+        visit::statements(&root.body, &mut |stmt| {
+            if let Stmt::For(it) = stmt {
+                let is_small = |bound: &Expr| bound.as_int().is_some_and(|value| value.abs() <= LARGEST_SIZE.into());
+                sizes.extend([&it.start, &it.end].into_iter().filter(|bound| !is_small(bound)));
+            }
+        });
+        survey.sizes = sizes.into_iter().filter(|size| is_known(size)).cloned().collect();
 
         for reduction in &launch.reductions {
             if let Reduction::Histogram { view, element, .. } = reduction {
                 survey.lengths.push(bins(launch.spans.get(view)?, *element).1.expr());
             }
         }
-        let is_known = |length: &Expr| !length.reads_any(|var| var == root.counter || own.contains(&var));
         let mut nests = Vec::new();
         find_nests(&[Stmt::For(root.clone())], &[], &is_known, &mut nests);
         // A loop with none inside has one shape at every length.
@@ -123,10 +130,10 @@ impl Survey {
     }
 }
 
-/// The integer variable that a node is, as an index.
-pub fn size_in(node: &Expr) -> Option<Var> {
+/// Whether a node is an integer variable, as an index.
+pub fn is_size(node: &Expr) -> bool {
     let value = if let Some((Op::Cast, [value])) = node.as_op() { value } else { node };
-    value.as_var().filter(|var| node.scalar() == Scalar::Index && var.ty.scalar.is_int())
+    node.scalar() == Scalar::Index && value.as_var().is_some() && value.scalar().is_int()
 }
 
 fn find_nests(body: &[Stmt], around: &[Expr], is_known: &dyn Fn(&Expr) -> bool, nests: &mut Vec<Vec<Expr>>) {
@@ -156,7 +163,7 @@ impl Situation {
         lengths.iter_mut().zip(&survey.lengths).for_each(|(class, length)| *class = Length::of(count(length).into()));
 
         let iterations = |nest: &Vec<Expr>| nest.iter().fold(1, |all: i64, it| all.saturating_mul(count(it).max(0)));
-        let mut sizes = (survey.sizes.iter().map(|at| input(*at) as i64))
+        let mut sizes = (survey.sizes.iter().map(count))
             .chain([call.range.start, call.range.end])
             .chain(call.bindings.iter().map(|it| it.origin))
             .chain(survey.nests.iter().map(iterations));

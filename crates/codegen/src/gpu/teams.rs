@@ -46,10 +46,9 @@ pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) -> Option<(
     let body = team.statements(&kernel.body, &place);
 
     let (shared, innermost) = (team.shared, loops.last()?.counter);
-    let iterations = loops.iter().fold(1, |all: i64, it| all.saturating_mul(builder.class_of(it).most()));
     let wasted = |counter: &dyn Fn(&For) -> _| shared.iter().map(|it| waste(&it.body, counter(it))).sum::<i128>();
     let (within, across) = (wasted(&|it| it.counter), wasted(&|_| innermost));
-    let pays = 2 * within < across || (iterations <= Length::Long.most() && within <= 4 * across.max(32));
+    let pays = 2 * within < across || (builder.are_few(loops) && within <= 4 * across.max(32));
     let Some(body) = body.filter(|_| !shared.is_empty() && pays) else {
         builder.arrays.truncate(arrays);
         return None;
