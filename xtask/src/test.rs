@@ -31,9 +31,18 @@ pub fn run() -> Outcome {
     // A cache of their own keeps the tests from evicting the user's compiled code.
     let cache = shell::target_folder().join("loopcast-cache");
     let test = ["test", "--workspace", "--profile", "checked", "--locked", "--no-fail-fast"];
-    shell::run(cargo().args(test).env("LOOPCAST_CACHE", cache))?;
+    shell::run(cargo().args(test).env("LOOPCAST_CACHE", cache).env("LOOPCAST_NVRTC", nvrtc()?))?;
     eprintln!("All checks and tests passed.");
     Ok(())
+}
+
+/// NVRTC 12 is the last that compiles for a Jetson TX2. The other package has `cuda.h`, for the mock of CUDA's driver.
+fn nvrtc() -> Outcome<PathBuf> {
+    let wheels = ["nvidia-cuda-nvrtc-cu12==12.9.86", "nvidia-cuda-runtime-cu12==12.9.79"];
+    let libraries = packages::python("python-cuda", &wheels)?.with_file_name("lib");
+    let pythons = libraries.read_dir().into_iter().flatten().flatten();
+    let mut found = pythons.map(|python| python.path().join("site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"));
+    found.find(|path| path.exists()).ok_or_else(|| format!("pip put no NVRTC under {}", libraries.display()))
 }
 
 fn check_python() -> Outcome {

@@ -3,6 +3,7 @@
 //! A driver only does as it is told. Coherence, ordering and placement are the runtime's.
 
 mod checks;
+mod cuda;
 mod interface;
 mod library;
 mod opencl;
@@ -10,6 +11,7 @@ pub mod testing;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use cuda::{Compiled, Nvrtc};
 pub use interface::{Argument, Description, Driver, Fault, Kernel, Memory, Signal};
 
 /// A family of devices.
@@ -37,7 +39,7 @@ impl Kind {
     /// what to install.
     pub fn discover(self) -> Result<Vec<Arc<dyn Driver>>, String> {
         match self {
-            Self::Cuda => Err("there is no driver yet".into()),
+            Self::Cuda => cuda::discover(),
             Self::OpenCl => opencl::discover(),
         }
     }

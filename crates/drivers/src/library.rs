@@ -18,6 +18,15 @@ unsafe impl Sync for Handle {}
 impl Handle {
     pub const NONE: Self = Self(std::ptr::null_mut());
 
+    pub fn from_pointer(pointer: *mut u8) -> Self {
+        Self(pointer.cast())
+    }
+
+    /// For an object that is memory.
+    pub fn pointer(self) -> *mut u8 {
+        self.0.cast()
+    }
+
     /// A number in a list that otherwise holds handles.
     pub fn from_number(number: usize) -> Self {
         Self(std::ptr::without_provenance_mut(number))

@@ -6,6 +6,7 @@ mod context;
 mod describe;
 mod device;
 mod program;
+mod signals;
 
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
@@ -26,6 +27,7 @@ pub fn discover() -> Result<Vec<Arc<dyn Driver>>, String> {
     // Loaders and platforms set themselves up in their first calls, and not all of them do so under a lock.
     static ALONE: Mutex<()> = Mutex::new(());
     let _alone = lock(&ALONE);
+    let _handlers = signals::Handlers::save();
     let api = Api::system()
         .map_err(|cause| format!("there is no OpenCL loader ({cause}): install ocl-icd-libopencl1 and {PLATFORMS}"))?;
     let (mut devices, mut unusable) = (Vec::<Arc<dyn Driver>>::new(), Vec::new());

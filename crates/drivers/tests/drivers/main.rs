@@ -1,6 +1,7 @@
 //! The drivers on what stands in for hardware: PoCL, Oclgrind, NVRTC and a mock of CUDA's driver.
 
 mod contract;
+mod cuda;
 mod faulty;
 mod opencl;
 
@@ -12,5 +13,5 @@ fn run_apart(wrapper: &[&str], tests: &str, prepare: impl FnOnce(&mut Command) -
     command.args(wrapper).arg(std::env::current_exe().unwrap()).args(["--ignored", tests]);
     let output = prepare(&mut command).output().unwrap();
     let (report, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success() && !report.contains(" 0 passed"), "{report}{errors}");
+    assert!(output.status.success() && !report.contains(" 0 passed"), "{}: {report}{errors}", output.status);
 }

@@ -79,3 +79,16 @@ fn without_platforms() {
     let why = Kind::OpenCl.discover().err().unwrap();
     assert!(why.contains("knows no device") && why.contains("pocl-opencl-icd"), "{why}");
 }
+
+#[test]
+fn the_program_keeps_its_signal_handlers() {
+    let driver = pocl();
+    let (adder, memory) = (contract::adder(&*driver), contract::filled(&*driver, 0));
+    contract::add(&*driver, &*adder, &*memory, 0).unwrap().wait().unwrap();
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+    let caught = u64::from_str_radix(caught.trim(), 16).unwrap();
+    for signal in [libc::SIGFPE, libc::SIGINT, libc::SIGHUP] {
+        assert_eq!(caught >> (signal - 1) & 1, 0, "signal {signal}");
+    }
+}
