@@ -12,6 +12,7 @@ from pathlib import Path
 # NumPy's own BLAS would start threads in this process, which is forked. It reads this when it is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import opencl
 import overheads
 import report
 import speed
@@ -28,6 +29,7 @@ SECTIONS = {
     "small": overheads.small,
     "start": overheads.start,
     "scale": overheads.scale,
+    "opencl": opencl.section,
 }
 
 
@@ -67,7 +69,10 @@ def main() -> int:
         print(f"\nThis took {time.monotonic() - began:.0f} s.")
         if rig.faults:
             print(
-                "error: loopcast gave wrong answers, so nothing was written:", *rig.faults, sep="\n  ", file=sys.stderr
+                "error: loopcast was wrong or fell back, so nothing was written:",
+                *rig.faults,
+                sep="\n  ",
+                file=sys.stderr,
             )
             return 1
         if not options.page and (options.cases or options.quick):

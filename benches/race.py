@@ -36,6 +36,8 @@ class Contender:
     is_ours: bool = False
     restores: bool = False
     """Whether the arrays that it writes get their first values back before each timed call."""
+    may_crash: bool = False
+    """Whether the race goes on without it if it cannot start."""
 
 
 @dataclass
@@ -43,6 +45,8 @@ class Outcome:
     seconds: float = float("inf")
     answer: Values = field(default_factory=dict)
     fault: str | None = None
+    note: str = ""
+    """Why its work was not all done on its device."""
 
 
 class RaceError(Exception):
@@ -70,7 +74,9 @@ def serve(contender: Contender, initial: Values, pipe: Connection) -> None:
     call = contender.load(arguments)
     result = call()
     answer = {name: arguments[name] for name in case.written()}
-    pipe.send(answer if case.returns is None else answer | {"return": case.returns.type(result)})
+    if case.returns is not None:
+        answer["return"] = case.returns.type(result)
+    pipe.send(Outcome(answer=answer, note=getattr(call, "note", "")))
     while True:
         best, calls, deadline = float("inf"), 0, pipe.recv() + time.perf_counter()
         # The first call of a turn wakes the threads and fills the caches.
@@ -84,7 +90,7 @@ def serve(contender: Contender, initial: Values, pipe: Connection) -> None:
 
 
 @contextmanager
-def started(contender: Contender, arguments: Values) -> Iterator[tuple[Values, Callable[[float], float]]]:
+def started(contender: Contender, arguments: Values) -> Iterator[tuple[Outcome, Callable[[float], float]]]:
     """A contender's answer, and a way to give it a turn of so many seconds."""
     pipe, far_end = multiprocessing.Pipe()
     process = multiprocessing.get_context("fork").Process(target=serve, args=(contender, arguments, far_end))
@@ -120,7 +126,8 @@ def race(
     contenders: list[Contender], reference: Callable[[Case], Loader], rounds: int, turn_seconds: float
 ) -> dict[str, Outcome]:
     """Each contender's best time, and whether its answer is the reference's."""
-    outcomes, turns = {}, {}
+    outcomes: dict[str, Outcome] = {}
+    turns = {}
     inputs: dict[int, Values] = {}
     expected: dict[int, Values] = {}
     with ExitStack() as stack:
@@ -129,11 +136,18 @@ def race(
             if key not in inputs:
                 inputs[key] = case.arguments()
             if contender.math and key not in expected:
-                with started(Contender("the reference", case, reference(case)), inputs[key]) as (answer, _):
-                    expected[key] = answer
-            answer, turns[contender.name] = stack.enter_context(started(contender, inputs[key]))
-            fault = contender.math and case.fault(expected[key], answer, contender.math)
-            outcomes[contender.name] = Outcome(answer=answer if not contender.math else {}, fault=fault)
+                with started(Contender("the reference", case, reference(case)), inputs[key]) as (first, _):
+                    expected[key] = first.answer
+            try:
+                first, turns[contender.name] = stack.enter_context(started(contender, inputs[key]))
+            except RaceError as error:
+                if not contender.may_crash:
+                    raise
+                outcomes[contender.name] = Outcome(fault=str(error))
+                continue
+            if contender.math:
+                first.answer, first.fault = {}, case.fault(expected[key], first.answer, contender.math)
+            outcomes[contender.name] = first
         for _ in range(rounds):
             for name, turn in turns.items():
                 outcomes[name].seconds = min(outcomes[name].seconds, turn(turn_seconds))

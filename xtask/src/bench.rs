@@ -11,6 +11,9 @@ const PACKAGES: &[Package] = &[
     ("clang-16", "clang-16"),
     ("libomp-16-dev", "/usr/lib/llvm-16/lib/libomp.so"),
     ("time", "time"),
+    ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
+    ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
+    ("libclblast-dev", "/usr/include/clblast_c.h"),
 ];
 
 /// The arguments are the script's.
@@ -21,7 +24,7 @@ pub fn run(arguments: &[String]) -> Outcome {
     script.args(["-B", "benches/bench.py"]).args(arguments);
     if !arguments.iter().any(|argument| argument.starts_with("--loopcast") || argument == "--help" || argument == "-h")
     {
-        shell::run(cargo().args(["build", "--release", "--package", "loopcast-cli"]))?;
+        shell::run(cargo().args(["build", "--release", "--package", "loopcast-cli", "--package", "loopcast-bench"]))?;
         script.arg("--loopcast").arg(shell::target_folder().join("release/loopcast"));
     }
     shell::run(&mut script)
