@@ -1,5 +1,6 @@
 //! Calls a batch of functions in this process, on buffers and through the scheduler, with OpenCL in several guises.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use loopcast_drivers::Kind;
@@ -43,8 +44,8 @@ impl OpenCl {
             Guise::Gpu => driver.like_a_gpu(),
             Guise::Embedded => driver.embedded(),
         });
-        let mut options = loopcast_runtime::options_from_env().unwrap_or_else(|_| Options::default());
-        (options.strict, options.device_memory) = (false, room);
+        let mut options = Options::default();
+        options.device_memory = room;
         let target = Machine::with_drivers(options, Cache::from_env(), vec![driver.clone()]).target("opencl")?;
         Ok(Self { driver, target })
     }
@@ -86,14 +87,18 @@ impl Loaded {
             unsafe { &mut *slice.discard() }.copy_from_slice(&relocate(allocation, &allocation.bytes, inwards));
         }
 
-        let (mut words, mut slices, mut others) = (call.words(self.checked), Vec::new(), vec![true; wholes.len()]);
+        // Memory that a table of pointers leads to is the host's own, and no buffer.
+        let numbers = call.allocations.iter().flat_map(|it| it.layout.decode(&it.bytes));
+        let pointers = numbers.filter(|(ty, _)| *ty == Scalar::Ptr);
+        let with_rows: BTreeSet<_> = pointers.filter_map(|(_, row)| Some(find(&old_starts, row)?.0)).collect();
+        let rows: Vec<_> = with_rows.iter().map(|&at| wholes[at].span.clone()).collect();
+        let (mut words, mut slices) = (call.words(self.checked), Vec::new());
         for (word, argument) in words.iter_mut().zip(&call.arguments).filter(|(_, it)| it.ty == Scalar::Ptr) {
             let (at, offset) = find(&old_starts, *word).ok_or("an argument points outside the call's memory")?;
             let end = storages[at].bytes().min((offset + argument.bytes) as usize);
-            slices.push(storages[at].slice(offset as usize..end, true));
-            (*word, others[at]) = (inwards(*word), false);
+            slices.extend((!with_rows.contains(&at)).then(|| storages[at].slice(offset as usize..end, true)));
+            *word = inwards(*word);
         }
-        let rows: Vec<_> = wholes.iter().zip(others).filter(|it| it.1).map(|(slice, _)| slice.span.clone()).collect();
         let job = Job {
             target: &device.target,
             slices: &slices,

@@ -35,3 +35,18 @@ fn random_programs_agree_with_gcc_on_neon() {
     let count = run("--seed 1000 --count 80 --isa neon");
     assert!(count("programs vectorised") >= 30, "only {} of 80 were vectorised", count("programs vectorised"));
 }
+
+/// The seeds straddle two batches, so that both paths and both maths modes are among them.
+#[test]
+fn random_programs_agree_with_gcc_on_opencl() {
+    let count = run("--seed 51 --count 18 --level 1 --opencl");
+    for (what, least) in [
+        ("programs with a launch on OpenCL", 11),
+        ("programs with a launch on OpenCL as Own", 3),
+        ("programs with a launch on OpenCL as Gpu", 5),
+        ("programs in pieces on OpenCL", 6),
+        ("built programs with a launch on OpenCL", 1),
+    ] {
+        assert!(count(what) >= least, "only {} {what}", count(what));
+    }
+}

@@ -132,6 +132,8 @@ fn supervise(arguments: &Arguments, seeds: Range<u64>, total: &Mutex<Report>) {
             .iter()
             .flat_map(|folder| ["POCL_CACHE_DIR", "LOOPCAST_CACHE"].map(|name| (name, folder.path().join(name)))),
     );
+    // Or PoCL would compile a kernel again for each size of group.
+    command.env("POCL_WORK_GROUP_SPECIALIZATION", "0");
     let mut report = Report::default();
     match output_of(command.arg("--worker").args([seeds.start, seeds.end].map(|seed| seed.to_string()))) {
         Ok(printed) => {
