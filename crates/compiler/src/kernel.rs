@@ -21,8 +21,11 @@ const SEQUENTIAL_FLAGS: &[&str] = &["-O2", "-ffp-contract=off", "-fwrapv", "-fno
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Build {
-    /// By loopcast, for lanes and threads, with checks of indices and divisions.
+    /// By loopcast, for lanes and threads, with checks of indices and divisions. It is for one call, since file-scope
+    /// and `static` variables may start afresh in each.
     Tuned(MathMode),
+    /// The same, but for any number of calls.
+    Reusable(MathMode),
     /// By loopcast, with the checks but in source order.
     Untuned,
     /// By the C compiler, to give the answer that loopcast promises.
@@ -47,7 +50,7 @@ struct Facts {
     writes: Vec<bool>,
 }
 
-/// A loaded function. Its file-scope and `static` variables are its own.
+/// A loaded function. It shares no variables with others.
 pub struct Kernel {
     module: Module,
     is_whole: bool,
@@ -96,15 +99,19 @@ impl Source {
         let entry = glue::source_entry(&definition.name, &types, signature.result);
         let with_entry = |text: &[u8]| [text, entry.as_bytes()].concat();
         let print = |functions: &[Function]| match build {
-            Build::Tuned(math) => glue::with_checks_kept(functions, self.isa, math),
+            Build::Tuned(math) | Build::Reusable(math) => glue::with_checks_kept(functions, self.isa, math),
             _ => Ok(generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)?.c),
+        };
+        let whole = || match build {
+            Build::Reusable(_) => self.unit.whole_without_state(definition, Checks::On),
+            _ => self.unit.whole(definition, Checks::On),
         };
 
         let (mut units, mut facts) = (Vec::new(), Facts::default());
         match build {
             Build::Sequential => units.push((with_entry(&self.text), SEQUENTIAL_FLAGS)),
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
-            Build::Tuned(_) | Build::Untuned => match guarded(FRONT, || self.unit.whole(definition, Checks::On))? {
+            Build::Tuned(_) | Build::Reusable(_) | Build::Untuned => match guarded(FRONT, whole)? {
                 Ok(function) => {
                     let function = Function { name: "loopcast_kernel".into(), ..function };
                     (facts.is_whole, facts.writes) = (build != Build::Untuned, written_parameters(&function));

@@ -108,7 +108,7 @@ impl<'a> Argument<'a> {
         self
     }
 
-    /// The same array as plain bytes, which a parameter of any type takes.
+    /// The same array as plain bytes, which a parameter of any type takes if they are aligned for it.
     #[must_use]
     pub fn untyped(mut self) -> Self {
         if let Given::Array(array) = &mut self.0 {
@@ -140,12 +140,23 @@ impl<'a> Argument<'a> {
     }
 }
 
+/// That of its widest number, unless it is a struct that is packed more tightly.
+fn alignment_of(parameter: &Parameter) -> usize {
+    let bytes = |scalar: Scalar| scalar.bits().div_ceil(8) as usize;
+    let Some(record) = &parameter.record else { return bytes(parameter.element) };
+    let leaves = record.leaves();
+    let is_packed = leaves.iter().any(|leaf| !(leaf.offset | record.bytes()).is_multiple_of(bytes(leaf.scalar)));
+    leaves.iter().map(|leaf| bytes(leaf.scalar)).max().filter(|_| !is_packed).unwrap_or(1)
+}
+
 impl Array<'_> {
     fn slice(&self, parameter: &Parameter, is_written: bool) -> Result<Slice, String> {
         let (Range { start, end }, length) = (self.elements.clone(), self.storage.bytes() / self.element_bytes);
         if start > end || end > length {
             return Err(format!("is given elements {start}..{end} of a buffer that has {length}"));
         }
+        let offset = start * self.element_bytes;
+        let alignment = if offset == 0 { 1 } else { alignment_of(parameter) };
         match (self.element, &parameter.record) {
             (Some((name, _)), Some(record)) if record.bytes() != self.element_bytes => {
                 Err(format!("has elements of {} bytes, but {name} has {}", record.bytes(), self.element_bytes))
@@ -153,7 +164,10 @@ impl Array<'_> {
             (Some((name, scalar)), None) if scalar != Some(parameter.element) => {
                 Err(format!("takes a buffer of {}, not of {name}", parameter.element))
             }
-            _ => Ok(self.storage.slice(start * self.element_bytes..end * self.element_bytes, is_written)),
+            _ if !offset.is_multiple_of(alignment) => {
+                Err(format!("must start at a multiple of {alignment} bytes, not {offset} bytes into a buffer"))
+            }
+            _ => Ok(self.storage.slice(offset..end * self.element_bytes, is_written)),
         }
     }
 }

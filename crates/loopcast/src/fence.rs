@@ -19,6 +19,9 @@ pub struct Fence {
 }
 
 /// Holds a fence shut until it is opened or dropped, so that calls can wait for something of the program's own.
+///
+/// Those calls already have their place in the order. Until it opens, a write of one of their buffers, or a read of one
+/// that they may write, does not return.
 pub struct Gate(#[expect(dead_code, reason = "dropping it opens the fence")] Turn);
 
 impl Gate {

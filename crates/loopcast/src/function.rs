@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Signature};
-use loopcast_runtime::{Job, Slice, Turn, Until};
+use loopcast_runtime::{Job, Pages, Slice, Storage, Turn, Until};
 
 use crate::argument::Fitted;
 use crate::fence::Ending;
@@ -11,7 +11,7 @@ use crate::rows::Rows;
 use crate::{Argument, Device, Error, ErrorKind, Fence, Launch, Number, Outcome, Result};
 
 /// A compiled function, from [`crate::Source::compile`]. Its clones share its file-scope and `static` variables, and its
-/// calls take turns on the host.
+/// calls take turns on the host. If it has an [unchecked](Self::unchecked) part, they run in the order that they are made.
 #[derive(Clone)]
 pub struct Function(Arc<Loaded>);
 
@@ -21,6 +21,8 @@ struct Loaded {
     /// By position, whether it may write through a parameter.
     writes: Vec<bool>,
     unchecked: Option<String>,
+    /// Stands for what its unchecked part may change, such as `static` variables, so that its calls keep their order.
+    state: Option<Slice>,
 }
 
 /// The finer points of a call.
@@ -66,14 +68,14 @@ impl Function {
     /// An error here means that the arguments do not fit. All others come from [`Fence::wait`].
     pub fn enqueue(&self, device: &Device, arguments: &[Argument], after: &[&Fence]) -> Result<Fence> {
         let (task, ending) = (Task::new(self, device, arguments)?, Arc::new(OnceLock::new()));
-        let (slices, result) = (task.slices.clone(), Arc::clone(&ending));
+        let (claims, result) = (task.claims(), Arc::clone(&ending));
         let after: Vec<_> = after.iter().copied().cloned().collect();
         let tickets = after.iter().map(|fence| fence.ticket.clone()).collect();
         let work = move || {
             let manner = Manner { until: Until::Enqueued, report_every_launch: false };
             result.get_or_init(|| task.run(&after, manner));
         };
-        let ticket = device.0.queue().push(&slices, tickets, Box::new(work));
+        let ticket = device.0.queue().push(&claims, tickets, Box::new(work));
         let ticket = ticket.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
         Ok(Fence { ticket, ending, wait: device.0.options().wait })
     }
@@ -96,6 +98,11 @@ impl Task {
             }
         }
         Ok(Self { function: function.clone(), device: device.clone(), arguments, slices })
+    }
+
+    /// What orders it with other tasks.
+    fn claims(&self) -> Vec<Slice> {
+        self.slices.iter().chain(&self.function.0.state).cloned().collect()
     }
 
     /// Runs it, once its turn has come. If it fails, what it may write is spoilt.
@@ -165,18 +172,20 @@ pub unsafe fn load(compiled: &Compiled, signature: &Signature) -> Result<Functio
     // SAFETY: passed on to the caller.
     let kernel = unsafe { compiled.load() }.map_err(Error::of_compiler)?;
     let writes = (0..signature.parameters.len()).map(|position| compiled.may_write(position)).collect();
+    let state = compiled.unchecked().map(|_| Pages::zeros(1)).transpose().map_err(Error::system)?;
     Ok(Function(Arc::new(Loaded {
         kernel,
         signature: signature.clone(),
         writes,
         unchecked: compiled.unchecked().cloned(),
+        state: state.map(|pages| Storage::new(pages).slice(0..1, true)),
     })))
 }
 
 /// As [`Function::call`].
 pub fn call_in_manner(function: &Function, device: &Device, arguments: &[Argument], manner: Manner) -> Result<Outcome> {
     let task = Task::new(function, device, arguments)?;
-    let turn = Turn::take(&task.slices, Vec::new());
+    let turn = Turn::take(&task.claims(), Vec::new());
     turn.wait(device.0.options().wait);
     task.run(&[], manner).map(|(outcome, _)| outcome)
 }

@@ -53,6 +53,8 @@ impl Source {
     /// Compiles a function that takes numbers and arrays, or finds it in the cache. Kernels for a GPU are built later,
     /// when a loop first runs on it.
     ///
+    /// Each result has its own copy of the file-scope and `static` variables, which keep their values from call to call.
+    ///
     /// # Safety
     /// This loads the C code into the process, and calls run it. loopcast checks indices and integer divisions, but not
     /// in code that it leaves to the C compiler, which [`Function::unchecked`] tells of. That code, and any
@@ -68,7 +70,7 @@ impl Source {
             Math::Exact => MathMode::Exact,
             Math::Fast => MathMode::Fast,
         };
-        let compile = || Ok((self.0.compile(definition, Build::Tuned(math))?, self.0.signature(definition)?));
+        let compile = || Ok((self.0.compile(definition, Build::Reusable(math))?, self.0.signature(definition)?));
         let (compiled, signature) = compiling(compile)?;
         // SAFETY: passed on to the caller.
         unsafe { crate::function::load(&compiled, &signature) }

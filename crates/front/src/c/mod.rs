@@ -125,9 +125,18 @@ impl Unit {
     /// Its parameters are the source's; with checks on, they are followed by an `I64` for each pointer among them,
     /// which gives the bytes in that array. It has one result, or none for `void`.
     pub fn whole(&self, definition: &Definition, checks: Checks) -> Result<Function, Refusal> {
+        self.lower_whole(definition, checks, true)
+    }
+
+    /// As [`Self::whole`], but right for every call: it refuses a function that may change such a variable.
+    pub fn whole_without_state(&self, definition: &Definition, checks: Checks) -> Result<Function, Refusal> {
+        self.lower_whole(definition, checks, false)
+    }
+
+    fn lower_whole(&self, definition: &Definition, checks: Checks, is_only_call: bool) -> Result<Function, Refusal> {
         self.with_body(definition, |program, sites, body| {
             self.refuse_target(Span::token(body.span.start))?;
-            lower::whole::lower(program, sites, body, checks)
+            lower::whole::lower(program, sites, body, checks, is_only_call)
         })
     }
 

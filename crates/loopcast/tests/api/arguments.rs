@@ -103,3 +103,31 @@ fn a_function_that_allocates_still_has_its_loops_on_the_device() {
     assert_eq!((devices(&outcome), outcome.result), (vec!["opencl:0"; 2], Some(Number::Integer(2))));
     assert_eq!(y.read().unwrap(), [vec![2; 499], vec![0]].concat());
 }
+
+#[test]
+fn bytes_must_be_aligned_for_their_parameter() {
+    let (rig, bytes, records) = (Rig::card(), Buffer::<u8>::zeros(64).unwrap(), Buffer::<[u8; 8]>::zeros(8).unwrap());
+    let (total, shift) = (function("total"), function("shift"));
+    let sum = |start| total.call(&rig.device, &[2.into(), bytes.part(start..).untyped()]);
+    let moved = |points| shift.call(&rig.device, &[2.into(), points, 1.0.into(), true.into()]);
+    assert!(sum(4).is_ok() && moved(bytes.part(4..).untyped()).is_ok() && moved(records.part(1..)).is_ok());
+    for error in [sum(2).unwrap_err(), moved(bytes.part(2..).untyped()).unwrap_err()] {
+        assert!(error.kind() == ErrorKind::Usage && error.to_string().contains("multiple of 4 bytes"), "{error}");
+    }
+}
+
+#[test]
+fn static_variables_keep_their_values_from_call_to_call() {
+    let (rig, ones, y) = (Rig::card(), Buffer::from_slice(&[1_u32; 4]).unwrap(), buffer(4, 1));
+    let (draw, remember) = (function("draw"), function("remember"));
+    for (device, count) in [&rig.cpu, &rig.device, &rig.device, &rig.cpu].into_iter().zip(1..) {
+        let drawn = draw.call(device, &[4.into(), (&y).into()]).unwrap();
+        assert_eq!(
+            (devices(&drawn).contains(&"opencl:0"), drawn.result),
+            (device.name() != "cpu", Some(Number::Integer(3_i128.pow(count))))
+        );
+        assert_eq!(remember.call(device, &[(&ones).into()]).unwrap().result, Some(Number::Integer(count.into())));
+    }
+    assert!(draw.unchecked().unwrap().contains("`seed`, which keeps its value"));
+    assert_eq!(function("stepped").unchecked(), None);
+}

@@ -84,3 +84,20 @@ unsigned on_heap(int n, unsigned *y) {
   free(old);
   return y[0];
 }
+
+static unsigned step = 3, seed = 1, seen[4];
+
+void stepped(int n, unsigned *y) {
+  for (int i = 0; i < n; i++) y[i] += step;
+}
+
+unsigned draw(int n, unsigned *y) {
+  seed *= step;
+  for (int i = 0; i < n; i++) y[i] = seed + i;
+  return seed;
+}
+
+unsigned remember(const unsigned *x) {
+  for (int i = 0; i < 4; i++) seen[i] += x[i];
+  return seen[3];
+}

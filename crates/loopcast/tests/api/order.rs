@@ -88,3 +88,14 @@ fn threads_share_a_device_that_is_short_of_room() {
     });
     assert!(rig.moved().1 > 12 * 40_000);
 }
+
+#[test]
+fn calls_that_share_only_a_static_variable_keep_their_order() {
+    let (rig, draw, (gate, opened)) = (Rig::card(), function("draw"), Fence::gated());
+    let [x, y, z] = [1, 2, 3].map(|seed| buffer(4, seed));
+    draw.enqueue(&rig.device, &[4.into(), (&x).into()], &[&opened]).unwrap();
+    draw.enqueue(&rig.device, &[4.into(), (&y).into()], &[]).unwrap();
+    function("stepped").enqueue(&rig.device, &[4.into(), (&z).into()], &[]).unwrap().wait().unwrap();
+    gate.open();
+    assert_eq!([x, y].map(|buffer| buffer.to_vec().unwrap()[0]), [3, 9]);
+}

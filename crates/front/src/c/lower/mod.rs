@@ -77,6 +77,8 @@ struct Lowering<'p, 'u> {
     body: Vec<ir::Stmt>,
     /// What creates the file-scope and static variables of a whole function.
     statics: Vec<ir::Stmt>,
+    /// A use of one of them that a call may change.
+    state: Option<(ObjectId, Span)>,
     bindings: HashMap<ObjectId, Binding>,
     tables: HashMap<ObjectId, Var>,
     /// A place where the address of a table was taken, in a nest.
@@ -105,6 +107,7 @@ impl<'p, 'u> Lowering<'p, 'u> {
             surroundings: None,
             body: Vec::new(),
             statics: Vec::new(),
+            state: None,
             bindings: HashMap::new(),
             tables: HashMap::new(),
             table_address: None,

@@ -176,6 +176,9 @@ impl Lowering<'_, '_> {
         if object.storage != Storage::Static {
             return refuse(span, format!("it uses `{}`, which is not defined in this file", object.name));
         }
+        if !object.ty.innermost().is_const && !(object.fits_register() && object.assignments.is_empty()) {
+            self.state.get_or_insert((id, span));
+        }
         let counters = std::mem::take(&mut self.counters);
         let (creation, place) = self.capture(Vec::new(), |this| match object.ty.scalar() {
             Some(scalar) if !object.escapes => Ok(Place::Register(this.slot(&object.name, scalar))),

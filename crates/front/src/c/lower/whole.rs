@@ -12,7 +12,14 @@ use crate::c::tree::{Body, ObjectId, Outcome, refuse};
 use crate::c::types::{Form, Length};
 use crate::c::typing::Program;
 
-pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, body: &Body, checks: Checks) -> Outcome<Function> {
+/// With `is_only_call`, it may change variables that would outlive it.
+pub fn lower<'u>(
+    program: &mut Program<'u>,
+    sites: &mut Sites<'u>,
+    body: &Body,
+    checks: Checks,
+    is_only_call: bool,
+) -> Outcome<Function> {
     let mut lowering = Lowering::new(program, sites, &body.name, checks);
     let mut sizes = Vec::new();
     for &(id, span) in &body.parameters {
@@ -30,6 +37,12 @@ pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, body: &Body, 
         None => {}
     }
     lowering.function_body(body, result)?;
+    if let Some((id, span)) = lowering.state.filter(|_| !is_only_call) {
+        return refuse(
+            span,
+            format!("it uses `{}`, which keeps its value from call to call", lowering.program[id].name),
+        );
+    }
     let statics = std::mem::take(&mut lowering.statics);
     lowering.finish(statics, Span::token(body.span.start))
 }
