@@ -253,7 +253,11 @@ impl Session {
         if !self.has_copies {
             return Ok(());
         }
-        let touched = launch.range(inputs).and_then(|range| self.address(launch, inputs).touched(&range).ok());
+        // Footprints say nothing true of an empty range.
+        let touched = launch.range(inputs).and_then(|range| match range.is_empty() {
+            true => Some(Vec::new()),
+            false => self.address(launch, inputs).touched(&range).ok(),
+        });
         let Some(touched) = touched else {
             let writes = launch.facts().footprints.iter().any(|footprint| !footprint.may_write.is_empty());
             return self.acquire_all(if writes { Purpose::Write } else { Purpose::Read });
@@ -327,12 +331,5 @@ impl Session {
             self.has_copies &= !self.regions.is_empty();
         }
         Ok(())
-    }
-}
-
-impl Drop for Session {
-    /// Another thread may be about to evict from the foreign memory, which may be gone after this.
-    fn drop(&mut self) {
-        self.homes[0].lock().mirrors.clear();
     }
 }

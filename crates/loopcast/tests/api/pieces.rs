@@ -1,7 +1,7 @@
 //! Data that is larger than its device.
 
 use loopcast::{Buffer, ErrorKind};
-use loopcast_drivers::testing::Operation;
+use loopcast_drivers::testing::{Operation, Trouble};
 
 use crate::{Rig, buffer, devices, function, numbers, pocl};
 
@@ -79,4 +79,32 @@ fn buffers_of_earlier_calls_make_way_and_keep_their_values() {
         let expected = numbers(n, 0).into_iter().map(|bits| if number % 2 == 1 { bits ^ 5 } else { bits });
         assert!(expected.eq(buffer.to_vec().unwrap()), "{number}");
     }
+}
+
+/// Adds 1 to each number in place, which cannot be begun again once a piece has run.
+fn assert_counts_up(rig: &Rig, seed: u64, times: u32) {
+    let (add, x, y) = (function("add"), buffer(N, 1), buffer(N, seed));
+    for _ in 0..times {
+        add.call(&rig.device, &[N.into(), 0.into(), (&x).into(), (&y).into()]).unwrap();
+    }
+    assert!(numbers(N, seed).into_iter().map(|bits| bits.wrapping_add(times)).eq(y.to_vec().unwrap()));
+}
+
+#[test]
+fn pieces_get_smaller_when_memory_runs_out_midway() {
+    let rig = small_card();
+    rig.driver.fail(Operation::Launch, 3, Trouble::OutOfMemory);
+    assert_counts_up(&rig, 2, 1);
+    assert_eq!(rig.driver.faults(), 1);
+}
+
+#[test]
+fn other_threads_do_not_take_the_room_between_two_pieces() {
+    let rig = &Rig::new(pocl().like_a_gpu().with_memory(ROOM), |options| options.strict = false);
+    std::thread::scope(|scope| {
+        for seed in 2..6 {
+            scope.spawn(move || assert_counts_up(rig, seed, 10));
+        }
+    });
+    assert!(rig.driver.calls(Operation::Launch) > 40);
 }

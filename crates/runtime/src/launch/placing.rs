@@ -6,7 +6,8 @@ use loopcast_drivers::Fault;
 
 use super::pieces::Window;
 use crate::device::Device;
-use crate::memory::{Copies, Residence};
+use crate::lock;
+use crate::memory::{Copies, Mirror, Residence};
 
 /// A mirror: the number of its residence, and its place there.
 pub type Place = (usize, usize);
@@ -16,12 +17,18 @@ pub struct Locked<'a> {
     pub device: &'a Arc<Device>,
     homes: &'a [Arc<Residence>],
     pub copies: Vec<MutexGuard<'a, Copies>>,
+    allocating: Option<MutexGuard<'a, ()>>,
 }
 
 impl<'a> Locked<'a> {
     /// Every thread must have its `homes` in one order.
     pub fn new(device: &'a Arc<Device>, homes: &'a [Arc<Residence>]) -> Self {
-        Self { device, homes, copies: homes.iter().map(|home| home.lock()).collect() }
+        Self { device, homes, copies: homes.iter().map(|home| home.lock()).collect(), allocating: None }
+    }
+
+    /// Keeps other launches from taking room, so that what one piece frees is there for the next.
+    pub fn reserve_room(&mut self) {
+        self.allocating.get_or_insert_with(|| lock(&self.device.allocating));
     }
 
     /// Finds or makes a mirror for each window. With `may_grow`, mirrors that overlap one are merged into it.
@@ -46,6 +53,7 @@ impl<'a> Locked<'a> {
                 None => missing.push(window),
             }
         }
+        let _allocating = (!missing.is_empty() && self.allocating.is_none()).then(|| lock(&self.device.allocating));
         for Window { home, span } in missing {
             self.device.add_tenant(&self.homes[*home]);
             let copies = &mut self.copies[*home];
@@ -66,13 +74,16 @@ impl<'a> Locked<'a> {
     fn evict_one(&mut self, now: u64) -> bool {
         let tenants = self.device.tenants();
         let mut others: Vec<_> = tenants.iter().filter_map(|tenant| tenant.try_lock()).collect();
-        let oldest_in = |copies: &Copies| {
-            let idle = copies.mirrors.iter().enumerate().filter(|(_, it)| it.is_on(self.device) && it.wanted_at != now);
-            idle.map(|(at, mirror)| (mirror.wanted_at, at)).min()
+        let oldest_in = |copies: &Copies, is_own: bool| {
+            // Only its own thread knows that foreign memory is still there: a failed check may just have ended its call.
+            let may_write = is_own || copies.pages.is_some();
+            let may_go =
+                |it: &Mirror| it.is_on(self.device) && it.wanted_at != now && (may_write || it.dirty.is_empty());
+            copies.mirrors.iter().enumerate().filter(|(_, it)| may_go(it)).map(|(at, it)| (it.wanted_at, at)).min()
         };
-        let own = self.copies.iter_mut().map(|copies| &mut **copies);
-        let all = own.chain(others.iter_mut().map(|copies| &mut **copies));
-        let oldest = all.filter_map(|copies| Some((oldest_in(copies)?, copies))).min_by_key(|(age, _)| *age);
-        oldest.map(|((_, at), copies)| copies.evict(at)).is_some()
+        let own = self.copies.iter_mut().map(|copies| (&mut **copies, true));
+        let all = own.chain(others.iter_mut().map(|copies| (&mut **copies, false)));
+        let idle = all.filter_map(|(copies, is_own)| Some((oldest_in(copies, is_own)?, copies)));
+        idle.min_by_key(|(age, _)| *age).map(|((_, at), copies)| copies.evict(at)).is_some()
     }
 }

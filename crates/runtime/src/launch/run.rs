@@ -76,11 +76,11 @@ impl<'a> Execution<'a> {
         for halvings in 0.. {
             let buffer = |home: usize| self.locked.copies[home].pages.as_ref().map(|pages| pages.span());
             let touched = touched.take().map_or_else(|| self.address.touched(range), Ok);
-            let pieces = match touched.and_then(|touched| pieces::cut(self.address, range, touched, buffer, room)) {
+            let mut pieces = match touched.and_then(|touched| pieces::cut(self.address, range, touched, buffer, room)) {
                 Ok(pieces) => pieces,
                 Err(reason) => return Ended::NotRun(first_fault.unwrap_or(reason)),
             };
-            match self.run_pieces(&pieces) {
+            match self.run_pieces(&mut pieces) {
                 Ok(()) => break,
                 Err(Stop::RequirementFailed) => return Ended::RequirementFailed,
                 Err(Stop::NoRoom(fault)) if halvings < HALVINGS => {
@@ -94,24 +94,37 @@ impl<'a> Execution<'a> {
         Ended::Done { inputs: self.inputs, end: self.end }
     }
 
-    fn run_pieces(&mut self, pieces: &[Piece]) -> Result<(), Stop> {
+    fn run_pieces(&mut self, pieces: &mut Vec<Piece>) -> Result<(), Stop> {
         let restored = self.address.restored().map_err(Stop::Other)?;
-        if let [piece] = pieces {
+        if let [piece] = &pieces[..] {
             return self.run_piece(piece, &restored, true);
         }
+        self.locked.reserve_room();
         let mut saved = Vec::new();
         for (home, copies) in self.locked.copies.iter_mut().enumerate() {
             let restored = union(pieces, home, |it| &it.written).within(&restored);
             saved.push(SavedOnHost::new(copies, &restored).map_err(Stop::Other)?);
         }
-        for (done, piece) in pieces.iter().enumerate() {
-            let Err(stop) = self.run_piece(piece, &Ranges::default(), false) else { continue };
+        let (mut done, mut halvings) = (0, 0);
+        while let Some(piece) = pieces.get(done) {
+            let Err(stop) = self.run_piece(piece, &Ranges::default(), false) else {
+                done += 1;
+                continue;
+            };
             let reason = match stop {
                 Stop::RequirementFailed => {
                     saved.iter().zip(&mut self.locked.copies).for_each(|(saved, copies)| saved.put_back(copies));
                     return Err(stop);
                 }
                 _ if done == 0 => return Err(stop),
+                Stop::NoRoom(_)
+                    if halvings < HALVINGS
+                        && let Ok(smaller) = self.cut_smaller(&pieces[done..]) =>
+                {
+                    pieces.splice(done.., smaller);
+                    halvings += 1;
+                    continue;
+                }
                 Stop::NoRoom(fault) => fault.to_string(),
                 Stop::Other(reason) => reason,
             };
@@ -124,6 +137,14 @@ impl<'a> Execution<'a> {
             return Err(Stop::Other(reason));
         }
         Ok(())
+    }
+
+    /// The same iterations, in pieces that need less room than the first of these.
+    fn cut_smaller(&self, pieces: &[Piece]) -> Result<Vec<Piece>, String> {
+        let range = pieces[0].range.start..pieces[pieces.len() - 1].range.end;
+        let largest = self.locked.device.description().largest_allocation;
+        let room = Room { total: pieces[0].bytes().saturating_sub(1), largest };
+        pieces::cut(self.address, &range, self.address.touched(&range)?, |_| None, room)
     }
 
     fn run_piece(&mut self, piece: &Piece, restored: &Ranges, is_alone: bool) -> Result<(), Stop> {
