@@ -1,6 +1,7 @@
 //! The `loopcast` program, used as people use it.
 
 mod arguments;
+mod devices;
 mod faults;
 mod inspect;
 mod npy;
