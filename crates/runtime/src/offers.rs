@@ -58,6 +58,10 @@ static PROGRAM: OnceLock<Result<Program, String>> = OnceLock::new();
 /// A child of `fork` has neither its parent's devices nor their threads.
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
+pub(crate) fn is_child_of_fork() -> bool {
+    IS_CHILD.load(Ordering::Relaxed)
+}
+
 fn watch_for_forks() {
     static WATCHING: Once = Once::new();
     extern "C" fn in_child() {
@@ -81,7 +85,7 @@ pub(crate) fn with_session<T>(session: Session, plans: &Arc<Plans>, work: impl F
 /// interrupted the scheduler, or while a thread ends; such code has no data on a device, and stays on the CPU.
 fn with_seat<T>(work: impl FnOnce(&mut Seat) -> Result<T, String>) -> Option<Result<T, ()>> {
     let attempt = |seat: &RefCell<Option<Seat>>| {
-        let mut seat = seat.try_borrow_mut().ok().filter(|_| !IS_CHILD.load(Ordering::Relaxed))?;
+        let mut seat = seat.try_borrow_mut().ok().filter(|_| !is_child_of_fork())?;
         if let (None, Some(Ok(Program { target, plans, .. }))) = (&*seat, PROGRAM.get()) {
             *seat =
                 Some(Seat { session: Session::new(target.clone()), plans: plans.clone(), error: None, said: Some(0) });
@@ -186,7 +190,7 @@ pub fn finish_program() {
         let mut out = BufWriter::new(File::create(file)?);
         target.machine.write_trace(&mut out).and_then(|()| out.flush())
     };
-    if !IS_CHILD.load(Ordering::Relaxed)
+    if !is_child_of_fork()
         && let Err(error) = write()
     {
         say(format_args!("cannot write LOOPCAST_TRACE={}: {error}", file.display()));

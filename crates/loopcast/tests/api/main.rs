@@ -2,6 +2,7 @@
 
 mod arguments;
 mod coherence;
+mod fork;
 mod order;
 mod pieces;
 mod placement;
