@@ -142,10 +142,10 @@ impl<'f, 'p, 'u> Walk<'f, 'p, 'u> {
         match &expr.kind {
             // A scalar that is only lent to a helper does not escape, but the helper's own nests get a pointer to it.
             Kind::Address | Kind::Decay => self.exposed.extend(variable_of(&expr.operands[0])),
-            Kind::Object(id) if expr.ty.scalar().is_none() => {
-                if is_unknown || self.finder.nest_around(expr.span.start).is_some() {
-                    self.exposed.insert(*id);
-                }
+            Kind::Object(id)
+                if expr.ty.scalar().is_none() && (is_unknown || self.finder.nest_around(expr.span.start).is_some()) =>
+            {
+                self.exposed.insert(*id);
             }
             Kind::Block(statements) => self.expose_in(statements),
             _ => {}

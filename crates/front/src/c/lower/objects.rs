@@ -176,7 +176,8 @@ impl Lowering<'_, '_> {
         if object.storage != Storage::Static {
             return refuse(span, format!("it uses `{}`, which is not defined in this file", object.name));
         }
-        if !object.ty.innermost().is_const && !(object.fits_register() && object.assignments.is_empty()) {
+        let stays = object.ty.innermost().is_const || object.fits_register() && object.assignments.is_empty();
+        if !stays {
             self.state.get_or_insert((id, span));
         }
         let counters = std::mem::take(&mut self.counters);
