@@ -44,9 +44,14 @@ impl OpenCl {
             Guise::Gpu => driver.like_a_gpu(),
             Guise::Embedded => driver.embedded(),
         });
+        Self::of(driver, room, Cache::from_env())
+    }
+
+    /// Any driver, with a cache for its kernels.
+    pub fn of(driver: Arc<Faulty>, room: Option<u64>, cache: Cache) -> Result<Self, String> {
         let mut options = Options::default();
         options.device_memory = room;
-        let target = Machine::with_drivers(options, Cache::from_env(), vec![driver.clone()]).target("opencl")?;
+        let target = Machine::with_drivers(options, cache, vec![driver.clone()]).target("opencl")?;
         Ok(Self { driver, target })
     }
 

@@ -11,9 +11,9 @@ use loopcast_front::Checks;
 use loopcast_front::c::{Target, Unit};
 use loopcast_ir::MathMode;
 use loopcast_tests::answer::Answer;
-use loopcast_tests::cases::{Case, CaseFile, Demand};
+use loopcast_tests::cases::{Case, CaseFile, Demand, files_in};
 use loopcast_tests::hosted::Hosted;
-use loopcast_tests::native::{Bench, Executable, REFERENCE_FLAGS, is_emulated, isa_flags, native_isas, output_of};
+use loopcast_tests::native::{Bench, REFERENCE_FLAGS, is_emulated, isa_flags, native_isas, output_of};
 
 const MODES: [MathMode; 2] = [MathMode::Exact, MathMode::Fast];
 
@@ -23,9 +23,8 @@ fn cases_folder() -> PathBuf {
 
 /// Gives `test` each file of functions, and fails with all that it finds wrong.
 fn for_each_file(test: impl Fn(&CaseFile, &mut Vec<String>) -> Result<(), String>) {
-    let files = ["answers", "kernels"].into_iter().flat_map(|folder| cases_folder().join(folder).read_dir().unwrap());
     let mut all = Vec::new();
-    for path in files.map(|entry| entry.unwrap().path()) {
+    for path in files_in(&["tests/cases/answers", "tests/cases/kernels"]) {
         let mut problems = Vec::new();
         let file = CaseFile::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         assert!(!file.cases.is_empty(), "{} has no inputs", path.display());
@@ -42,28 +41,6 @@ fn loopcast_cc(bench: &Bench, isa: Isa, math: MathMode) -> Command {
     command
 }
 
-/// Compiles a case file with a command, and makes a program of it whose entries are its cases.
-fn build<'a>(bench: &'a Bench, file: &CaseFile, command: &mut Command) -> Result<Executable<'a>, String> {
-    output_of(command.arg("-c").arg(&file.path).arg("-o").arg(bench.path("cases.o")))?;
-    bench.link(
-        "cases",
-        &["cases.o".into()],
-        &file.cases.iter().map(|case| case.prototype.clone()).collect::<Vec<_>>(),
-        false,
-    )
-}
-
-/// The C compiler's answer to each case that is wanted, with the case's number.
-fn reference<'a>(
-    bench: &Bench,
-    file: &'a CaseFile,
-    wanted: impl Fn(&Case) -> bool,
-) -> Result<Vec<(usize, &'a Case, Answer)>, String> {
-    let executable = build(bench, file, bench.cc().args(REFERENCE_FLAGS))?;
-    let cases = file.cases.iter().enumerate().filter(|(_, case)| wanted(case));
-    cases.map(|(number, case)| Ok((number, case, executable.run(number, &[&case.call], &[])?.remove(0)))).collect()
-}
-
 fn difference(case: &Case, math: MathMode, answer: Result<Answer, String>, expected: &Answer) -> Option<String> {
     let outcome =
         answer.and_then(|answer| answer.compare(expected, &case.call, case.prototype.result, case.likeness(math)));
@@ -73,9 +50,9 @@ fn difference(case: &Case, math: MathMode, answer: Result<Answer, String>, expec
 fn answers_through_cc(isa: Isa, clang: bool, with_slow_cases: bool) {
     let (gcc, bench) = (Bench::new(isa, false).unwrap(), Bench::new(isa, clang).unwrap());
     for_each_file(|file, problems| {
-        let expected = reference(&gcc, file, |case| with_slow_cases || !case.is_slow)?;
+        let expected = file.reference(&gcc, |case| with_slow_cases || !case.is_slow)?;
         for math in MODES {
-            let executable = build(&bench, file, &mut loopcast_cc(&bench, isa, math))?;
+            let executable = file.build(&bench, &mut loopcast_cc(&bench, isa, math))?;
             for (number, case, expected) in &expected {
                 let shuffled = [("LOOPCAST_SHUFFLE", "1".to_owned())];
                 for environment in
@@ -111,7 +88,7 @@ fn fast_maths_gives_the_same_bits_however_the_work_is_shared() {
     let isa = *native_isas().last().unwrap();
     let bench = Bench::new(isa, false).unwrap();
     for_each_file(|file, problems| {
-        let executable = build(&bench, file, &mut loopcast_cc(&bench, isa, MathMode::Fast))?;
+        let executable = file.build(&bench, &mut loopcast_cc(&bench, isa, MathMode::Fast))?;
         for (number, case) in file.cases.iter().enumerate().filter(|(_, case)| !case.is_slow) {
             let answer = |threads: u32| {
                 let environment = ["LOOPCAST_THREADS", "LOOPCAST_SHUFFLE"].map(|name| (name, threads.to_string()));
@@ -138,7 +115,7 @@ fn run(file: &CaseFile, case: &Case, math: MathMode, launched: &mut Vec<u32>) ->
 fn run_gives_the_answers_of_gcc_and_launches_the_threaded_loops() {
     let gcc = Bench::new(Isa::Scalar, false).unwrap();
     for_each_file(|file, problems| {
-        let expected = reference(&gcc, file, |case| !case.overlaps())?;
+        let expected = file.reference(&gcc, |case| !case.overlaps())?;
         for math in MODES {
             let mut launched = Vec::new();
             for (_, case, expected) in &expected {

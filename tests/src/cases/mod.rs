@@ -5,12 +5,14 @@ mod notation;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use loopcast_compiler::{Definition, Parameter, Shape, Signature, Source};
 use loopcast_ir::{Expr, MathMode, Scalar};
 
-use crate::answer::Likeness;
+use crate::answer::{Answer, Likeness};
 use crate::call::{Argument, Call, Layout, Prototype, bits_of, size_of};
+use crate::native::{Bench, Executable, REFERENCE_FLAGS, output_of};
 use notation::{Formula, Statement, Values};
 
 /// A C file and its cases.
@@ -49,6 +51,15 @@ pub struct Demand {
     pub word: String,
 }
 
+/// The files in some folders of the repository.
+pub fn files_in(folders: &[&str]) -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let entries = folders.iter().flat_map(|folder| root.join(folder).read_dir().expect("the folder is there"));
+    let mut files: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}
+
 impl CaseFile {
     /// Reads a file, and makes the arguments of its cases.
     pub fn read(path: &Path) -> Result<Self, String> {
@@ -63,6 +74,28 @@ impl CaseFile {
             cases.push(Case::new(definition, &signature, inputs).map_err(|error| format!("line {number}: {error}"))?);
         }
         Ok(Self { path: path.to_owned(), source, cases, text })
+    }
+
+    /// The functions of the cases, in order.
+    pub fn prototypes(&self) -> Vec<Prototype> {
+        self.cases.iter().map(|case| case.prototype.clone()).collect()
+    }
+
+    /// Compiles the file with a command, and makes a program of it whose entries are its cases.
+    pub fn build<'a>(&self, bench: &'a Bench, command: &mut Command) -> Result<Executable<'a>, String> {
+        output_of(command.arg("-c").arg(&self.path).arg("-o").arg(bench.path("cases.o")))?;
+        bench.link("cases", &["cases.o".into()], &self.prototypes(), false)
+    }
+
+    /// The C compiler's answer to each case that is wanted, with the case's number.
+    pub fn reference(
+        &self,
+        bench: &Bench,
+        wanted: impl Fn(&Case) -> bool,
+    ) -> Result<Vec<(usize, &Case, Answer)>, String> {
+        let executable = self.build(bench, bench.cc().args(REFERENCE_FLAGS))?;
+        let cases = self.cases.iter().enumerate().filter(|(_, case)| wanted(case));
+        cases.map(|(number, case)| Ok((number, case, executable.run(number, &[&case.call], &[])?.remove(0)))).collect()
     }
 
     /// What the comments on loops demand in a maths mode. `for (...) // a, b; fast: c` demands `a` and `b` of exact

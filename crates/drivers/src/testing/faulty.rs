@@ -87,6 +87,11 @@ impl Faulty {
         lock(&self.script.book).bytes.get(&operation).copied().unwrap_or(0)
     }
 
+    /// The texts that it was given to compile.
+    pub fn sources(&self) -> Vec<String> {
+        lock(&self.script.book).sources.clone()
+    }
+
     /// How many calls failed because they were told to.
     pub fn faults(&self) -> u64 {
         lock(&self.script.book).faults
@@ -219,6 +224,7 @@ impl Driver for Faulty {
 
     fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault> {
         self.script.step(Operation::Compile, 0)?;
+        lock(&self.script.book).sources.push(source.to_owned());
         self.inner.compile(source, math)
     }
 

@@ -76,6 +76,7 @@ pub struct Book {
     pub orders: Vec<(Operation, RangeInclusive<u64>, Trouble)>,
     pub calls: HashMap<Operation, u64>,
     pub bytes: HashMap<Operation, u64>,
+    pub sources: Vec<String>,
     pub faults: u64,
     pub bytes_in_use: u64,
 }

@@ -1,0 +1,218 @@
+//! Kernels for devices: their answers and shapes on PoCL, their races under Oclgrind, and their CUDA under NVRTC.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
+use loopcast_codegen::{C_FLAGS, Isa, Parcel};
+use loopcast_compiler::generate;
+use loopcast_drivers::testing::Faulty;
+use loopcast_drivers::{Kind, Nvrtc};
+use loopcast_front::Checks;
+use loopcast_front::c::{Nest, Target, Unit};
+use loopcast_ir::MathMode::{self, Exact, Fast};
+use loopcast_runtime::{CPU, Cache, LaunchRecord};
+use loopcast_tests::cases::{Case, CaseFile, files_in};
+use loopcast_tests::loaded::OpenCl;
+use loopcast_tests::native::{Bench, REFERENCE_FLAGS, output_of};
+
+const SHAPES: &[&str] = &["tests/cases/devices"];
+const CASES: &[&str] = &["tests/cases/answers", "tests/cases/kernels"];
+const BENCHMARKS: &[&str] = &["benches/further"];
+
+/// The only reasons that a device with everything may give.
+const LIMITS: &[&str] = &["`--math fast` allows that", "it follows pointers", "only the data can tell"];
+
+fn nests(path: &Path) -> (Unit, Vec<Nest>) {
+    let unit = Unit::new(output_of(Command::new("gcc").arg("-E").arg(path)).unwrap(), &Target::lp64());
+    let nests = unit.outline("nest", Checks::Off).into_iter().flat_map(|it| it.nests).collect();
+    (unit, nests)
+}
+
+/// What became of one case.
+struct Run<'a> {
+    case: &'a Case,
+    launches: Vec<LaunchRecord>,
+    /// The text of all its kernels.
+    source: String,
+}
+
+/// Runs a file's cases on the first OpenCL device in a guise. All must give gcc's answers.
+fn run<'a>(file: &'a CaseFile, math: MathMode, guise: fn(Faulty) -> Faulty, wanted: fn(&Case) -> bool) -> Vec<Run<'a>> {
+    let (bench, (unit, nests)) = (Bench::new(Isa::Scalar, false).unwrap(), nests(&file.path));
+    let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
+    let (generated, rewritten) = (generate::generate(&functions, Isa::Scalar, math).unwrap().c, unit.rewrite(&nests));
+    let units = [(generated.as_bytes(), [C_FLAGS, &["-O1"]].concat()), (&rewritten, REFERENCE_FLAGS.to_vec())];
+    let loaded = bench.module(&units, &file.prototypes(), false).unwrap();
+    let (mut runs, mut problems) = (Vec::new(), Vec::new());
+    for (number, case, expected) in file.reference(&bench, wanted).unwrap() {
+        // With a cache of its own, the driver sees every source.
+        let (driver, cache) =
+            (Arc::new(guise(Faulty::new(Kind::OpenCl.discover().unwrap().remove(0)))), tempfile::tempdir().unwrap());
+        let device = OpenCl::of(driver.clone(), None, Cache::at(cache.path())).unwrap();
+        let (answer, launches) =
+            loaded.run(number, &case.call, &device).unwrap_or_else(|error| panic!("{}: {error}", case.title));
+        let problem = answer.compare(&expected, &case.call, case.prototype.result, case.likeness(math)).err();
+        problems.extend(problem.map(|problem| format!("{}, {math:?}: {problem}", case.title)));
+        runs.push(Run { case, launches, source: driver.sources().concat() });
+    }
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
+    runs
+}
+
+/// Also demands that no loop stays on the CPU without a good reason, and that those which get threads there do not.
+fn run_with_demands(folders: &[&str], math: MathMode, guise: fn(Faulty) -> Faulty, has_shapes: bool) {
+    for path in files_in(folders) {
+        let file = CaseFile::read(&path).unwrap();
+        let runs = run(&file, math, guise, |case| !case.is_slow || case.prototype.name == "product");
+        for launch in runs.iter().flat_map(|run| &run.launches) {
+            let is_excused = launch.fallback.as_ref().is_some_and(|why| LIMITS.iter().any(|limit| why.contains(limit)));
+            assert!(launch.device != CPU || is_excused, "{math:?}: {launch:?}");
+        }
+        for demand in file.demands(math) {
+            let starts = file.cases.iter().map(|case| case.definition.site.line);
+            let function = starts.filter(|line| *line <= demand.line).max();
+            let own: Vec<_> = runs.iter().filter(|run| Some(run.case.definition.site.line) == function).collect();
+            let mut launches = own.iter().flat_map(|run| &run.launches);
+            let is_met = match demand.word.as_str() {
+                "threads" => own.is_empty() || launches.next().is_some(),
+                "cpu" => launches.any(|it| it.fallback.is_some()),
+                word if word.starts_with('"') && folders == SHAPES => {
+                    let word = if has_shapes { word.trim_matches('"') } else { "lc_blocks" };
+                    launches.any(|it| it.device != CPU) && own.iter().any(|run| run.source.contains(word))
+                }
+                _ => true,
+            };
+            assert!(is_met, "{}, {math:?}: {demand:?} is not met", path.display());
+        }
+    }
+}
+
+#[test]
+fn a_cpu_device_gives_exact_answers() {
+    run_with_demands(CASES, Exact, |pocl| pocl, false);
+}
+
+#[test]
+fn a_cpu_device_gives_fast_answers() {
+    run_with_demands(SHAPES, Fast, |pocl| pocl, false);
+}
+
+#[test]
+fn a_card_gives_exact_answers_in_every_shape() {
+    run_with_demands(SHAPES, Exact, Faulty::like_a_gpu, true);
+}
+
+#[test]
+fn a_card_gives_fast_answers() {
+    run_with_demands(CASES, Fast, Faulty::like_a_gpu, true);
+}
+
+#[test]
+fn a_small_embedded_device_takes_what_it_can_and_says_why_not() {
+    let cramped = |pocl: Faulty| pocl.embedded().described(|it| it.profile.grid_extent = [3, 2, 2]);
+    let file = CaseFile::read(&files_in(SHAPES)[0]).unwrap();
+    let refused = [
+        ("folds", "64-bit"),
+        ("count_in_64_bits", "64-bit"),
+        ("far_counters", "64-bit"),
+        ("large_products", "64-bit"),
+        ("count_picked", ""),
+    ];
+    for Run { case, launches, source } in run(&file, Fast, cramped, |case| !case.is_slow) {
+        let reason = refused.iter().find(|(name, _)| *name == case.prototype.name).map(|(_, reason)| *reason);
+        let is_right = |launch: &LaunchRecord| match (&launch.fallback, reason) {
+            (Some(why), Some(reason)) => why.contains(reason),
+            (why, reason) => why.is_none() && reason.is_none(),
+        };
+        assert!(!launches.is_empty() && launches.iter().all(is_right), "{}: {launches:?}", case.title);
+        assert!(!source.contains("typedef signed long") && !source.contains("typedef unsigned long"), "{source}");
+    }
+}
+
+#[test]
+fn a_refusal_names_what_the_device_lacks() {
+    let full = Profile::typical(Dialect::OpenCl);
+    let cases = [
+        ("x[i] * 0.1", Profile { doubles: false, ..full }, "`double`", "`double`"),
+        ("x[i] + 1", Profile { subnormals: false, ..full }, "subnormal", ""),
+        ("x[i] + 1", Profile { ieee_floats: false, ..full }, "IEEE", ""),
+        ("1 / x[i]", Profile { exact_division: false, ..full }, "division", ""),
+        ("(long)x[i] >> 40", Profile { long_integers: false, ..full }, "64-bit", "64-bit"),
+        ("table[i & 63]", Profile { constant_bytes: 100, ..full }, "tables", "tables"),
+        ("expf(x[i])", full.clone(), "`expf` may differ", ""),
+        ("tgammaf(x[i])", full.clone(), "4 ULP", "4 ULP"),
+        ("rows[i][0]", full.clone(), "`float **`", "`float **`"),
+    ];
+    for (value, profile, exact, fast) in cases {
+        let text = format!(
+            "float expf(float), tgammaf(float);
+             void f(int n, const float *x, float **rows, float *y) {{
+               static const float table[64] = {{1, 2}};
+               for (int i = 0; i < n; i++) y[i] = {value};
+             }}"
+        );
+        let unit = Unit::new(text.into_bytes(), &Target::lp64());
+        let function = unit.whole(&unit.definitions()[0], Checks::Off).unwrap();
+        for (math, words) in [(Exact, exact), (Fast, fast)] {
+            let why =
+                gpu::refusal(&Parcel::new(generate::plan(&function, math).unwrap()), 0, &profile).unwrap_or_default();
+            assert!(why.contains(words) && why.is_empty() == words.is_empty(), "{value}, {math:?}: {why}");
+            assert_eq!(why.contains("--math fast"), math == Exact && fast.is_empty(), "{value}: {why}");
+        }
+    }
+}
+
+#[test]
+fn oclgrind_finds_no_race_and_no_stray_access() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut oclgrind = Command::new("oclgrind");
+    oclgrind.arg("--data-races").arg("--log").arg(log.path()).arg(std::env::current_exe().unwrap());
+    let report = output_of(oclgrind.args(["--ignored", "under_oclgrind"])).unwrap();
+    assert!(String::from_utf8_lossy(&report).contains(" 1 passed"));
+    assert_eq!(std::fs::read_to_string(log).unwrap(), "");
+}
+
+#[test]
+#[ignore = "another test runs it"]
+fn under_oclgrind() {
+    let file = CaseFile::read(&files_in(SHAPES)[0]).unwrap();
+    let simulator = |device: Faulty| device.described(|it| assert!(it.name.contains("Oclgrind") && !it.profile.is_cpu));
+    for Run { case, launches, .. } in run(&file, Fast, simulator, |case| !case.is_slow) {
+        let may_stay = case.prototype.name == "count_picked";
+        assert!(may_stay || launches.iter().any(|it| it.device != CPU), "{}: {launches:?}", case.title);
+    }
+}
+
+fn nvrtc_compiles_every_launch(architecture: &str) {
+    let (nvrtc, profile, mut sources) = (Nvrtc::find().unwrap(), Profile::typical(Dialect::Cuda), BTreeSet::new());
+    for path in files_in(&[SHAPES, CASES, BENCHMARKS].concat()) {
+        for (nest, math) in nests(&path).1.iter().flat_map(|nest| [(nest, Exact), (nest, Fast)]) {
+            let parcel = Parcel::new(generate::plan(&nest.function, math).unwrap());
+            for launch in (0..parcel.terms.len()).filter(|launch| gpu::refusal(&parcel, *launch, &profile).is_none()) {
+                let source = gpu::lower(&parcel, launch, &profile, &Situation::typical()).unwrap().source;
+                // The first line only names the flags.
+                if !sources.insert(source.split_once('\n').unwrap().1.to_owned()) {
+                    continue;
+                }
+                let compiled = nvrtc.compile(&source, architecture, math, &["--ptxas-options=-v"]);
+                let log = compiled.unwrap_or_else(|fault| panic!("{}: {fault}\n{source}", path.display())).log;
+                let spills = !log.contains(" 0 bytes spill stores");
+                assert!(!(source.contains("lc_tiles") && spills), "{}, {math:?}: {log}", path.display());
+            }
+        }
+    }
+    assert!(sources.len() > 100, "only {} programs", sources.len());
+}
+
+#[test]
+fn nvrtc_compiles_every_launch_for_a_jetson() {
+    nvrtc_compiles_every_launch("sm_62");
+}
+
+#[test]
+fn nvrtc_compiles_every_launch_for_an_h100() {
+    nvrtc_compiles_every_launch("sm_90");
+}
