@@ -14,7 +14,7 @@ mod passes;
 mod pipeline;
 mod place;
 mod print;
-mod reductions;
+pub mod reductions;
 mod schedule;
 mod sizes;
 mod threads;

@@ -13,6 +13,7 @@ mod indices;
 mod nest;
 mod partials;
 mod pipeline;
+mod plain;
 mod profile;
 mod recipe;
 mod refusal;
@@ -24,6 +25,7 @@ mod tiles;
 use std::ops::Range;
 
 pub use pipeline::lower;
+pub use plain::plain_nest;
 pub use profile::{Dialect, Profile};
 pub use refusal::refusal;
 pub use situation::Situation;

@@ -82,7 +82,7 @@ pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situ
     finish::program(builder)
 }
 
-fn run(passes: &[Pass], kernel: &mut Kernel, builder: &mut Builder) -> Result<(), String> {
+pub(super) fn run(passes: &[Pass], kernel: &mut Kernel, builder: &mut Builder) -> Result<(), String> {
     for pass in passes {
         let before = kernel.body.clone();
         pass(kernel, &mut builder.cx);
@@ -123,7 +123,7 @@ fn lengths(body: &[Stmt]) -> BTreeMap<Var, Poly> {
 }
 
 /// A kernel whose whole range is that of the call, and whose sizes are variables that the host sets.
-fn take_out<'a>(
+pub(super) fn take_out<'a>(
     parcel: &'a Parcel,
     launch: usize,
     profile: &'a Profile,
