@@ -67,7 +67,7 @@ pub struct Run {
     /// Save an array as it is after the call
     #[arg(short, long = "output", value_name = "NAME=FILE")]
     pub outputs: Vec<OsString>,
-    /// Where to run: cpu, cuda, opencl, an id such as opencl:1, or auto [default: $LOOPCAST_ON, else auto]
+    /// Where to run: cpu, cuda, opencl, gles, an id such as opencl:1, or auto [default: $LOOPCAST_ON, else auto]
     #[arg(long, value_name = "DEVICES")]
     pub on: Option<String>,
     /// Also run the sequential function, compare, and print the speed-up

@@ -1,10 +1,12 @@
 //! What the runtime asks of a device.
 
 use std::any::Any;
+use std::sync::Arc;
 use std::time::Duration;
 
 use loopcast_codegen::gpu::Profile;
 use loopcast_ir::MathMode;
+use loopcast_shaders::{Performed, Script};
 
 /// A device's fixed facts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,4 +125,24 @@ pub trait Driver: Send + Sync {
         items: [u32; 3],
         arguments: &[Argument],
     ) -> Result<Box<dyn Signal>, Fault>;
+
+    /// If it draws with shaders, in place of compiling and launching kernels, the way to do that.
+    fn canvas(&self) -> Option<&dyn Canvas> {
+        None
+    }
+}
+
+/// A device whose memory is textures.
+pub trait Canvas {
+    /// Puts a script in the queue, given the call's allocations, and waits for it if it [`Script::reports`]. Any fault but
+    /// a loss means that it has not begun.
+    fn perform(
+        &self,
+        script: &Arc<Script>,
+        memories: &[Option<&dyn Memory>],
+    ) -> Result<(Box<dyn Signal>, Performed), Fault>;
+
+    /// The GL name and the height of each page of an allocation, once all that is in the queue has ended. They are valid in
+    /// the context that was current when the device was discovered.
+    fn textures(&self, memory: &dyn Memory) -> Result<Vec<(u32, u32)>, Fault>;
 }

@@ -1,9 +1,11 @@
-//! OpenCL and CUDA behind one trait. Each loads its vendor's library at run time, so one binary starts anywhere.
+//! OpenCL, CUDA and OpenGL ES 2.0 behind one trait. Each loads its vendor's library at run time, so one binary starts
+//! anywhere.
 //!
 //! A driver only does as it is told. Coherence, ordering and placement are the runtime's.
 
 mod checks;
 mod cuda;
+mod gles;
 mod interface;
 mod library;
 mod opencl;
@@ -12,7 +14,7 @@ pub mod testing;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use cuda::{Compiled, Nvrtc};
-pub use interface::{Argument, Description, Driver, Fault, Kernel, Memory, Signal};
+pub use interface::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Signal};
 
 /// A family of devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,26 +23,30 @@ pub enum Kind {
     Cuda,
     /// Whatever the system's ICD loader knows.
     OpenCl,
+    /// The GPU of a small board, through EGL.
+    Gles,
 }
 
 impl Kind {
     /// Every kind, in the order that `auto` prefers.
-    pub const ALL: [Self; 2] = [Self::Cuda, Self::OpenCl];
+    pub const ALL: [Self; 3] = [Self::Cuda, Self::OpenCl, Self::Gles];
 
     /// The word in a device's id.
     pub fn name(self) -> &'static str {
         match self {
             Self::Cuda => "cuda",
             Self::OpenCl => "opencl",
+            Self::Gles => "gles",
         }
     }
 
-    /// The devices, by number. None has a context until it is first used. Where there are none, the error says why, and
-    /// what to install.
+    /// The devices, by number. Only that of GLES has a context before it is first used. Where there are none, the error
+    /// says why, and what to install.
     pub fn discover(self) -> Result<Vec<Arc<dyn Driver>>, String> {
         match self {
             Self::Cuda => cuda::discover(),
             Self::OpenCl => opencl::discover(),
+            Self::Gles => gles::discover(),
         }
     }
 }

@@ -85,7 +85,7 @@ impl Machine {
         let (name, number) = id.split_once(':').unwrap_or((id, "0"));
         let place = Kind::ALL.iter().position(|kind| kind.name() == name);
         let (Some(place), Ok(number)) = (place, number.parse::<usize>()) else {
-            return Err("use cpu, cuda, opencl or auto".into());
+            return Err("use cpu, cuda, opencl, gles or auto".into());
         };
         let devices = self.found(place).as_ref().map_err(String::clone)?;
         devices.get(number).ok_or_else(|| {

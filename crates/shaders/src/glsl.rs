@@ -57,8 +57,13 @@ impl<'a> Needed<'a> {
                     stack.push((id, true));
                     stack.extend(needed.operands(id).into_iter().rev().map(|operand| (operand, false)));
                     if let Node::Carried(looped, slot) | Node::Final(looped, slot) = graph[id] {
-                        for slot in [0, slot].into_iter().filter(|slot| needed.slots.entry(looped).or_default().insert(*slot)) {
-                            roots.extend([graph.loops[looped].slots[&slot].first, graph.loops[looped].slots[&slot].next]);
+                        for slot in
+                            [0, slot].into_iter().filter(|slot| needed.slots.entry(looped).or_default().insert(*slot))
+                        {
+                            roots.extend([
+                                graph.loops[looped].slots[&slot].first,
+                                graph.loops[looped].slots[&slot].next,
+                            ]);
                         }
                     }
                 }
@@ -147,7 +152,11 @@ impl Printer<'_> {
                 let samplers = &mut self.shader.samplers;
                 let number = samplers.iter().position(|it| it == surface).unwrap_or(samplers.len());
                 samplers.extend((number == samplers.len()).then_some(surface));
-                let place = format!("(vec2({}, {}) + 0.5) * vec2(1.0 / {SIDE}.0, t{number})", self.name(*column), self.name(*row));
+                let place = format!(
+                    "(vec2({}, {}) + 0.5) * vec2(1.0 / {SIDE}.0, t{number})",
+                    self.name(*column),
+                    self.name(*row)
+                );
                 self.variable(Type::Bytes, &format!("floor(texture2D(s{number}, {place}) * 255.0 + 0.5)"), depth)
             }
         };
@@ -162,7 +171,10 @@ impl Printer<'_> {
 
     fn looped(&mut self, looped: usize, inside: &[Id]) {
         let graph = self.needed.graph;
-        let slots: Vec<_> = self.needed.slots[&looped].iter().map(|&at| (self.slot_name(looped, at), graph.loops[looped].slots[&at])).collect();
+        let slots: Vec<_> = self.needed.slots[&looped]
+            .iter()
+            .map(|&at| (self.slot_name(looped, at), graph.loops[looped].slots[&at]))
+            .collect();
         for (name, slot) in &slots {
             self.line(1, &format!("{} {name} = {};", spelling(graph.type_of(slot.first)), self.name(slot.first)));
         }
@@ -182,7 +194,9 @@ impl Printer<'_> {
 fn library_for(code: &str) -> String {
     fn words(code: &str) -> impl Iterator<Item = &str> {
         let lines = code.lines().filter(|line| !line.starts_with("//"));
-        lines.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')).filter(|word| !word.is_empty())
+        lines
+            .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'))
+            .filter(|word| !word.is_empty())
     }
     let (mut used, mut pieces) = (words(code).collect::<FxHashSet<_>>(), Vec::new());
     for piece in LIBRARY.trim_end().rsplit("\n\n") {
@@ -205,7 +219,11 @@ pub fn print(graph: &Graph, Outputs { is_kept, bytes, replaced }: Outputs) -> Sh
     // The built-in variable is only mediump, which would round from column 1025 on.
     printer.line(1, "vec2 fragment = gl_FragCoord.xy;");
     for (place, ids) in sections {
-        if place % 2 == 1 { printer.looped(place / 2, &ids) } else { ids.into_iter().for_each(|id| printer.define(id, 1)) }
+        if place % 2 == 1 {
+            printer.looped(place / 2, &ids)
+        } else {
+            ids.into_iter().for_each(|id| printer.define(id, 1))
+        }
     }
     if graph.as_truth(is_kept) != Some(true) {
         printer.line(1, &format!("if (!{}) discard;", printer.name(is_kept)));

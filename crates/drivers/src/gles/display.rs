@@ -46,7 +46,8 @@ impl Request {
     pub fn of_this_thread() -> Result<Self, String> {
         let (egl, gles) = LIBRARIES.as_ref().map_err(String::clone)?;
         let callers = egl.get_current_display().zip(egl.get_current_context());
-        let callers = callers.map(|(display, context)| (display.as_ptr().expose_provenance(), context.as_ptr().expose_provenance()));
+        let callers = callers
+            .map(|(display, context)| (display.as_ptr().expose_provenance(), context.as_ptr().expose_provenance()));
         Ok(Self { egl, gles, callers })
     }
 
@@ -60,13 +61,16 @@ impl Request {
             let pointer = std::ptr::with_exposed_provenance_mut;
             (egl::Display::from_ptr(pointer(display)), Some(egl::Context::from_ptr(pointer(context))))
         });
-        let ways: [fn(&Self) -> Option<egl::Display>; 4] = [Self::of_device, Self::of_gbm, Self::surfaceless, Self::usual];
+        let ways: [fn(&Self) -> Option<egl::Display>; 4] =
+            [Self::of_device, Self::of_gbm, Self::surfaceless, Self::usual];
         let displays = callers.into_iter().chain(ways.iter().filter_map(|way| Some((way(self)?, None))));
         let mut why = "EGL has no display".to_owned();
         for (display, shared) in displays {
             match Current::new(self.egl, display, shared) {
                 // SAFETY: a context is current, and each name leads to its function or to null.
-                Ok(current) => return Ok((current, unsafe { glow::Context::from_loader_function(|name| self.function(name)) })),
+                Ok(current) => {
+                    return Ok((current, unsafe { glow::Context::from_loader_function(|name| self.function(name)) }));
+                }
                 Err(cause) => why = format!("EGL gives no ES 2.0 context ({cause})"),
             }
         }
@@ -90,7 +94,12 @@ impl Request {
         Some(unsafe { std::mem::transmute_copy(&address) })
     }
 
-    fn of_platform(&self, extension: &str, platform: u32, native: impl FnOnce() -> Option<*mut c_void>) -> Option<egl::Display> {
+    fn of_platform(
+        &self,
+        extension: &str,
+        platform: u32,
+        native: impl FnOnce() -> Option<*mut c_void>,
+    ) -> Option<egl::Display> {
         type Get = unsafe extern "C" fn(u32, *mut c_void, *const i32) -> *mut c_void;
         // SAFETY: that is its type in EGL_EXT_platform_base, and the native display is of the platform's kind.
         unsafe {
@@ -110,7 +119,8 @@ impl Request {
             let ask = self.extension::<Text>("_device_base", "eglQueryDeviceStringEXT")?;
             devices.into_iter().take(count as usize).find(|device| {
                 let extensions = ask(*device, egl::EXTENSIONS);
-                extensions.is_null() || !std::ffi::CStr::from_ptr(extensions).to_string_lossy().contains("device_software")
+                extensions.is_null()
+                    || !std::ffi::CStr::from_ptr(extensions).to_string_lossy().contains("device_software")
             })
         })
     }
@@ -151,7 +161,8 @@ impl Current {
         let context = egl.create_context(display, config, shared, &[egl::CONTEXT_CLIENT_VERSION, 2, egl::NONE])?;
         let mut current = Self { egl, display, context, surface: None };
         if needs_surface {
-            current.surface = Some(egl.create_pbuffer_surface(display, config, &[egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE])?);
+            current.surface =
+                Some(egl.create_pbuffer_surface(display, config, &[egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE])?);
         }
         egl.make_current(display, current.surface, current.surface, Some(context)).map(|()| current)
     }

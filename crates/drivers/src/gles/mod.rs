@@ -112,7 +112,13 @@ impl Driver for Device {
         not_for_shaders()
     }
 
-    unsafe fn launch(&self, _: &dyn Kernel, _: [u32; 3], _: [u32; 3], _: &[Argument]) -> Result<Box<dyn Signal>, Fault> {
+    unsafe fn launch(
+        &self,
+        _: &dyn Kernel,
+        _: [u32; 3],
+        _: [u32; 3],
+        _: &[Argument],
+    ) -> Result<Box<dyn Signal>, Fault> {
         not_for_shaders()
     }
 
@@ -122,8 +128,13 @@ impl Driver for Device {
 }
 
 impl Canvas for Device {
-    fn perform(&self, script: &Arc<Script>, memories: &[Option<&dyn Memory>]) -> Result<(Box<dyn Signal>, Performed), Fault> {
-        let pages = |memory: &Option<&dyn Memory>| memory.map_or(Ok(Vec::new()), |it| pages_at(it, 0, 0).map(Vec::from));
+    fn perform(
+        &self,
+        script: &Arc<Script>,
+        memories: &[Option<&dyn Memory>],
+    ) -> Result<(Box<dyn Signal>, Performed), Fault> {
+        let pages =
+            |memory: &Option<&dyn Memory>| memory.map_or(Ok(Vec::new()), |it| pages_at(it, 0, 0).map(Vec::from));
         let allocations = memories.iter().map(pages).collect::<Result<_, _>>()?;
         let stage = self.worker.ask(|studio| studio.prepare(script, allocations))?;
         let (script, (sender, results)) = (script.clone(), std::sync::mpsc::channel());

@@ -87,7 +87,11 @@ pub fn describe(studio: &mut Studio) -> Result<Description, String> {
             ("bits of precision", precision.map_or(0, |format| format.precision), 23),
             ("texels along a texture", gl.get_parameter_i32(glow::MAX_TEXTURE_SIZE), SIDE as usize),
             ("samplers", gl.get_parameter_i32(glow::MAX_TEXTURE_IMAGE_UNITS), MOST_SAMPLERS),
-            ("uniform vectors", gl.get_parameter_i32(glow::MAX_FRAGMENT_UNIFORM_VECTORS), MOST_UNIFORMS + MOST_SAMPLERS + 1),
+            (
+                "uniform vectors",
+                gl.get_parameter_i32(glow::MAX_FRAGMENT_UNIFORM_VECTORS),
+                MOST_UNIFORMS + MOST_SAMPLERS + 1,
+            ),
         ];
         (gl.get_parameter_string(glow::RENDERER), gl.get_parameter_string(glow::VERSION), limits)
     };

@@ -12,7 +12,8 @@ use crate::Fault;
 
 /// One triangle that covers any viewport.
 const CORNERS: [f32; 6] = [-1.0, -1.0, 3.0, -1.0, -1.0, 3.0];
-const VERTEX_SHADER: &str = "#version 100\nattribute vec2 corner;\nvoid main() { gl_Position = vec4(corner, 0.0, 1.0); }\n";
+const VERTEX_SHADER: &str =
+    "#version 100\nattribute vec2 corner;\nvoid main() { gl_Position = vec4(corner, 0.0, 1.0); }\n";
 /// When there are more, all are dropped.
 const MOST_PROGRAMS: usize = 512;
 /// The rows of temporaries that are kept for the next script.
@@ -80,14 +81,26 @@ impl Studio {
             gl.bind_framebuffer(glow::FRAMEBUFFER, Some(gl.create_framebuffer().map_err(Fault::Refused)?));
             let corners = gl.create_buffer().map_err(Fault::Refused)?;
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(corners));
-            gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, CORNERS.map(f32::to_ne_bytes).as_flattened(), glow::STATIC_DRAW);
+            gl.buffer_data_u8_slice(
+                glow::ARRAY_BUFFER,
+                CORNERS.map(f32::to_ne_bytes).as_flattened(),
+                glow::STATIC_DRAW,
+            );
             gl.vertex_attrib_pointer_f32(0, 2, glow::FLOAT, false, 0, 0);
             gl.enable_vertex_attrib_array(0);
             gl.disable(glow::DITHER);
             gl.enable(glow::SCISSOR_TEST);
             (compile(&gl, glow::VERTEX_SHADER, VERTEX_SHADER)?, corners)
         };
-        Ok(Self { gl, vertex_shader, corners, programs: HashMap::new(), stages: 0, spares: Vec::new(), _current: current })
+        Ok(Self {
+            gl,
+            vertex_shader,
+            corners,
+            programs: HashMap::new(),
+            stages: 0,
+            spares: Vec::new(),
+            _current: current,
+        })
     }
 
     /// Turns GL's error, if it has one, into a fault.
@@ -126,7 +139,11 @@ impl Studio {
                 gl.uniform_1_i32(gl.get_uniform_location(name, &format!("s{unit}")).as_ref(), unit as i32);
                 gl.get_uniform_location(name, &format!("t{unit}"))
             };
-            Ok(Program { name, scales: (0..MOST_SAMPLERS).map(sampler).collect(), values: gl.get_uniform_location(name, "u") })
+            Ok(Program {
+                name,
+                scales: (0..MOST_SAMPLERS).map(sampler).collect(),
+                values: gl.get_uniform_location(name, "u"),
+            })
         }
     }
 

@@ -79,7 +79,9 @@ impl Studio {
     /// Makes a page the one that is drawn to and read from.
     pub fn attach(&self, page: Page) {
         // SAFETY: see the top of this file.
-        unsafe { self.gl.framebuffer_texture_2d(glow::FRAMEBUFFER, glow::COLOR_ATTACHMENT0, TEXTURE_2D, Some(page.name), 0) }
+        unsafe {
+            self.gl.framebuffer_texture_2d(glow::FRAMEBUFFER, glow::COLOR_ATTACHMENT0, TEXTURE_2D, Some(page.name), 0)
+        }
     }
 
     pub fn delete(&self, page: Page) {
@@ -110,7 +112,17 @@ impl Studio {
         // SAFETY: see the top of this file.
         unsafe {
             self.gl.bind_texture(TEXTURE_2D, Some(page.name));
-            self.gl.tex_sub_image_2d(TEXTURE_2D, 0, x, y, width, height, RGBA, UNSIGNED_BYTE, PixelUnpackData::Slice(Some(bytes)));
+            self.gl.tex_sub_image_2d(
+                TEXTURE_2D,
+                0,
+                x,
+                y,
+                width,
+                height,
+                RGBA,
+                UNSIGNED_BYTE,
+                PixelUnpackData::Slice(Some(bytes)),
+            );
         }
     }
 

@@ -58,7 +58,8 @@ impl Worker {
     pub fn start(request: Request) -> Result<(Arc<Self>, Description), String> {
         let ((sender, inbox), (reply, opened)) = (channel::<Work>(), channel());
         let serve = move || {
-            let studio = request.open().and_then(|(current, gl)| Studio::new(current, gl).map_err(|fault| fault.to_string()));
+            let studio =
+                request.open().and_then(|(current, gl)| Studio::new(current, gl).map_err(|fault| fault.to_string()));
             match studio.and_then(|mut studio| Ok((probe::describe(&mut studio)?, studio))) {
                 Ok((description, mut studio)) => {
                     let _ = reply.send(Ok(description));
@@ -97,7 +98,8 @@ impl Worker {
         let promise = Promise(ending.clone());
         self.send(Box::new(move |studio| {
             let start = clock.elapsed();
-            let lose = |fault| health.note(if let Fault::Lost(_) = fault { fault } else { Fault::Lost(fault.to_string()) });
+            let lose =
+                |fault| health.note(if let Fault::Lost(_) = fault { fault } else { Fault::Lost(fault.to_string()) });
             let ended = health.check().and_then(|()| work(studio)).map_err(lose);
             let promise = promise;
             promise.0.0.get_or_init(|| ended.map(|()| (start, clock.elapsed())));

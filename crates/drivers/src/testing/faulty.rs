@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use loopcast_ir::MathMode;
+use loopcast_shaders::Performed;
 
 use super::script::{Operation, Script, Trouble};
 use crate::checks::{allowed, own};
-use crate::{Argument, Description, Driver, Fault, Kernel, Memory, Signal, lock};
+use crate::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Signal, lock};
 
 /// Wraps a driver, counts its calls and fails those that it is told to.
 ///
@@ -102,6 +103,10 @@ impl Faulty {
         lock(&self.script.book).bytes_in_use
     }
 
+    fn inner_canvas(&self) -> Result<&dyn Canvas, Fault> {
+        self.inner.canvas().ok_or_else(|| Fault::Refused("it does not draw".into()))
+    }
+
     fn watch(&self, inner: Box<dyn Signal>) -> Box<dyn Signal> {
         Box::new(Watched { inner, script: self.script.clone(), ending: OnceLock::new() })
     }
@@ -163,7 +168,31 @@ impl Signal for Watched {
     }
 }
 
+/// A script counts as a launch.
+impl Canvas for Faulty {
+    fn perform(
+        &self,
+        script: &Arc<loopcast_shaders::Script>,
+        memories: &[Option<&dyn Memory>],
+    ) -> Result<(Box<dyn Signal>, Performed), Fault> {
+        self.script.step(Operation::Launch, 0)?;
+        let memories =
+            memories.iter().map(|memory| memory.map(unwrapped).transpose()).collect::<Result<Vec<_>, _>>()?;
+        let (signal, performed) = self.inner_canvas()?.perform(script, &memories)?;
+        Ok((self.watch(signal), performed))
+    }
+
+    fn textures(&self, memory: &dyn Memory) -> Result<Vec<(u32, u32)>, Fault> {
+        self.script.health.check()?;
+        self.inner_canvas()?.textures(unwrapped(memory)?)
+    }
+}
+
 impl Driver for Faulty {
+    fn canvas(&self) -> Option<&dyn Canvas> {
+        self.inner.canvas().map(|_| self as _)
+    }
+
     fn description(&self) -> &Description {
         &self.description
     }

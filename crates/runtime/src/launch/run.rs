@@ -9,7 +9,7 @@ use loopcast_drivers::{Fault, Signal};
 use super::pieces::{self, Piece, Room};
 use super::placing::{Locked, Place};
 use super::undo::{SavedOnDevice, SavedOnHost};
-use super::{Address, Touched};
+use super::{Address, Touched, Work};
 use crate::device::{Device, Dispatched, Interrupted};
 use crate::memory::{Mirror, Ranges, Residence};
 
@@ -153,23 +153,29 @@ impl<'a> Execution<'a> {
         let place_of = |touched: &Touched| piece.window_of(touched).map(|window| places[window]);
         let (allocations, bindings) = self.bind(&piece.touched, place_of);
         let call = Call { inputs: self.inputs.clone(), range: piece.range.clone(), bindings };
-        let built = launch.built(device, &call).map_err(Stop::Other)?;
-        let recipe = built.program.recipe(&call).map_err(Stop::Other)?;
+        let work = launch.work(device, &call).map_err(Stop::Other)?;
 
         let views: Vec<_> = piece.touched.iter().filter_map(|touched| Some((touched, place_of(touched)?))).collect();
         for &(touched, (home, at)) in &views {
             self.locked.copies[home].supply(at, &touched.needed)?;
         }
         let mut saved = Vec::new();
-        for &(touched, place) in views.iter().filter(|_| !restored.is_empty()) {
+        // Shaders test their requirements before they write anything.
+        for &(touched, place) in views.iter().filter(|_| !restored.is_empty() && !device.draws()) {
             let copy = SavedOnDevice::new(self.mirror(place), &touched.written.within(restored))?;
             saved.extend(copy.map(|copy| (copy, place)));
         }
 
         let memories: Vec<_> = allocations.iter().map(|place| place.map(|place| self.mirror(place).memory())).collect();
-        let slots = if built.program.reports { 1 + launch.terms().results.len() } else { 0 };
-        // SAFETY: the recipe was made for these kernels, and for allocations that hold the footprints.
-        let fault = match unsafe { device.dispatch(&built.kernels, &recipe, &memories, slots, &launch.site) } {
+        let started = match &work {
+            Work::Kernels(built, recipe) => {
+                let slots = if built.program.reports { 1 + launch.terms().results.len() } else { 0 };
+                // SAFETY: the recipe was made for these kernels, and for allocations that hold the footprints.
+                unsafe { device.dispatch(&built.kernels, recipe, &memories, slots, &launch.site) }
+            }
+            Work::Draws(script, conclusion) => device.draw(script, conclusion, &memories, &launch.site),
+        };
+        let fault = match started {
             Ok(Dispatched { end, report }) if report.first().is_none_or(|&failed| failed == 0) => {
                 self.commit(&views, end, &report);
                 return Ok(());

@@ -1,17 +1,16 @@
-//! The plans that compiled code carries, and the kernels that have been built from them.
+//! The plans that compiled code carries.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::{slice, thread};
 
 use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
-use loopcast_codegen::gpu::{self, Program, Situation};
+use loopcast_codegen::gpu::Call;
 use loopcast_codegen::{Parcel, Terms};
-use loopcast_drivers::Kernel;
 use loopcast_ir::{Expr, For, MathMode, Site, Stmt, Var, evaluate};
 
+use super::builds::{Builds, Work};
 use crate::device::Device;
 use crate::lock;
 use crate::placement::History;
@@ -43,20 +42,8 @@ pub struct Launch {
     /// Its work, in cycles of scalar code.
     work: Expr,
     pub site: Arc<Site>,
-    builds: Mutex<Vec<Builds>>,
+    builds: Mutex<Vec<(Weak<Device>, Builds)>>,
     pub history: Mutex<History>,
-}
-
-/// What has been tried for one device.
-struct Builds {
-    device: Weak<Device>,
-    refusal: Option<String>,
-    programs: HashMap<Situation, Result<Arc<Built>, String>>,
-}
-
-pub struct Built {
-    pub program: Program,
-    pub kernels: Vec<Box<dyn Kernel>>,
 }
 
 /// Stands for a loop that has no place in the source.
@@ -65,7 +52,7 @@ pub fn nowhere() -> Site {
 }
 
 /// Runs a part of the compiler, and turns its panic into an error.
-fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+pub(super) fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
     thread::scope(|scope| {
         let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
         let ended = compiler.map_err(|error| format!("there is no thread to compile it on ({error})"))?.join();
@@ -157,31 +144,21 @@ impl Launch {
 
     fn with_builds<T>(&self, device: &Arc<Device>, work: impl FnOnce(&mut Builds) -> T) -> T {
         let mut all = lock(&self.builds);
-        all.retain(|builds| builds.device.strong_count() > 0);
-        let place = all.iter().position(|builds| builds.device.as_ptr() == Arc::as_ptr(device)).unwrap_or(all.len());
+        all.retain(|(device, _)| device.strong_count() > 0);
+        let place = all.iter().position(|(other, _)| other.as_ptr() == Arc::as_ptr(device)).unwrap_or(all.len());
         if place == all.len() {
-            let profile = &device.description().profile;
-            let refusal = compiling(|| Ok(gpu::refusal(&self.parcel, self.number, profile))).unwrap_or_else(Some);
-            all.push(Builds { device: Arc::downgrade(device), refusal, programs: HashMap::new() });
+            all.push((Arc::downgrade(device), Builds::new(&self.parcel, self.number, device)));
         }
-        work(&mut all[place])
+        work(&mut all[place].1)
     }
 
     /// Fails, with the reason, if the device can take no call of this launch.
     pub fn ensure_suits(&self, device: &Arc<Device>) -> Result<(), String> {
-        self.with_builds(device, |builds| builds.refusal.clone().map_or(Ok(()), Err))
+        self.with_builds(device, |builds| builds.ensure_suits())
     }
 
-    /// The kernels for a call. A failure is remembered too.
-    pub fn built(&self, device: &Arc<Device>, call: &gpu::Call) -> Result<Arc<Built>, String> {
-        let build = |situation: &Situation| {
-            compiling(|| {
-                let program = gpu::lower(&self.parcel, self.number, &device.description().profile, situation)?;
-                let kernels = device.build(&program.source, self.math(), &program.kernels);
-                Ok(Arc::new(Built { kernels: kernels.map_err(|fault| fault.to_string())?, program }))
-            })
-        };
-        let situation = Situation::of(&self.parcel, self.number, call);
-        self.with_builds(device, |builds| builds.programs.entry(situation).or_insert_with_key(build).clone())
+    /// What the device must do for a call.
+    pub fn work(&self, device: &Arc<Device>, call: &Call) -> Result<Work, String> {
+        self.with_builds(device, |builds| builds.work(&self.parcel, self.number, device, call))
     }
 }

@@ -33,7 +33,12 @@ fn words_of(var: Var) -> usize {
 }
 
 /// Draws the last values of some variables, four bytes after four bytes. Gives all that, and the number of blocks.
-fn draw_blocks(writer: &mut Writer, slice: &Slice, wanted: &[Var], starts: &[(Var, u64)]) -> Result<(Patch, u64), Refusal> {
+fn draw_blocks(
+    writer: &mut Writer,
+    slice: &Slice,
+    wanted: &[Var],
+    starts: &[(Var, u64)],
+) -> Result<(Patch, u64), Refusal> {
     let (range, (from, to)) = (writer.call.range.clone(), writer.nest.launch.range);
     let trips = range.end.abs_diff(range.start);
     let each = trips.div_ceil(MOST_BLOCKS);
@@ -62,7 +67,13 @@ fn draw_blocks(writer: &mut Writer, slice: &Slice, wanted: &[Var], starts: &[(Va
             let bytes = tracer.bytes(&tracer.get(*var), var.ty.scalar)?;
             words.extend(bytes.chunks(4).map(|word| [0, 1, 2, 3].map(|channel| word[channel % word.len()])));
         }
-        let output = |(word, bytes)| Output { surface, first_row: word * rows + band.first_row, channels: [true; 4], is_kept, bytes };
+        let output = |(word, bytes)| Output {
+            surface,
+            first_row: word * rows + band.first_row,
+            channels: [true; 4],
+            is_kept,
+            bytes,
+        };
         Ok((0..).zip(words).map(output).collect())
     })?;
     Ok((Patch { surface, columns, rows: 0..all_rows }, blocks))
@@ -98,7 +109,13 @@ pub fn reduce(writer: &mut Writer, sites: &Sites) -> Result<Conclusion, Refusal>
     let texels = partials.columns.len() * blocks.div_ceil(SIDE.into()) as usize;
     writer.script.steps.push(Step::Read(partials));
     let variables = wanted.into_iter().map(|var| (var, writer.inputs.get(&var).copied().unwrap_or(0))).collect();
-    Ok(Conclusion { reductions, variables, results: writer.nest.terms.results.clone(), blocks: blocks as usize, texels })
+    Ok(Conclusion {
+        reductions,
+        variables,
+        results: writer.nest.terms.results.clone(),
+        blocks: blocks as usize,
+        texels,
+    })
 }
 
 impl Conclusion {
@@ -123,7 +140,8 @@ impl Conclusion {
             };
             let all = variables(reduction);
             for block in 0..self.blocks {
-                let value_of = |var| leader.map(|own| if var == own { totals[self.place(own)] } else { partial(own, block) });
+                let value_of =
+                    |var| leader.map(|own| if var == own { totals[self.place(own)] } else { partial(own, block) });
                 let bits = evaluate(&merged, &value_of).unwrap_or(0);
                 if let Reduction::Fold { var, .. } = reduction {
                     totals[self.place(*var)] = bits;

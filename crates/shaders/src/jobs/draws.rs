@@ -93,7 +93,8 @@ struct Passes<'a, 'b> {
 impl Passes<'_, '_> {
     fn steps(mut self, mut outputs: Vec<Output>) -> Result<Vec<Step>, Trouble> {
         outputs.retain(|output| self.graph.as_truth(output.is_kept) != Some(false));
-        let roots: Vec<_> = outputs.iter().flat_map(|it| it.bytes.iter().map(|byte| byte.id).chain([it.is_kept])).collect();
+        let roots: Vec<_> =
+            outputs.iter().flat_map(|it| it.bytes.iter().map(|byte| byte.id).chain([it.is_kept])).collect();
         let mut loops = Needed::by(&self.graph, &roots, &self.replaced).slots;
         loops.retain(|looped, _| self.graph.loops[*looped].most_trips.is_none_or(|trips| trips > TRIPS_PER_DRAW));
         let mut steps = Vec::new();
@@ -107,10 +108,12 @@ impl Passes<'_, '_> {
     }
 
     fn draw(&self, output: &Output, is_first_pass: bool) -> Result<Draw, Trouble> {
-        let outputs = Outputs { is_kept: output.is_kept, bytes: output.bytes.map(|byte| byte.id), replaced: &self.replaced };
+        let outputs =
+            Outputs { is_kept: output.is_kept, bytes: output.bytes.map(|byte| byte.id), replaced: &self.replaced };
         let shader = glsl::print(&self.graph, outputs);
         let trips = |looped: &usize| self.graph.loops[*looped].most_trips.unwrap_or(u128::MAX).min(TRIPS_PER_DRAW);
-        let work = shader.loops.iter().map(trips).sum::<u128>() * u128::from(self.band.rows) * self.band.columns.len() as u128;
+        let work =
+            shader.loops.iter().map(trips).sum::<u128>() * u128::from(self.band.rows) * self.band.columns.len() as u128;
         if shader.loops.len() > MOST_LOOPS || shader.uniforms.len() > 4 * MOST_UNIFORMS {
             return Err(Trouble::Refused("it has too many loops or sizes for one shader".into()));
         } else if shader.samplers.len() > MOST_SAMPLERS {
@@ -125,7 +128,8 @@ impl Passes<'_, '_> {
             Node::Uniform(bits, _) => f32::from_bits(bits),
             _ => 0.0,
         };
-        let uniforms = shader.uniforms.chunks(4).map(|ids| [0, 1, 2, 3].map(|at| ids.get(at).map_or(0.0, value))).collect();
+        let uniforms =
+            shader.uniforms.chunks(4).map(|ids| [0, 1, 2, 3].map(|at| ids.get(at).map_or(0.0, value))).collect();
         let target = self.band.patch(output.surface, output.first_row);
         Ok(Draw { shader: shader.text.into(), target, channels: output.channels, uniforms, samplers: shader.samplers })
     }
@@ -158,7 +162,8 @@ impl Passes<'_, '_> {
             (*number, slot, self.graph.add(Node::Final(looped, *number), self.graph.type_of(slot.first)))
         });
         let finals: Vec<_> = finals.collect();
-        let mut packed: Vec<_> = finals.into_iter().map(|(number, slot, id)| (number, slot, id, self.pack(id, slot))).collect();
+        let mut packed: Vec<_> =
+            finals.into_iter().map(|(number, slot, id)| (number, slot, id, self.pack(id, slot))).collect();
         // Floats stay within one word, so that each is computed by one draw.
         packed.sort_by_key(|(.., bytes)| bytes.len() != 4);
         let bytes: Vec<_> = packed.iter().flat_map(|(.., bytes)| bytes.clone()).collect();
@@ -189,13 +194,23 @@ impl Passes<'_, '_> {
         let pass = |is_first: bool| {
             let word = |(word, bytes): (u32, &[Whole])| {
                 let bytes = [0, 1, 2, 3].map(|channel| bytes[channel % bytes.len()]);
-                let output = Output { surface: Surface::Temporary(new), first_row: word * rows, channels: [true; 4], is_kept, bytes };
+                let output = Output {
+                    surface: Surface::Temporary(new),
+                    first_row: word * rows,
+                    channels: [true; 4],
+                    is_kept,
+                    bytes,
+                };
                 self.draw(&output, is_first).map(Step::Draw)
             };
             (0..).zip(bytes.chunks(4)).map(word).chain([Ok(Step::Swap(old, new))]).collect::<Result<Vec<_>, _>>()
         };
         let (mut steps, later) = (pass(true)?, pass(false)?);
-        steps.push(Step::While(self.band.patch(Surface::Temporary(old), goes_on as u32 / 4 * rows), goes_on % 4, later));
+        steps.push(Step::While(
+            self.band.patch(Surface::Temporary(old), goes_on as u32 / 4 * rows),
+            goes_on % 4,
+            later,
+        ));
         self.replaced.extend(stored);
         Ok(steps)
     }

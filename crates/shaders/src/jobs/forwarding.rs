@@ -51,7 +51,8 @@ impl Slice {
     /// As much of the launch as a goal needs.
     pub fn new(writer: &Writer, sites: &Sites, goal: Goal) -> Result<Self, Refusal> {
         let mut function = Function { body: Vec::new(), ..writer.nest.function.clone() };
-        let mut pending = |ty| Pending { value: function.var("value", ty), is_stored: function.var("stored", Scalar::Bool) };
+        let mut pending =
+            |ty| Pending { value: function.var("value", ty), is_stored: function.var("stored", Scalar::Bool) };
         let pending: Vec<_> = sites.groups.iter().map(|group| pending(group.place.ty)).collect();
         let (has_failed, label) = (function.var("failed", Scalar::Bool), function.label());
         let (own, wanted) = match goal {
@@ -97,7 +98,9 @@ impl Slicer<'_> {
             (Stmt::Store(_, value), Some(it)) => {
                 vec![Stmt::Assign(it.value, value.clone()), Stmt::Assign(it.is_stored, Expr::bool(true))]
             }
-            (Stmt::Assign(var, load), Some(it)) => vec![Stmt::Assign(*var, Expr::from(it.is_stored).select(&it.value.into(), load))],
+            (Stmt::Assign(var, load), Some(it)) => {
+                vec![Stmt::Assign(*var, Expr::from(it.is_stored).select(&it.value.into(), load))]
+            }
             (Stmt::Require(condition), _) => {
                 let fail = |label| vec![Stmt::Assign(self.slice.has_failed, Expr::bool(true)), Stmt::Break(label)];
                 Vec::from_iter(self.way_out.map(|label| Stmt::If(condition.inverted(), fail(label), Vec::new())))

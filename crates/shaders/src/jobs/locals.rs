@@ -34,24 +34,30 @@ fn replace(function: &mut Function, array: Var, bytes: &Expr, body: &mut Vec<Stm
     let ty = accesses.first().map_or(Scalar::U64, |(_, ty)| *ty);
     let size = i128::from(ty.bits() / 8);
     let is_element = |(access, other): &(&Access, Scalar)| {
-        *other == ty && loopcast_analysis::symbolic::Poly::of(&access.offset).terms().all(|(_, factor)| factor % size == 0)
+        *other == ty
+            && loopcast_analysis::symbolic::Poly::of(&access.offset).terms().all(|(_, factor)| factor % size == 0)
     };
-    let count = Some(bytes.as_int()? / size).filter(|count| *count <= MOST_ELEMENTS && accesses.iter().all(is_element))?;
+    let count =
+        Some(bytes.as_int()? / size).filter(|count| *count <= MOST_ELEMENTS && accesses.iter().all(is_element))?;
     let elements: Vec<_> = (0..count).map(|_| function.var_like(array, ty)).collect();
     visit::expand(body, &mut |stmt| {
         let Some((access, _)) = access_to(array, &stmt) else { return vec![stmt] };
-        let is_at = |place: usize| access.offset.with(Op::Eq, &Expr::int(access.offset.scalar(), (place as i128 * size) as i64));
+        let is_at = |place: usize| {
+            access.offset.with(Op::Eq, &Expr::int(access.offset.scalar(), (place as i128 * size) as i64))
+        };
         let places = elements.iter().enumerate().map(|(place, element)| (is_at(place), *element));
         match &stmt {
             Stmt::Assign(var, _) => {
-                let value = places.fold(Expr::bits(ty, 0), |others, (is_at, element)| is_at.select(&element.into(), &others));
+                let value =
+                    places.fold(Expr::bits(ty, 0), |others, (is_at, element)| is_at.select(&element.into(), &others));
                 vec![Stmt::Assign(*var, value)]
             }
             Stmt::Store(_, value) => {
                 // The value and the subscript may read the elements that are being set.
                 let (chosen, stored) = (function.var("chosen", access.offset.ty()), function.var("stored", ty));
                 let set = |(place, element): (usize, &Var)| {
-                    let is_at = Expr::from(chosen).with(Op::Eq, &Expr::int(chosen.ty.scalar, (place as i128 * size) as i64));
+                    let is_at =
+                        Expr::from(chosen).with(Op::Eq, &Expr::int(chosen.ty.scalar, (place as i128 * size) as i64));
                     Stmt::Assign(*element, is_at.select(&stored.into(), &(*element).into()))
                 };
                 let first = [Stmt::Assign(chosen, access.offset.clone()), Stmt::Assign(stored, value.clone())];

@@ -58,6 +58,9 @@ impl Nest {
         if launch.reductions.iter().any(|reduction| matches!(reduction, Reduction::Histogram { .. })) {
             return Err("it adds to places that the data picks, which a shader cannot do".into());
         }
+        if parcel.root(number).is_some_and(|root| root.step != 1) {
+            return Err("its counter moves in steps".into());
+        }
         let mut body = std::mem::take(&mut function.body);
         visit::expand(&mut body, &mut |stmt| if let Stmt::Assume(_) = stmt { Vec::new() } else { vec![stmt] });
         locals::into_variables(&mut function, &mut body)?;

@@ -87,7 +87,8 @@ impl<'a> Sites<'a> {
             }
         }
         for load in (0..all.sites.len()).filter(|&site| !all.sites[site].writes).collect::<Vec<_>>() {
-            let is_seen = |(_, group): &(usize, &Group)| all.may_meet(writer, load, group) && !all.is_before(load, group);
+            let is_seen =
+                |(_, group): &(usize, &Group)| all.may_meet(writer, load, group) && !all.is_before(load, group);
             let seen: Vec<_> = all.groups.iter().enumerate().filter(is_seen).collect();
             all.sites[load].group = match seen[..] {
                 [] => None,
@@ -144,7 +145,8 @@ impl<'a> Sites<'a> {
     fn may_meet(&self, writer: &Writer, site: usize, group: &Group) -> bool {
         let (a, b) = (&self.sites[site].place, &group.place);
         let gap = || writer.evaluate(&(&a.offset - &b.offset).expr()).filter(|_| self.is_inside(site, group));
-        (a.allocation, a.origin) == (b.allocation, b.origin) && gap().is_none_or(|gap| -a.size() < gap && gap < b.size())
+        (a.allocation, a.origin) == (b.allocation, b.origin)
+            && gap().is_none_or(|gap| -a.size() < gap && gap < b.size())
     }
 
     /// Whether a site always runs before any store of a group that it may meet.

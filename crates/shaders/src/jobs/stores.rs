@@ -17,7 +17,8 @@ use crate::numbers::{Bounds, Int, Whole};
 use crate::trace::{Path, Tracer, Value};
 use crate::{PAGE_BYTES, Patch, ROW_BYTES, Refusal, SIDE, Step, Surface};
 
-const SCATTERS: &str = "where it writes does not follow from its counters by fixed strides, and a shader cannot scatter";
+const SCATTERS: &str =
+    "where it writes does not follow from its counters by fixed strides, and a shader cannot scatter";
 const IN_ORDER: &str = "it writes an array in an inner loop whose iterations need each other";
 
 /// One loop of an address.
@@ -56,7 +57,11 @@ impl Lattice {
                 }
                 let stride;
                 (stride, rest) = rest.linear_in(it.counter).filter(|_| it.step == 1).ok_or(SCATTERS)?;
-                dimensions.push(Dimension { counter: it.counter, stride: writer.evaluate(&stride.expr()).ok_or(SCATTERS)?, values });
+                dimensions.push(Dimension {
+                    counter: it.counter,
+                    stride: writer.evaluate(&stride.expr()).ok_or(SCATTERS)?,
+                    values,
+                });
             }
         }
         dimensions.sort_by_key(|it| Reverse(it.stride.abs()));
@@ -225,7 +230,8 @@ impl Job {
         let (bytes, is_stored) = (tracer.bytes(&value, pending.value.ty.scalar)?, tracer.truth(&is_stored)?);
 
         let (within, unit) = (within.single().ok_or(SCATTERS)?, lattice.unit());
-        let channels = [0, 1, 2, 3].map(|channel| graph.pick(within, &bytes[channel % unit..=bytes.len() - unit + channel % unit]));
+        let channels = [0, 1, 2, 3]
+            .map(|channel| graph.pick(within, &bytes[channel % unit..=bytes.len() - unit + channel % unit]));
         Ok((graph.and(is_inside, is_stored), channels))
     }
 }

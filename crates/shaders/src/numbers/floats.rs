@@ -80,7 +80,8 @@ impl Graph {
     /// A float within an ULP of an integer.
     pub fn nearest_float(&mut self, a: &Int) -> Id {
         let limbs = a.single().map_or_else(|| self.normal(a), |whole| vec![whole]);
-        let joined = limbs.iter().rev().map(|limb| limb.id).reduce(|high, low| self.float("$0 * 256.0 + $1", [high, low]));
+        let joined =
+            limbs.iter().rev().map(|limb| limb.id).reduce(|high, low| self.float("$0 * 256.0 + $1", [high, low]));
         joined.expect("there is a limb")
     }
 

@@ -61,7 +61,8 @@ impl Graph {
         while limbs.len() > 1 && limbs[limbs.len() - 1].is(0) {
             limbs.pop();
         }
-        let natural = |limbs: &[Whole]| limbs.iter().rfold((0, 0), |high, limb| sum(product(high, (256, 256)), limb.bounds));
+        let natural =
+            |limbs: &[Whole]| limbs.iter().rfold((0, 0), |high, limb| sum(product(high, (256, 256)), limb.bounds));
         let number = Int { bounds: meet(natural(&limbs), bounds), limbs };
         if let Some(whole) = number.single() {
             return self.narrowed(whole, number.bounds).into();
@@ -129,7 +130,11 @@ impl Graph {
 
     /// The limbs that every number within some bounds has, if it is carried by a loop.
     pub fn in_form(&mut self, a: &Int, bounds: Bounds) -> Vec<Whole> {
-        if is_exact(bounds, 0) { self.within(a, bounds).limbs } else { self.normal(&Int { limbs: a.limbs.clone(), bounds }) }
+        if is_exact(bounds, 0) {
+            self.within(a, bounds).limbs
+        } else {
+            self.normal(&Int { limbs: a.limbs.clone(), bounds })
+        }
     }
 
     fn limbs_up_to(&mut self, a: &Int, most: i128) -> Vec<Whole> {

@@ -12,10 +12,14 @@ use crate::numbers::Int;
 fn folded(expr: &Expr, op: Op, values: &[Value]) -> Option<Known> {
     let known = values.iter().map(|value| if let Value::Known(known) = value { Some(*known) } else { None });
     let known: Vec<_> = known.collect::<Option<_>>()?;
-    let constants: Vec<_> = expr.operands().zip(&known).map(|(operand, it)| Expr::bits(operand.scalar(), it.bits)).collect();
+    let constants: Vec<_> =
+        expr.operands().zip(&known).map(|(operand, it)| Expr::bits(operand.scalar(), it.bits)).collect();
     let Kind::Const(bits) = *fold(&Expr::typed(expr.ty(), op, constants))?.kind() else { return None };
     let sources: Vec<_> = known.iter().map(|it| it.provenance.ok_or(it.bits)).collect();
-    Some(Known { bits, provenance: sources.iter().any(Result::is_ok).then(|| provenance((op, expr.scalar(), &sources))) })
+    Some(Known {
+        bits,
+        provenance: sources.iter().any(Result::is_ok).then(|| provenance((op, expr.scalar(), &sources))),
+    })
 }
 
 impl Tracer<'_> {
@@ -70,7 +74,11 @@ impl Tracer<'_> {
             if to.is_float() { Value::Float(float.into()) } else { Value::Int(self.graph.truncate(float, to)) }
         } else {
             let int = self.int(value, from)?;
-            if to.is_float() { Value::Float(self.graph.nearest_float(&int).into()) } else { Value::Int(self.graph.wrap(int, to)) }
+            if to.is_float() {
+                Value::Float(self.graph.nearest_float(&int).into())
+            } else {
+                Value::Int(self.graph.wrap(int, to))
+            }
         })
     }
 

@@ -9,7 +9,8 @@ use crate::graph::{Node, Type, provenance};
 use crate::numbers::{Int, Whole};
 use crate::{Refusal, SIDE, Surface};
 
-pub const FOLLOWS_POINTERS: &str = "it follows pointers that it loads or computes, as with `float **`; use one flat array";
+pub const FOLLOWS_POINTERS: &str =
+    "it follows pointers that it loads or computes, as with `float **`; use one flat array";
 
 /// What a pointer leads to.
 #[derive(Clone)]
@@ -38,7 +39,8 @@ impl View {
 
 impl Tracer<'_> {
     pub fn load(&mut self, access: &Access, ty: Scalar) -> Result<Value, Refusal> {
-        let (var, view) = access.view.as_var().and_then(|var| self.views.get_key_value(&var)).ok_or(FOLLOWS_POINTERS)?;
+        let (var, view) =
+            access.view.as_var().and_then(|var| self.views.get_key_value(&var)).ok_or(FOLLOWS_POINTERS)?;
         let (offset, size) = (self.value(&access.offset)?, ty.bits() as usize / 8);
         let origin = match (view, &offset) {
             _ if ty == Scalar::Ptr => return Err(FOLLOWS_POINTERS.into()),
@@ -50,7 +52,8 @@ impl Tracer<'_> {
             (View::Table { .. }, _) => 0,
             (View::Allocation { origin, .. }, _) => *origin,
         };
-        let (offset, origin) = (self.int(&offset, access.offset.scalar())?, self.graph.integer(origin.into(), Some(provenance(var))));
+        let (offset, origin) =
+            (self.int(&offset, access.offset.scalar())?, self.graph.integer(origin.into(), Some(provenance(var))));
         let address = self.graph.add_ints(&offset, &origin);
         // No iteration reaches outside, so only the low bits of a large index matter.
         let alignment = 1 << address.zeros().min(2);

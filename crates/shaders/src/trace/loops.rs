@@ -50,7 +50,10 @@ impl<'a> Tracer<'a> {
         let (last, step) = (Var { id: !it.counter.id, ..it.counter }, i128::from(it.step));
         let bounds = (start.bounds.0, start.bounds.1.max(end.bounds.1 + step - 1));
         let trips = ((end.bounds.1 - start.bounds.0).max(0) as u128).div_ceil(step as u128);
-        let trips = self.promise.filter(|(from, _)| it.start.as_var() == Some(*from)).map_or(trips, |(_, most)| most.min(trips));
+        let trips = self
+            .promise
+            .filter(|(from, _)| it.start.as_var() == Some(*from))
+            .map_or(trips, |(_, most)| most.min(trips));
         self.set(it.counter, Value::Int(start));
         self.set(last, Value::Int(end));
         let body = |this: &mut Self| {
@@ -91,7 +94,9 @@ impl<'a> Tracer<'a> {
         self.jump(Target::Resume(place));
 
         let trips = &mut self.trip.as_mut().expect("it is inside the loop").inner_trips;
-        let own = iterations.zip(trips.pop().flatten()).map(|(count, inner)| count.saturating_mul(inner.saturating_add(1)).saturating_add(inner));
+        let own = iterations
+            .zip(trips.pop().flatten())
+            .map(|(count, inner)| count.saturating_mul(inner.saturating_add(1)).saturating_add(inner));
         trips.last_mut().into_iter().for_each(|outer| *outer = outer.zip(own).map(|(a, b)| a.saturating_add(b)));
         Ok(())
     }
@@ -110,14 +115,16 @@ impl<'a> Tracer<'a> {
             self.repeat(iterations, body)?;
             let trip = self.trip.take().expect("it was just set");
             let jumps = self.jumps.split_off(earlier);
-            let end = jumps.iter().rfold(None, |later, (_, path)| self.joined(path.is_taken, Some(path.clone()), later));
+            let end =
+                jumps.iter().rfold(None, |later, (_, path)| self.joined(path.is_taken, Some(path.clone()), later));
             let end = end.map(|path| path.values).unwrap_or_default();
 
             let mut is_settled = true;
             for (var, value) in &end {
                 if forms.contains_key(var) || values.get(var) != Some(value) {
                     let seen = entry.values.get(var).into_iter().chain([value]);
-                    is_settled &= seen.fold(true, |all, value| all & self.admit(&mut forms, *var, value, &trip.counters));
+                    is_settled &=
+                        seen.fold(true, |all, value| all & self.admit(&mut forms, *var, value, &trip.counters));
                 }
             }
             if is_settled {
@@ -127,7 +134,13 @@ impl<'a> Tracer<'a> {
     }
 
     /// Widens a variable's form to hold a value, and says whether it did so already.
-    fn admit(&mut self, forms: &mut BTreeMap<Var, Form>, var: Var, value: &Value, counters: &BTreeMap<Var, Bounds>) -> bool {
+    fn admit(
+        &mut self,
+        forms: &mut BTreeMap<Var, Form>,
+        var: Var,
+        value: &Value,
+        counters: &BTreeMap<Var, Bounds>,
+    ) -> bool {
         let (ty, old) = (var.ty.scalar, forms.get(&var).cloned());
         let new = match (&old, value) {
             (Some(Form::Refused(_)), _) => return true,
@@ -136,7 +149,8 @@ impl<'a> Tracer<'a> {
             _ if self.is_float(ty) => Form::Float,
             _ => {
                 let bounds = self.int(value, ty).map_or(ty.limits(), |int| int.bounds);
-                let (known, growths) = if let Some(Form::Int(known, growths)) = old { (known, growths) } else { (bounds, 0) };
+                let (known, growths) =
+                    if let Some(Form::Int(known, growths)) = old { (known, growths) } else { (bounds, 0) };
                 let hull = |a: Bounds, b: Bounds| (a.0.min(b.0), a.1.max(b.1));
                 let grown = hull(known, bounds);
                 let wider = match counters.get(&var) {
@@ -144,7 +158,9 @@ impl<'a> Tracer<'a> {
                     _ if growths > GROWTHS + 2 => ty.limits(),
                     Some(kept) => *kept,
                     None if growths < GROWTHS => grown,
-                    None if growths == GROWTHS => (if grown.0 < 0 { ty.limits().0.max(-65536) } else { 0 }, ty.limits().1.min(65535)),
+                    None if growths == GROWTHS => {
+                        (if grown.0 < 0 { ty.limits().0.max(-65536) } else { 0 }, ty.limits().1.min(65535))
+                    }
                     None => ty.limits(),
                 };
                 Form::Int(hull(grown, wider), growths + u32::from(grown != known))
@@ -160,16 +176,27 @@ impl<'a> Tracer<'a> {
     }
 
     /// The values of the variables that a loop carries, from its slots.
-    fn unpack(&mut self, forms: &BTreeMap<Var, Form>, number: usize, node: fn(usize, usize) -> Node) -> Vec<(Var, Value)> {
+    fn unpack(
+        &mut self,
+        forms: &BTreeMap<Var, Form>,
+        number: usize,
+        node: fn(usize, usize) -> Node,
+    ) -> Vec<(Var, Value)> {
         let mut slots = FIRST_OTHER_SLOT..;
         let mut next = |this: &mut Self, ty| this.graph.add(node(number, slots.next().unwrap_or(0)), ty);
         let value = |(var, form): (&Var, &Form)| {
             let value = match form {
                 Form::Bool => Value::Bool(next(self, Type::Bool)),
                 Form::Float => Value::Float(next(self, Type::Float).into()),
-                Form::Int((least, most), _) if least == most => Value::Int(self.graph.integer(*least, Some(provenance(var)))),
+                Form::Int((least, most), _) if least == most => {
+                    Value::Int(self.graph.integer(*least, Some(provenance(var))))
+                }
                 Form::Int(bounds, _) => {
-                    let limbs = self.limb_bounds(*bounds).into_iter().map(|bounds| Whole { id: next(self, Type::Float), bounds, zeros: 0 });
+                    let limbs = self.limb_bounds(*bounds).into_iter().map(|bounds| Whole {
+                        id: next(self, Type::Float),
+                        bounds,
+                        zeros: 0,
+                    });
                     let limbs = limbs.collect();
                     Value::Int(self.graph.of_limbs(limbs, *bounds))
                 }
@@ -215,7 +242,8 @@ impl<'a> Tracer<'a> {
             let first = if place == 0 { entry.is_taken } else { never };
             slots.insert(1 + place, flag(first, goes(&|to| to == Target::Resume(place))));
         }
-        let exits: BTreeSet<_> = jumps.iter().map(|(to, _)| *to).filter(|to| !matches!(to, Target::Resume(_))).collect();
+        let exits: BTreeSet<_> =
+            jumps.iter().map(|(to, _)| *to).filter(|to| !matches!(to, Target::Resume(_))).collect();
         let exit_slots: Vec<_> = exits.iter().map(|exit| flag(never, goes(&|to| to == *exit))).collect();
 
         let mut others = Vec::new();
@@ -225,12 +253,17 @@ impl<'a> Tracer<'a> {
         }
         let first_exit = FIRST_OTHER_SLOT + others.len();
         slots.extend((FIRST_OTHER_SLOT..).zip(others.into_iter().chain(exit_slots)));
-        self.graph.loops[trip.number] = Loop { slots, most_trips: trip.inner_trips[0].map(|trips| trips.saturating_add(1)) };
+        self.graph.loops[trip.number] =
+            Loop { slots, most_trips: trip.inner_trips[0].map(|trips| trips.saturating_add(1)) };
 
         let mut values = entry.values;
         values.extend(self.unpack(forms, trip.number, Node::Final));
         for (slot, exit) in (first_exit..).zip(&exits) {
-            let is_taken = if exits.len() == 1 { entry.is_taken } else { self.graph.add(Node::Final(trip.number, slot), Type::Bool) };
+            let is_taken = if exits.len() == 1 {
+                entry.is_taken
+            } else {
+                self.graph.add(Node::Final(trip.number, slot), Type::Bool)
+            };
             self.jumps.push((*exit, Path { is_taken, values: values.clone() }));
         }
         Ok(())

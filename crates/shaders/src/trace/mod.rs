@@ -178,7 +178,9 @@ impl<'a> Tracer<'a> {
 
     fn counted(&mut self, it: &For) -> Result<(), Refusal> {
         let (start, end) = (self.value(&it.start)?, self.value(&it.end)?);
-        let constant = |value: &Value| if let Value::Known(Known { bits, provenance: None }) = value { Some(*bits as i64) } else { None };
+        let constant = |value: &Value| {
+            if let Value::Known(Known { bits, provenance: None }) = value { Some(*bits as i64) } else { None }
+        };
         if let (Some(start), Some(end)) = (constant(&start), constant(&end))
             && let trips = (i128::from(end) - i128::from(start) + i128::from(it.step) - 1) / i128::from(it.step)
             && trips * self.copies <= MOST_COPIES

@@ -8,7 +8,8 @@ use crate::graph::Id;
 use crate::numbers::{Float, Int, Whole};
 
 pub const NEEDS_FAST: &str = "OpenGL ES 2.0 does not promise how floats round; `--math fast` allows that";
-pub const NO_DOUBLES: &str = "it computes with `double`, which the device lacks; use `float`, and constants such as `0.5f`";
+pub const NO_DOUBLES: &str =
+    "it computes with `double`, which the device lacks; use `float`, and constants such as `0.5f`";
 
 /// A value that the host knows.
 #[derive(Clone, Copy, Debug, PartialEq)]
