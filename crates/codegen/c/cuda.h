@@ -4,6 +4,8 @@
 
 #define FIXED_KERNEL(x, y, z) extern "C" __global__ void __launch_bounds__(x * y * z)
 
+#define SQUARE_KERNEL(side) extern "C" __global__ void __launch_bounds__(side * side, 2)
+
 #define RESTRICT __restrict__
 
 #define GROUP(axis, letter) blockIdx.letter

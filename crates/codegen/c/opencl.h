@@ -4,6 +4,8 @@
 
 #define FIXED_KERNEL(x, y, z) __kernel __attribute__((reqd_work_group_size(x, y, z))) void
 
+#define SQUARE_KERNEL(side) FIXED_KERNEL(side, side, 1)
+
 #define RESTRICT restrict
 
 #define GROUP(axis, letter) get_group_id(axis)

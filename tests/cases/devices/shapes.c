@@ -60,6 +60,23 @@ void centre_rows(int rows, int n, int x[rows][n], int peak[rows]) {
   }
 }
 
+// inputs: n = 70; x = below(30)
+// inputs: n = 1
+int closest_pair(int n, const int x[n]) {
+  int nearest = 1000, first = -1, second = -1, sum = 5;
+  for (int i = 0; i < n; i++) // reduction, "lc_teams", "lc_finish"
+    for (int j = i + 1; j < n; j++) {
+      int gap = (x[i] - x[j]) * (x[i] - x[j]) + (j < 40);
+      sum += gap;
+      if (gap < nearest) {
+        nearest = gap;
+        first = i;
+        second = j;
+      }
+    }
+  return sum * 10000 + first * 100 + second;
+}
+
 // inputs: rows = 7; n = 130
 void softmax(int rows, int n, const float x[rows][n], float y[rows][n]) {
   for (int r = 0; r < rows; r++) { // cpu; fast: "lc_teams"

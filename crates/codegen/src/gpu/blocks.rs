@@ -4,9 +4,10 @@
 //! sequential, iterations of the parallel loops around it are jammed into it.
 
 use loopcast_analysis::Reduction;
+use loopcast_analysis::cost::cycles;
 use loopcast_analysis::rewrite::{has_loop, has_requirement, rename};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Op, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
 use super::builder::{Builder, divided_up, is_less, when};
 use super::sweep::Workers;
@@ -21,6 +22,8 @@ use crate::reductions::identity;
 
 /// So many blocks for each core even out iterations that take different times.
 const BLOCKS_PER_UNIT: i128 = 16;
+/// The work that repays a block.
+const BLOCK_CYCLES: f64 = 4000.0;
 /// The iterations that are jammed along memory, and across it.
 const COLUMNS: i64 = 16;
 const ROWS: i64 = 4;
@@ -111,8 +114,11 @@ pub fn spread(builder: &mut Builder, workers: Workers, kernel: Kernel, results: 
     });
     let units = divided_up(&(&end - &start), unit);
     let each = if workers.has_copies() { 2 } else { BLOCKS_PER_UNIT };
-    let groups =
-        workers.groups(builder, units.with(Op::Min, &(i128::from(builder.profile.compute_units) * each).into()));
+    let most = Expr::float(Scalar::F64, (i128::from(builder.profile.compute_units) * each) as f64);
+    let repaid = Some(cycles(&kernel.ticks).with(Op::Div, &Expr::float(Scalar::F64, BLOCK_CYCLES)));
+    let most = repaid.filter(|it| builder.is_uniform(it)).map_or(most.clone(), |it| it.with(Op::Min, &most));
+    let most = most.with(Op::Max, &Expr::float(Scalar::F64, 1.0)).cast(Scalar::Index);
+    let groups = workers.groups(builder, units.with(Op::Min, &Poly::of(&most)));
     let block = builder.on_host("block", divided_up(&units, &groups) * unit);
     let group = builder.group[0];
     let iterations = [kernel.body, workers.partials.stamp(group)].concat();

@@ -10,7 +10,7 @@ use super::builder::{Builder, LARGEST_VALUE, Stage, is_less};
 use super::recipe::{Source, Start, TOO_LARGE};
 use super::refusal::{NO_DOUBLES, NO_LONG_INTEGERS};
 use super::situation::LARGEST_SIZE;
-use super::{Program, accesses, indices, pipeline};
+use super::{Program, accesses, indices, pipeline, tiles};
 use crate::print::device::{self, Entry, Items, Kernels};
 
 pub fn program(builder: &mut Builder) -> Result<Program, String> {
@@ -148,6 +148,7 @@ fn entry(
     }
 
     let items = match stage.items.each_ref().map(Poly::as_constant) {
+        [Some(side), ..] if stage.name == tiles::NAME => Items::Square(side as u32),
         [Some(x), Some(y), Some(z)] => Items::Exactly([x, y, z].map(|items| items as u32)),
         _ => Items::AtMost(builder.most_items() as u32),
     };

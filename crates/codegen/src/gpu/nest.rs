@@ -91,7 +91,12 @@ pub fn decode(builder: &mut Builder, loops: &[For], number: Var) -> Vec<Stmt> {
 /// How many iterations a work-item should have in flight, to keep memory busy.
 pub fn copies_for(body: &[Stmt]) -> i128 {
     let is_light = !has_loop(body) && weight(body) <= HEAVIEST_COPIED;
-    if is_light { 4 } else { 1 }
+    let loaded: i128 = sites(body).iter().filter(|site| !site.writes).map(Site::bytes).sum();
+    match loaded {
+        _ if !is_light => 1,
+        1..4 => 8,
+        _ => 4,
+    }
 }
 
 /// The iterations at which a counter is `first`, `first + spacing` and so on, as far as they are below `end`.

@@ -72,11 +72,16 @@ pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situ
     if !kernel.launch.reductions.iter().any(|it| matches!(it, Reduction::Choice { .. })) {
         nest::order(&mut loops, &kernel.body);
     }
-    if sweep::has_state(&kernel) {
+    let has_state = sweep::has_state(&kernel);
+    let is_tiled = !has_state && tiles::spread(builder, &loops, &kernel).is_some();
+    if is_tiled || teams::spread(builder, &loops, &kernel, results).is_some() {
+        return finish::program(builder);
+    }
+    if has_state {
         let items = builder.items_for(&loops);
         let workers = Workers::new(builder, &mut kernel, histograms, items)?;
         sweep::spread(builder, workers, &loops, kernel.body, results);
-    } else if tiles::spread(builder, &loops, &kernel).or_else(|| teams::spread(builder, &loops, &kernel)).is_none() {
+    } else {
         grid::spread(builder, &loops, kernel.body);
     }
     finish::program(builder)

@@ -1,6 +1,7 @@
 //! The shape in which a limited number of work-items go through all iterations, each with a state of its own:
 //! partial results, copies of histograms, and local arrays that are too large for its private memory.
 
+use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::has_requirement;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
@@ -16,6 +17,8 @@ const LARGEST_PRIVATE: i128 = 1024;
 /// The scratch memory that the states should stay within, and the most that those of one group may take.
 const USUAL_BYTES: i128 = 64 << 20;
 const MOST_BYTES: i128 = 256 << 20;
+/// With more than this in the histograms of one group, too few work-items would count.
+const LARGEST_COPIES: i128 = 16 << 20;
 /// The groups that keep a compute unit busy, and the most for any device.
 const GROUPS_PER_UNIT: i128 = 8;
 const MOST_GROUPS: i128 = 2048;
@@ -39,9 +42,16 @@ pub struct Workers {
     /// The arrays in scratch memory, with their bytes.
     arrays: Vec<(Var, Poly)>,
     pub items: i128,
+    /// Whether the work-items of a group all have the same state.
+    are_teams: bool,
 }
 
 impl Workers {
+    pub fn of_teams(builder: &mut Builder, reductions: &[Reduction], items: i128) -> Self {
+        let partials = Partials::new(builder, reductions);
+        Self { partials, histograms: Vec::new(), arrays: Vec::new(), items, are_teams: true }
+    }
+
     /// Takes the large local arrays out of a kernel. A group gets at most so many work-items.
     pub fn new(
         builder: &mut Builder,
@@ -68,7 +78,8 @@ impl Workers {
         let is_bulky = !arrays.is_empty() || histograms.iter().any(|it| !it.is_atomic);
         let partials = Partials::new(builder, &kernel.launch.reductions);
         let items = builder.items(if is_bulky { items.min(32) } else { items });
-        Ok(Self { items: partials.items_within(items, builder.spare_local_bytes() / 2), partials, histograms, arrays })
+        let items = partials.items_within(items, builder.spare_local_bytes() / 2);
+        Ok(Self { items, partials, histograms, arrays, are_teams: false })
     }
 
     pub fn has_copies(&self) -> bool {
@@ -87,6 +98,8 @@ impl Workers {
             groups = groups.with(Op::Min, &Poly::from(USUAL_BYTES).with(Op::FloorDiv, &bytes));
         }
         if self.has_copies() {
+            let reason = "its histogram is too large to copy for each work-item; 32-bit integers need no copies";
+            builder.host.limits.extend((self.items > 1).then(|| (is_less(&bytes, LARGEST_COPIES), reason)));
             groups = groups.with(Op::Min, &(MOST_COPIES / self.items).into());
         }
         builder.on_host("groups", groups.with(Op::Max, &1.into()))
@@ -102,7 +115,9 @@ impl Workers {
             let offset = builder.reserve(&(bytes * &workers)) + bytes * &worker;
             around.before.push(Stmt::Assign(*view, Expr::from(builder.scratch).with(Op::Offset, &offset.expr())));
         }
-        let tree = self.partials.tree(builder, self.items, false);
+        // The last kernel's groups may be smaller than teams, whose own trees have taken local memory.
+        let joined = self.partials.items_within(self.items, builder.spare_local_bytes());
+        let tree = self.partials.tree(builder, joined, false);
         for histogram in &self.histograms {
             let (copies, own) =
                 if histogram.is_atomic { (1.into(), 0.into()) } else { (workers.clone(), worker.clone()) };
@@ -118,9 +133,8 @@ impl Workers {
             move |number: usize| Access::new(scratch.into(), (&start + number as i128 * SLOT).expr())
         };
         let may_fail = has_requirement(&body);
-        let mut stmts =
-            [around.before, self.partials.begin(), builder.reporting_failure(body), around.after, tree.clone()]
-                .concat();
+        let mut stmts = [around.before, self.partials.begin(), builder.reporting_failure(body), around.after].concat();
+        stmts.extend(tree.iter().filter(|_| !self.are_teams).cloned());
         stmts.extend((slots > 0).then(|| when(is_less(item, 1), self.partials.store(&slots_of(group)))));
         builder.stages.push(Stage::in_line(name, groups.clone(), self.items, stmts));
 
@@ -130,12 +144,12 @@ impl Workers {
         if slots > 0 {
             let each = builder.counter("each");
             let merge = self.partials.merge(builder, &slots_of(each));
-            let gather = For { step: self.items as i64, ..For::new(each, item.into(), groups.expr(), merge) };
+            let gather = For { step: joined as i64, ..For::new(each, item.into(), groups.expr(), merge) };
             let place = |number: i64| Access::new(builder.report.into(), Expr::index(number * SLOT as i64));
             let mut report = self.partials.end();
             report.extend(results.iter().zip(1..).map(|(var, number)| self.partials.store_one(place(number), *var)));
             let stmts = [self.partials.begin(), vec![Stmt::For(gather)], tree, vec![when(is_less(item, 1), report)]];
-            builder.stages.push(Stage::in_line("finish", 1.into(), self.items, stmts.concat()));
+            builder.stages.push(Stage::in_line("finish", 1.into(), joined, stmts.concat()));
         }
     }
 }

@@ -1,16 +1,18 @@
 //! The shape in which a whole group takes one iteration, and shares out the loops inside it, such as those over a row.
 //!
-//! All work-items run the rest of the iteration alike, so they meet at every barrier. Only the first stores there.
+//! All work-items run the rest of the iteration alike, so they meet at every barrier and agree on every variable. Only
+//! the first stores there.
 
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::{has_loop, has_requirement};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Scalar, Stmt, visit};
+use loopcast_ir::{Expr, For, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage, is_less, when};
+use super::builder::{Builder, is_less, when};
 use super::nest::{self, waste};
 use super::partials::Partials;
 use super::situation::Length;
+use super::sweep::Workers;
 use crate::kernel::Kernel;
 use crate::loops::{header, reductions_of};
 use crate::memory::{has_store, sites};
@@ -27,8 +29,9 @@ struct Team<'a, 'b> {
     shared: Vec<For>,
 }
 
-/// Adds the kernel, if it suits the nest better than one work-item for each iteration.
-pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) -> Option<()> {
+/// Adds the kernels, if they suit the nest better than one work-item for each iteration.
+pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel, results: &[Var]) -> Option<()> {
+    (!kernel.launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. }))).then_some(())?;
     let (place, all) = (kernel.place(), sites(&kernel.body));
     let meets_another =
         |at: usize| (0..all.len()).any(|other| other != at && place.regions.may_meet(&all[at], &all[other]));
@@ -53,9 +56,10 @@ pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) -> Option<(
         builder.arrays.truncate(arrays);
         return None;
     };
-    let (groups, group) = (nest::total(builder, loops), builder.group[0]);
-    let body = [nest::decode(builder, loops, group), builder.reporting_failure(body)].concat();
-    builder.stages.push(Stage::in_line("teams", groups, items, body));
+    let (total, group) = (nest::total(builder, loops), builder.group[0]);
+    let workers = Workers::of_teams(builder, &kernel.launch.reductions, items);
+    let body = [nest::decode(builder, loops, group), body, workers.partials.stamp(group)].concat();
+    workers.run(builder, "teams", &total, body, results);
     Some(())
 }
 

@@ -11,9 +11,11 @@ use super::builder::{Builder, Stage, divided_up, is_less, when};
 use super::nest;
 use super::situation::Length;
 use crate::kernel::Kernel;
-use crate::loops::{header, weight};
+use crate::loops::{header, is_entered, weight};
 use crate::memory::{Site, all_of, sites};
 
+/// That of the kernel.
+pub const NAME: &str = "tiles";
 /// The elements that one wide load of local memory brings. Rows are padded by as many, against bank conflicts.
 const RUN: i128 = 4;
 
@@ -81,7 +83,7 @@ pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) -> Option<(
     stmts.extend(tile.statements(builder));
     let [x, y] = axes.map(|it| divided_up(&builder.trips(it), tile.geometry.width()));
     let (groups, items) = ([x, y, nest::total(builder, &outer)], [tile.geometry.side, tile.geometry.side, 1]);
-    builder.stages.push(Stage { name: "tiles", groups, items: items.map(Poly::from), body: stmts });
+    builder.stages.push(Stage { name: NAME, groups, items: items.map(Poly::from), body: stmts });
     Some(())
 }
 
@@ -154,17 +156,16 @@ impl Tile<'_> {
             .iter()
             .map(|it| builder.local_array("tile", self.geometry.elements() * it.site.bytes()))
             .collect();
-        let (mut opening, mut fetch, mut stage) = (Vec::new(), Vec::new(), Vec::new());
+        let [mut opening, mut first_fetch, mut fetch, mut stage] = [const { Vec::new() }; 4];
         for (operand, array) in self.operands.iter().zip(&arrays) {
-            for (value, row, column) in self.staged_by_item(builder, operand) {
-                opening.push(Stmt::Assign(value, Expr::bits(value.ty.scalar, 0)));
-                opening.push(self.fetch(operand, value, &(Poly::of(&inner.start) + &row), &column));
+            for (value, row, column) in self.staged_by_item(builder, operand, &mut opening) {
+                first_fetch.push(self.fetch(operand, value, &(Poly::of(&inner.start) + &row), &column));
                 fetch.push(self.fetch(operand, value, &(&row + first + depth), &column));
                 stage.push(Stmt::Store(self.in_array(operand, *array, &row, &column), value.into()));
             }
         }
 
-        let mut one_step = vec![Stmt::Assign(inner.counter, (Poly::from(first) + step).expr())];
+        let mut one_step = Vec::new();
         let held: Vec<Vec<Var>> = (self.operands.iter().zip(&arrays))
             .map(|(operand, array)| {
                 let mut load = |copy| {
@@ -186,24 +187,38 @@ impl Tile<'_> {
             closing.extend(after);
         }
 
+        if visit::read(&one_step).contains(&inner.counter) {
+            one_step.insert(0, Stmt::Assign(inner.counter, (Poly::from(first) + step).expr()));
+        }
+
         // The next values are on their way while these are used.
         let steps = |count: Poly| vec![Stmt::For(For::new(step, Expr::index(0), count.expr(), one_step.clone()))];
         let left = Poly::of(&inner.end) - first;
         let all_steps = Stmt::If(is_less(&left, depth), steps(left.clone()), steps(depth.into()));
         let barrier = Stmt::Barrier { is_global: false };
         let body = [stage, vec![barrier.clone()], fetch, vec![all_steps, barrier]].concat();
-        [opening, vec![Stmt::For(For { counter: first, step: depth as i64, body, ..header(inner) })], closing].concat()
+        first_fetch.push(Stmt::For(For { counter: first, step: depth as i64, body, ..header(inner) }));
+        [opening, vec![when(is_entered(inner), first_fetch)], closing].concat()
     }
 
     /// The elements that one work-item stages: a variable, the step, and the place along the side of the tile.
-    fn staged_by_item(&self, builder: &mut Builder, operand: &Operand) -> Vec<(Var, Poly, Poly)> {
+    fn staged_by_item(
+        &self,
+        builder: &mut Builder,
+        operand: &Operand,
+        opening: &mut Vec<Stmt>,
+    ) -> Vec<(Var, Poly, Poly)> {
         let Geometry { side, depth, .. } = self.geometry;
         let (width, id) = (self.geometry.width(), Poly::from(builder.item[1]) * side + builder.item[0]);
         // Neighbours fetch along whichever direction is nearer to contiguous.
         let step_of = |counter| nest::step(&operand.site, counter);
         let is_along_steps = step_of(self.parts.inner.counter) < step_of(self.axes[operand.axis].counter);
         let run = if is_along_steps { depth } else { width };
-        let [near, far] = [Op::Rem, Op::Div].map(|op| Poly::of(&id.expr().with(op, &Expr::index(run as i64))));
+        let [near, far] = [("near", Op::Rem), ("far", Op::Div)].map(|(name, op)| {
+            let place = builder.cx.function.var(name, Scalar::Index);
+            opening.push(Stmt::Assign(place, id.expr().with(op, &Expr::index(run as i64))));
+            Poly::from(place)
+        });
         let element = |number: i128| {
             let (value, far) =
                 (builder.cx.function.var("next", operand.site.element), &far + number * side * side / run);
@@ -212,16 +227,13 @@ impl Tile<'_> {
         (0..width * depth / (side * side)).map(element).collect()
     }
 
-    /// Loads an element, if it exists.
+    /// Loads an element, or past the end of a loop the last one, which takes fewer instructions than a branch.
     fn fetch(&self, operand: &Operand, into: Var, step: &Poly, column: &Poly) -> Stmt {
         let (inner, along) = (self.parts.inner, self.axes[operand.axis]);
-        let at = column + self.corners[operand.axis];
-        let offset = operand.site.offset.with_var(inner.counter, step).with_var(along.counter, &at);
-        let value = Expr::load(into.ty, Access { offset: offset.expr(), ..operand.site.access.clone() });
-        when(
-            all_of([is_less(step, Poly::of(&inner.end)), is_less(at, Poly::of(&along.end))]),
-            vec![Stmt::Assign(into, value)],
-        )
+        let within = |it: &For, at: &Poly| at.with(Op::Min, &(Poly::of(&it.end) - 1));
+        let offset = operand.site.offset.with_var(inner.counter, &within(inner, step));
+        let offset = offset.with_var(along.counter, &within(along, &(column + self.corners[operand.axis])));
+        Stmt::Assign(into, Expr::load(into.ty, Access { offset: offset.expr(), ..operand.site.access.clone() }))
     }
 
     fn in_array(&self, operand: &Operand, array: Var, step: &Poly, column: &Poly) -> Access {

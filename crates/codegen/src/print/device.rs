@@ -54,6 +54,8 @@ pub struct Entry {
 pub enum Items {
     Exactly([u32; 3]),
     AtMost(u32),
+    /// So many along two axes, which need so many registers that only two groups fit a compute unit.
+    Square(u32),
 }
 
 /// One self-contained unit.
@@ -132,6 +134,7 @@ impl Printer<'_> {
         };
         let kind = match entry.items {
             Items::Exactly(items) => format!("FIXED_KERNEL({})", list(items)),
+            Items::Square(side) => format!("SQUARE_KERNEL({side})"),
             Items::AtMost(items) => format!("KERNEL({items})"),
         };
         let header = format!("{kind} {}({})", entry.name, list(entry.parameters.iter().map(parameter)));
