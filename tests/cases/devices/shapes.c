@@ -62,12 +62,13 @@ void centre_rows(int rows, int n, int x[rows][n], int peak[rows]) {
 
 // inputs: n = 70; x = below(30)
 // inputs: n = 1
-int closest_pair(int n, const int x[n]) {
-  int nearest = 1000, first = -1, second = -1, sum = 5;
+int closest_pair(int n, const float x[n]) {
+  float nearest = 1000;
+  int first = -1, second = -1, sum = 5;
   for (int i = 0; i < n; i++) // reduction, "lc_teams", "lc_finish"
     for (int j = i + 1; j < n; j++) {
-      int gap = (x[i] - x[j]) * (x[i] - x[j]) + (j < 40);
-      sum += gap;
+      float gap = (x[i] - x[j]) * (x[i] - x[j]);
+      sum += gap < 5;
       if (gap < nearest) {
         nearest = gap;
         first = i;

@@ -18,6 +18,9 @@ use crate::memory::{Site, all_of, sites};
 pub const NAME: &str = "tiles";
 /// The elements that one wide load of local memory brings. Rows are padded by as many, against bank conflicts.
 const RUN: i128 = 4;
+/// The registers of a work-item that may hold data, and the most nodes in all its copies of the iteration.
+const MOST_REGISTERS: i128 = 80;
+const HEAVIEST: i128 = 12_000;
 
 /// An iteration, cut at its inner loop.
 struct Parts<'a> {
@@ -123,12 +126,15 @@ fn geometry(builder: &Builder, parts: &Parts, operands: &[Operand], axes: [&For;
     let held = &needed & &(&visit::assigned(parts.before) | &visit::assigned(&parts.inner.body));
     let registers: i128 = held.iter().map(|var| i128::from(var.ty.scalar.bits().div_ceil(32))).sum();
     let bytes: i128 = operands.iter().map(|it| it.site.bytes()).sum();
+    let words: i128 = operands.iter().map(|it| (it.site.bytes() + 3) / 4).sum();
+    let is_staged = |site: &Site| operands.iter().any(|it| it.site.is_same_place(site));
+    let unstaged = sites(&parts.inner.body).iter().filter(|site| !is_staged(site)).count() as i128;
     let size = weight(parts.before) + 2 * weight(&parts.inner.body) + weight(parts.after);
     let is_large = axes.iter().all(|it| builder.class_of(it) > Length::Medium);
     let fits = |it: &Geometry| {
         let squares = it.copies * it.copies;
-        squares * registers + it.copies * bytes / 2 <= 96
-            && squares * size as i128 <= 12_000
+        squares * registers + it.copies * words + it.depth * unstaged <= MOST_REGISTERS
+            && squares * size as i128 <= HEAVIEST
             && it.elements() * bytes + 16 * operands.len() as i128 <= builder.spare_local_bytes()
             && (is_large || it.copies <= 4)
     };
