@@ -109,6 +109,9 @@ pub trait Driver: Send + Sync {
     fn copy(&self, from: (&dyn Memory, u64), to: (&dyn Memory, u64), bytes: u64) -> Result<Box<dyn Signal>, Fault>;
 
     /// Turns source text into what [`Self::load`] takes, which may be cached.
+    ///
+    /// Under fast maths too, only the source may take liberties. It places its own fused multiply-adds and reciprocals,
+    /// and counts on a true division where it cuts a quotient to a whole number.
     fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault>;
 
     /// The named kernels of compiled code.

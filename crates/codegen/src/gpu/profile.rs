@@ -22,7 +22,7 @@ pub struct Profile {
     pub ieee_floats: bool,
     /// Whether `float` has subnormals.
     pub subnormals: bool,
-    /// Whether `float` division and square root are correctly rounded, as its driver builds exact code.
+    /// Whether `float` division and square root are correctly rounded, as its driver builds code.
     pub exact_division: bool,
     /// Whether a fused multiply-add of `float` is an instruction.
     pub fma: bool,

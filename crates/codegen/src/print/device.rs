@@ -76,22 +76,20 @@ pub fn print(kernels: &Kernels) -> String {
     for entry in &kernels.entries {
         Printer::new(&mut unit, &source).kernel(kernels, entry);
     }
-    prelude(&unit.definitions, kernels.dialect, kernels.math) + &unit.definitions
+    prelude(&unit.definitions, kernels.dialect) + &unit.definitions
 }
 
-fn prelude(code: &str, dialect: Dialect, math: MathMode) -> String {
+fn prelude(code: &str, dialect: Dialect) -> String {
     let (header, long, pointer) = match dialect {
         Dialect::OpenCl => (include_str!("../../c/opencl.h"), "long", "__global char"),
         Dialect::Cuda => (include_str!("../../c/cuda.h"), "long long", "char"),
     };
     let (pieces, used) = pieces_for(code, header);
-    let flags = match (dialect, math) {
-        (Dialect::OpenCl, MathMode::Exact) => " Build with: -cl-fp32-correctly-rounded-divide-sqrt",
-        (Dialect::OpenCl, MathMode::Fast) => "",
-        (Dialect::Cuda, MathMode::Exact) => " Build with: --fmad=false --prec-div=true --prec-sqrt=true --ftz=false",
-        (Dialect::Cuda, MathMode::Fast) => " Build with: --fmad=false",
+    let flags = match dialect {
+        Dialect::OpenCl => "-cl-fp32-correctly-rounded-divide-sqrt",
+        Dialect::Cuda => "--fmad=false --prec-div=true --prec-sqrt=true --ftz=false",
     };
-    let mut lines = vec![format!("/* Written by loopcast.{flags} */")];
+    let mut lines = vec![format!("/* Written by loopcast. Build with: {flags} */")];
     if dialect == Dialect::OpenCl {
         lines.push("#pragma OPENCL FP_CONTRACT OFF".into());
         lines.extend(used.contains("f64").then(|| "#pragma OPENCL EXTENSION cl_khr_fp64 : enable".into()));

@@ -83,14 +83,12 @@ impl Nvrtc {
     }
 
     /// Compiles as the driver does, with more options if any are given. The log of a failure is in [`Fault::Build`].
-    pub fn compile(&self, source: &str, architecture: &str, math: MathMode, more: &[&str]) -> Result<Compiled, Fault> {
-        let exact = math == MathMode::Exact;
+    ///
+    /// Both modes round each operation correctly: see [`crate::Driver::compile`].
+    pub fn compile(&self, source: &str, architecture: &str, _: MathMode, more: &[&str]) -> Result<Compiled, Fault> {
         let standard = if self.version.0 >= 11 { 17 } else { 14 };
-        // loopcast places every fused multiply-add itself.
-        let options = format!(
-            "--gpu-architecture={architecture} --std=c++{standard} --fmad=false --ftz=false \
-             --prec-div={exact} --prec-sqrt={exact}"
-        );
+        let rounding = "--fmad=false --ftz=false --prec-div=true --prec-sqrt=true";
+        let options = format!("--gpu-architecture={architecture} --std=c++{standard} {rounding}");
         let c_text = |text: &str| CString::new(text).map_err(|error| Fault::Build(error.to_string()));
         let options = options.split(' ').chain(more.iter().copied()).map(c_text).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();

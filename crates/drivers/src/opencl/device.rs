@@ -25,7 +25,7 @@ pub struct Device {
     context: OnceLock<Result<Arc<Context>, Fault>>,
     can_share: OnceLock<bool>,
     /// What was compiled last, which is usually loaded next.
-    latest: Mutex<Option<(Vec<u8>, MathMode, Program)>>,
+    latest: Mutex<Option<(Vec<u8>, Program)>>,
 }
 
 impl Device {
@@ -49,9 +49,9 @@ impl Device {
         own(memory)
     }
 
-    /// Warnings are off because some platforms print them. Every option of fast maths breaks loopcast's promise.
-    fn options(&self, math: MathMode) -> &'static CStr {
-        if math == MathMode::Exact && self.description.profile.exact_division {
+    /// Warnings are off because some platforms print them.
+    fn options(&self) -> &'static CStr {
+        if self.description.profile.exact_division {
             c"-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
         } else {
             c"-cl-std=CL1.2 -w"
@@ -102,21 +102,21 @@ impl Driver for Device {
         Ok(Box::new(self.buffer(from.0)?.copy_to(from.1, own(to.0)?, to.1, bytes)?))
     }
 
-    fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault> {
-        let program = Program::from_source(self.context()?, source.as_bytes(), self.options(math))?;
+    fn compile(&self, source: &str, _: MathMode) -> Result<Vec<u8>, Fault> {
+        let program = Program::from_source(self.context()?, source.as_bytes(), self.options())?;
         let binary = program.binary();
         let code = if binary.is_empty() { [&[SOURCE], source.as_bytes()] } else { [&[BINARY], &binary[..]] }.concat();
-        *lock(&self.latest) = Some((code.clone(), math, program));
+        *lock(&self.latest) = Some((code.clone(), program));
         Ok(code)
     }
 
-    fn load(&self, code: &[u8], math: MathMode, names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault> {
+    fn load(&self, code: &[u8], _: MathMode, names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault> {
         let context = self.context()?;
-        let latest = lock(&self.latest).take_if(|latest| latest.0 == code && latest.1 == math);
+        let latest = lock(&self.latest).take_if(|(compiled, _)| compiled == code);
         let program = match (latest, code) {
-            (Some((.., program)), _) => program,
-            (None, [BINARY, binary @ ..]) => Program::from_binary(context, binary, self.options(math))?,
-            (None, [SOURCE, source @ ..]) => Program::from_source(context, source, self.options(math))?,
+            (Some((_, program)), _) => program,
+            (None, [BINARY, binary @ ..]) => Program::from_binary(context, binary, self.options())?,
+            (None, [SOURCE, source @ ..]) => Program::from_source(context, source, self.options())?,
             (None, _) => return Err(Fault::Refused("the code is not this driver's".into())),
         };
         names.iter().map(|name| Ok(Box::new(program.kernel(name)?) as _)).collect()

@@ -82,16 +82,13 @@ fn without_a_card() {
 }
 
 #[test]
-fn exact_maths_rounds_each_operation() {
+fn both_modes_round_each_operation() {
     let source = r#"extern "C" __global__ void f(float *a) { a[0] = sqrtf(a[0] * a[1] + 0x1.8p-3f) / a[3]; }"#;
     let nvrtc = Nvrtc::find().unwrap();
-    let ptx = |math| String::from_utf8(nvrtc.compile(source, "compute_62", math, &[]).unwrap().code).unwrap();
-    let (exact, fast) = (ptx(MathMode::Exact), ptx(MathMode::Fast));
-    assert!(
-        ["mul.rn.f32", "add.rn.f32", "sqrt.rn.f32", "div.rn.f32"].iter().all(|name| exact.contains(name)),
-        "{exact}"
-    );
-    assert!(fast.contains("mul.rn.f32") && fast.contains("div.full.f32") && !fast.contains("fma"), "{fast}");
+    for math in [MathMode::Exact, MathMode::Fast] {
+        let ptx = String::from_utf8(nvrtc.compile(source, "compute_62", math, &[]).unwrap().code).unwrap();
+        assert!(["mul.rn.f32", "add.rn.f32", "sqrt.rn.f32", "div.rn.f32"].iter().all(|it| ptx.contains(it)), "{ptx}");
+    }
 
     let compiled = nvrtc.compile(source, "sm_90", MathMode::Exact, &["--ptxas-options=-v"]).unwrap();
     assert!(compiled.code.starts_with(b"\x7fELF") && compiled.log.contains("registers"), "{}", compiled.log);
