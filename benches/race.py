@@ -10,7 +10,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -37,7 +37,7 @@ class Contender:
     restores: bool = False
     """Whether the arrays that it writes get their first values back before each timed call."""
     may_crash: bool = False
-    """Whether the race goes on without it if it cannot start."""
+    """Whether the race goes on without it if it crashes or hangs."""
 
 
 @dataclass
@@ -104,14 +104,15 @@ def started(contender: Contender, arguments: Values) -> Iterator[tuple[Outcome, 
             raise RaceError(f"{contender.name} took over {PATIENCE_SECONDS} s on {contender.case.name}")
         try:
             message = pipe.recv()
-        except EOFError:
+        except (EOFError, ConnectionError):
             raise RaceError(f"{contender.name} crashed on {contender.case.name}") from None
         os.kill(pid, signal.SIGSTOP)
         os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return message
 
     def turn(seconds: float) -> float:
-        pipe.send(seconds)
+        with suppress(BrokenPipeError):
+            pipe.send(seconds)
         os.kill(pid, signal.SIGCONT)
         return reply()
 
@@ -127,9 +128,20 @@ def race(
 ) -> dict[str, Outcome]:
     """Each contender's best time, and whether its answer is the reference's."""
     outcomes: dict[str, Outcome] = {}
-    turns = {}
+    turns: dict[str, Callable[[float], float]] = {}
     inputs: dict[int, Values] = {}
     expected: dict[int, Values] = {}
+
+    @contextmanager
+    def excusing(contender: Contender) -> Iterator[None]:
+        try:
+            yield
+        except RaceError as error:
+            if not contender.may_crash:
+                raise
+            outcomes[contender.name] = Outcome(fault=str(error))
+            turns.pop(contender.name, None)
+
     with ExitStack() as stack:
         for contender in contenders:
             case, key = contender.case, id(contender.case)
@@ -138,17 +150,14 @@ def race(
             if contender.math and key not in expected:
                 with started(Contender("the reference", case, reference(case)), inputs[key]) as (first, _):
                     expected[key] = first.answer
-            try:
+            with excusing(contender):
                 first, turns[contender.name] = stack.enter_context(started(contender, inputs[key]))
-            except RaceError as error:
-                if not contender.may_crash:
-                    raise
-                outcomes[contender.name] = Outcome(fault=str(error))
-                continue
-            if contender.math:
-                first.answer, first.fault = {}, case.fault(expected[key], first.answer, contender.math)
-            outcomes[contender.name] = first
-        for _ in range(rounds):
-            for name, turn in turns.items():
-                outcomes[name].seconds = min(outcomes[name].seconds, turn(turn_seconds))
+                if contender.math:
+                    first.answer, first.fault = {}, case.fault(expected[key], first.answer, contender.math)
+                outcomes[contender.name] = first
+        for contender in contenders * rounds:
+            if turn := turns.get(contender.name):
+                with excusing(contender):
+                    outcome = outcomes[contender.name]
+                    outcome.seconds = min(outcome.seconds, turn(turn_seconds))
     return outcomes

@@ -42,6 +42,8 @@ def times(ratio: float) -> str:
 
 
 def milliseconds(outcome: Outcome) -> str:
+    if outcome.seconds == float("inf"):
+        return "failed"
     return figure(1e3 * outcome.seconds) + (" (wrong)" if outcome.fault else "")
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cases import Case, Math
-from race import Contender, Outcome, RaceError, from_library, race
+from race import Contender, Loader, Outcome, RaceError, from_library, race
 
 THREADS = len(os.sched_getaffinity(0))
 IS_X86 = platform.machine() == "x86_64"
@@ -97,10 +97,11 @@ class Rig:
         with ThreadPoolExecutor(THREADS) as pool:
             return list(pool.map(build, names))
 
-    def race(self, contenders: list[Contender]) -> dict[str, Outcome]:
-        outcomes = race(
-            contenders, lambda case: from_library(self.library(case, "reference"), case), self.rounds, self.turn_seconds
-        )
+    def race(self, contenders: list[Contender], instead_of_gcc: Loader | None = None) -> dict[str, Outcome]:
+        def reference(case: Case) -> Loader:
+            return instead_of_gcc or from_library(self.library(case, "reference"), case)
+
+        outcomes = race(contenders, reference, self.rounds, self.turn_seconds)
         for contender in contenders:
             if fault := outcomes[contender.name].fault:
                 message = f"{contender.case.name}, {contender.name}: {fault}"

@@ -1,6 +1,7 @@
 //! The project's chores.
 
 mod bench;
+mod hardware;
 mod install;
 mod packages;
 mod shell;
@@ -23,6 +24,12 @@ enum Chore {
         #[arg(long)]
         prefix: PathBuf,
     },
+    /// Pack a bundle that runs every case on every device of another machine
+    HardwareCheck {
+        /// The cargo profile to build with
+        #[arg(long, default_value = "release")]
+        profile: String,
+    },
     /// Measure loopcast beside its peers, and write docs/performance.md
     #[command(disable_help_flag = true)]
     Bench {
@@ -35,6 +42,7 @@ fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
         Chore::Install { prefix } => install::run(&prefix),
+        Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),
     };
     match result {

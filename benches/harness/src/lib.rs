@@ -7,6 +7,7 @@ use std::fmt::Display;
 
 use loopcast::{Argument, Buffer, Device, Function, Math, Number, Outcome, Runtime, Source};
 use loopcast_drivers::Kind;
+use loopcast_drivers::testing::tells_of_a_fault;
 
 /// An array if `start` is not null, and else a number.
 #[repr(C)]
@@ -86,7 +87,8 @@ pub extern "C" fn bench_call(bound: &mut Bound, times: usize, through_fence: boo
     last.as_ref().and_then(|outcome| outcome.result).map_or(0.0, Number::to_f64)
 }
 
-/// Copies the arrays back, and says what of the last call did not run on the device, if anything.
+/// Copies the arrays back, and says what of the last call did not run on the device, if anything. A fault of the
+/// device is an error.
 ///
 /// # Safety
 /// The arrays that were bound must still be there.
@@ -98,6 +100,7 @@ pub unsafe extern "C" fn bench_fetch(bound: &Bound) -> *const c_char {
         unsafe { home.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
     }
     let launches = bound.last.as_ref().map_or(&[][..], |outcome| &outcome.launches);
+    or_exit(launches.iter().flat_map(|launch| &launch.fallback).find(|why| tells_of_a_fault(why)).map_or(Ok(()), Err));
     let note = match launches.iter().find_map(|launch| Some((launch.line, launch.fallback.as_ref()?))) {
         Some((line, why)) => format!("line {line} ran on the CPU: {why}"),
         None if launches.is_empty() => "no loop was launched".into(),

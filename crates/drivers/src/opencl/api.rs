@@ -86,7 +86,9 @@ impl Api {
             // One that is in the process already comes first: that is how Oclgrind and tracers step in.
             let process: &Library = Box::leak(Box::new(libloading::os::unix::Library::this().into()));
             Self::find(process).or_else(|_| {
-                let loader = library::open_any(&["libOpenCL.so.1", "libOpenCL.so"])?;
+                // Images for NVIDIA's cards often have only the toolkit's loader.
+                let names = ["libOpenCL.so.1", "libOpenCL.so", "/usr/local/cuda/lib64/libOpenCL.so.1"];
+                let loader = library::open_any(&names)?;
                 Self::find(loader).map_err(|function| format!("libOpenCL lacks {function}"))
             })
         });

@@ -1,6 +1,6 @@
 //! The driver that fails on demand.
 
-use loopcast_drivers::testing::{Faulty, Operation, Trouble};
+use loopcast_drivers::testing::{Faulty, Operation, Trouble, tells_of_a_fault};
 use loopcast_drivers::{Driver, Fault};
 
 use crate::contract::{self, add, adder, filled, numbers};
@@ -36,4 +36,12 @@ fn a_refusal_passes_and_a_loss_stays() {
     assert!(matches!(step(), Err(Fault::Lost(_))));
     assert!(matches!(driver.download(&*memory, 0, &mut [0]), Err(Fault::Lost(_))));
     assert_eq!((driver.faults(), driver.calls(Operation::Launch), driver.bytes(Operation::Upload)), (2, 4, 4096));
+}
+
+#[test]
+fn every_fault_is_recognised_in_a_note() {
+    for fault in [Fault::OutOfMemory, Fault::Build, Fault::Refused, Fault::Lost] {
+        assert!(tells_of_a_fault(&format!("this loop cannot run there: {}", fault("why".into()))));
+    }
+    assert!(!tells_of_a_fault("this loop cannot run there: it has no `double`"));
 }
