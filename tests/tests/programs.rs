@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use loopcast::{Buffer, Math, Options, Runtime, Source};
 use loopcast_tests::native::{REFERENCE_FLAGS, library, output_of};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -24,6 +25,12 @@ fn source(name: &str) -> PathBuf {
 
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+fn events_of(trace: &[u8]) -> Vec<(String, u64)> {
+    let trace: Value = serde_json::from_slice(trace).unwrap();
+    let event = |it: &Value| Some((it["cat"].as_str()?.to_owned(), it["args"]["bytes"].as_u64().unwrap_or(0)));
+    trace["traceEvents"].as_array().unwrap().iter().filter_map(event).collect()
 }
 
 impl Folder {
@@ -64,10 +71,8 @@ impl Folder {
         let _ = std::fs::remove_file(self.path("trace"));
         let Output { status, stdout, stderr } = command.output().unwrap();
         assert!(status.success(), "{command:?}: {status}: {}", text(&stderr));
-        let trace = std::fs::read(self.path("trace")).map(|text| serde_json::from_slice::<Value>(&text).unwrap());
-        let events = trace.iter().flat_map(|trace| trace["traceEvents"].as_array().unwrap());
-        let event = |it: &Value| Some((it["cat"].as_str()?.to_owned(), it["args"]["bytes"].as_u64().unwrap_or(0)));
-        Run { printed: text(&stdout), notes: text(&stderr), events: events.filter_map(event).collect() }
+        let events = std::fs::read(self.path("trace")).map_or(Vec::new(), |trace| events_of(&trace));
+        Run { printed: text(&stdout), notes: text(&stderr), events }
     }
 }
 
@@ -189,4 +194,32 @@ fn forks_signals_and_modules_work_as_without_a_device() {
         // Every process writes to the log, but the trace is of the first one's library alone.
         assert_eq!((run.notes.matches(" on opencl:0").count(), run.count("kernel")), (kernels, kernels), "{case}");
     }
+}
+
+#[test]
+fn a_function_that_is_not_lowered_whole_holds_its_data_too() {
+    let text = "#include <stdio.h>
+        static void step(int n, const int *from, int *to) { for (int i = 0; i < n; i++) to[i] = from[i] + i; }
+        int f(int n, int a[n], int b[n]) {
+          int seen = 0;
+          for (int t = 1; t <= 40; t++) {
+            step(n, a, b);
+            int *swap = a;
+            a = b, b = swap;
+            if (t % 20 == 0) seen += a[5] + fflush(stdout);
+          }
+          return seen;
+        }";
+    // SAFETY: it keeps to its arrays.
+    let function = unsafe { Source::from_text(text).unwrap().compile("f", Math::Exact).unwrap() };
+    assert!(function.unchecked().is_some());
+    let mut options = Options::default();
+    (options.trace, options.strict) = (true, true);
+    let (runtime, mut trace) = (Runtime::with_options(options), Vec::new());
+    let [mut a, b] = [(); 2].map(|()| Buffer::<i32>::zeros(1000).unwrap());
+    let outcome = function.call(&runtime.device("opencl").unwrap(), &[1000.into(), (&a).into(), (&b).into()]).unwrap();
+    assert_eq!((outcome.result.unwrap().to_f64(), a.read().unwrap()[999]), (300.0, 40 * 999));
+    runtime.write_trace(&mut trace).unwrap();
+    let run = Run { printed: String::new(), notes: String::new(), events: events_of(&trace) };
+    assert_eq!(["kernel", "upload", "download"].map(|category| run.count(category)), [40, 2, 4]);
 }
