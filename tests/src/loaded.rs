@@ -1,15 +1,22 @@
 //! Calls a batch of functions in this process, on buffers and through the scheduler, with OpenCL in several guises.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
 
-use loopcast_drivers::Kind;
-use loopcast_drivers::testing::{Faulty, Operation};
-use loopcast_ir::Scalar;
+use loopcast_codegen::{C_FLAGS, Isa};
+use loopcast_compiler::generate::generate;
+use loopcast_drivers::testing::{Faulty, Operation, check_shaders};
+use loopcast_drivers::{Driver, Kind};
+use loopcast_front::Checks;
+use loopcast_front::c::Unit;
+use loopcast_ir::{MathMode, Scalar};
 use loopcast_runtime::{Cache, Job, LaunchRecord, Machine, Module, Options, Pages, Storage, Target, Until};
 
 use crate::answer::Answer;
 use crate::call::{Allocation, Call};
+use crate::cases::CaseFile;
+use crate::native::{Bench, REFERENCE_FLAGS, output_of};
 
 /// What an OpenCL device is said to be, which decides the kernels that it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -20,7 +27,12 @@ pub enum Guise {
     Gpu,
     /// A small GPU without doubles or 64-bit integers.
     Embedded,
+    /// Not OpenCL at all, but the OpenGL ES 2.0 device.
+    Gles,
 }
+
+/// One context serves all, so that its shaders are compiled once.
+static GLES: LazyLock<Result<Arc<dyn Driver>, String>> = LazyLock::new(|| Ok(Kind::Gles.discover()?.remove(0)));
 
 /// The first OpenCL device, with fresh memory poisoned.
 pub struct OpenCl {
@@ -38,9 +50,12 @@ pub struct Loaded {
 impl OpenCl {
     /// With room for so many bytes of arrays, or else with all that it has.
     pub fn new(guise: Guise, room: Option<u64>) -> Result<Self, String> {
-        let driver = Faulty::new(Kind::OpenCl.discover()?.remove(0));
+        let driver = match guise {
+            Guise::Gles => Faulty::new(GLES.clone()?),
+            _ => Faulty::new(Kind::OpenCl.discover()?.remove(0)),
+        };
         let driver = Arc::new(match guise {
-            Guise::Own => driver,
+            Guise::Own | Guise::Gles => driver,
             Guise::Gpu => driver.like_a_gpu(),
             Guise::Embedded => driver.embedded(),
         });
@@ -51,13 +66,37 @@ impl OpenCl {
     pub fn of(driver: Arc<Faulty>, room: Option<u64>, cache: Cache) -> Result<Self, String> {
         let mut options = Options::default();
         options.device_memory = room;
-        let target = Machine::with_drivers(options, cache, vec![driver.clone()]).target("opencl")?;
+        let kind = if driver.canvas().is_some() { "gles" } else { "opencl" };
+        let target = Machine::with_drivers(options, cache, vec![driver.clone()]).target(kind)?;
         Ok(Self { driver, target })
+    }
+
+    /// Holds all the shaders that it has drawn with to the limits of a small GPU, and says how many there were.
+    pub fn check_shaders(&self) -> Result<usize, String> {
+        let shaders = self.driver.canvas().map_or(Vec::new(), |_| self.driver.sources());
+        if !shaders.is_empty() {
+            check_shaders(&shaders, tempfile::tempdir().map_err(|error| error.to_string())?.path())?;
+        }
+        Ok(shaders.len())
     }
 
     /// How many kernels it has started.
     pub fn kernels(&self) -> u64 {
         self.driver.calls(Operation::Launch)
+    }
+}
+
+impl CaseFile {
+    /// Its functions as `loopcast cc` rewrites them, with plain code for the CPU.
+    pub fn as_nests(&self, bench: &Bench, math: MathMode) -> Result<Loaded, String> {
+        let text = output_of(Command::new("gcc").arg("-E").arg(&self.path))?;
+        let unit = Unit::new(text, &loopcast_front::c::Target::lp64());
+        let nests: Vec<_> = unit.outline("nest", Checks::Off).into_iter().flat_map(|it| it.nests).collect();
+        let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
+        let generated = generate(&functions, Isa::Scalar, math).map_err(|error| error.to_string())?.c;
+        let rewritten = unit.rewrite(&nests);
+        let units = [(generated.as_bytes(), [C_FLAGS, &["-O1"]].concat()), (&rewritten, REFERENCE_FLAGS.to_vec())];
+        bench.module(&units, &self.prototypes(), false)
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
-use loopcast_codegen::{C_FLAGS, Isa, Parcel};
+use loopcast_codegen::{Isa, Parcel};
 use loopcast_compiler::generate;
 use loopcast_drivers::testing::Faulty;
 use loopcast_drivers::{Kind, Nvrtc};
@@ -16,7 +16,7 @@ use loopcast_ir::MathMode::{self, Exact, Fast};
 use loopcast_runtime::{CPU, Cache, LaunchRecord};
 use loopcast_tests::cases::{Case, CaseFile, files_in};
 use loopcast_tests::loaded::OpenCl;
-use loopcast_tests::native::{Bench, REFERENCE_FLAGS, output_of};
+use loopcast_tests::native::{Bench, output_of};
 
 const SHAPES: &[&str] = &["tests/cases/devices"];
 const CASES: &[&str] = &["tests/cases/answers", "tests/cases/kernels"];
@@ -41,11 +41,8 @@ struct Run<'a> {
 
 /// Runs a file's cases on the first OpenCL device in a guise. All must give gcc's answers.
 fn run<'a>(file: &'a CaseFile, math: MathMode, guise: fn(Faulty) -> Faulty, wanted: fn(&Case) -> bool) -> Vec<Run<'a>> {
-    let (bench, (unit, nests)) = (Bench::new(Isa::Scalar, false).unwrap(), nests(&file.path));
-    let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
-    let (generated, rewritten) = (generate::generate(&functions, Isa::Scalar, math).unwrap().c, unit.rewrite(&nests));
-    let units = [(generated.as_bytes(), [C_FLAGS, &["-O1"]].concat()), (&rewritten, REFERENCE_FLAGS.to_vec())];
-    let loaded = bench.module(&units, &file.prototypes(), false).unwrap();
+    let bench = Bench::new(Isa::Scalar, false).unwrap();
+    let loaded = file.as_nests(&bench, math).unwrap();
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
     for (number, case, expected) in file.reference(&bench, wanted).unwrap() {
         // With a cache of its own, the driver sees every source.

@@ -50,3 +50,9 @@ fn random_programs_agree_with_gcc_on_opencl() {
         assert!(count(what) >= least, "only {} {what}", count(what));
     }
 }
+
+#[test]
+fn random_programs_agree_with_gcc_on_gles() {
+    let count = run("--seed 40 --count 40 --level 1 --opencl gles");
+    assert!(count("programs with a launch on OpenCL as Gles") >= 10 && count("shaders checked") >= 50);
+}

@@ -114,6 +114,8 @@ pub enum Target {
     Ir,
     /// A C file that replaces the source file
     C,
+    /// Fragment shaders for OpenGL ES 2.0
+    Gles,
     /// The OpenCL C kernels of each launch, for a usual graphics card
     Opencl,
     /// The same in CUDA

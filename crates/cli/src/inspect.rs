@@ -62,6 +62,7 @@ pub fn emit(args: &Emit) -> Result<()> {
     match args.target {
         Target::Ir => print(source.emit_ir(&definition, math, args.passes)?),
         Target::C => print(source.emit_c(&definition, math)?),
+        Target::Gles => print(source.emit_shaders(&definition, math)?),
         Target::Opencl => print(source.emit_kernels(&definition, math, Dialect::OpenCl)?),
         Target::Cuda => print(source.emit_kernels(&definition, math, Dialect::Cuda)?),
     }

@@ -6,7 +6,7 @@ use loopcast_codegen::Parcel;
 use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
 use loopcast_front::Checks;
 use loopcast_front::c::Definition;
-use loopcast_ir::{Function, MathMode};
+use loopcast_ir::{Expr, Function, MathMode, Scalar, Var, evaluate};
 use loopcast_runtime::NATIVE_FLAGS;
 
 use crate::generate::{self, guarded};
@@ -30,6 +30,26 @@ const PROLOGUE: &str = r#"#ifndef _GNU_SOURCE
 const RESERVED: &str = "asm auto break case char const continue default defined do double else enum extern float for \
     goto if inline int long register restrict return short signed sizeof static struct switch typedef typeof union \
     unsigned void volatile while";
+
+/// A call in which every number is 100, and every array is separate and fills one texture.
+fn small_call(parcel: &Parcel, launch: usize) -> gpu::Call {
+    const SIZE: i64 = 100;
+    let variables = &parcel.terms[launch].inputs;
+    let value = |var: &Var| match var.ty.scalar {
+        Scalar::Ptr => u64::from(var.id + 1) << 32,
+        scalar => evaluate(&Expr::int(scalar, SIZE), &|_| None).unwrap_or(0),
+    };
+    let bound = |expr: &Expr| evaluate(expr, &|var| Some(value(&var))).map(|bits| bits as i64);
+    let range = parcel.root(launch).and_then(|root| Some(bound(&root.start)?..bound(&root.end)?));
+    let views = (0..variables.len()).filter(|&input| variables[input].ty.scalar == Scalar::Ptr);
+    let binding =
+        |(allocation, input)| gpu::Binding { input, allocation, bytes: loopcast_shaders::PAGE_BYTES, origin: 0 };
+    gpu::Call {
+        inputs: variables.iter().map(value).collect(),
+        range: range.filter(|range| !range.is_empty()).unwrap_or(0..SIZE),
+        bindings: views.enumerate().map(binding).collect(),
+    }
+}
 
 impl Source {
     /// A function's IR as it is printed as C, or with `every_pass`, after each step that changes it.
@@ -68,17 +88,38 @@ impl Source {
 
     /// The kernels of each launch of a function, for a usual card and long loops. A comment says why a launch has none.
     pub fn emit_kernels(&self, definition: &Definition, math: MathMode, dialect: Dialect) -> Result<String, Error> {
-        let (profile, mut units) = (Profile::typical(dialect), Vec::new());
+        let profile = Profile::typical(dialect);
+        self.emit_launches(definition, math, |parcel, launch| match gpu::refusal(parcel, launch, &profile) {
+            Some(reason) => Err(reason),
+            None => gpu::lower(parcel, launch, &profile, &Situation::typical()).map(|program| program.source),
+        })
+    }
+
+    /// The fragment shaders of a function's launches, as they are for small sizes.
+    pub fn emit_shaders(&self, definition: &Definition, math: MathMode) -> Result<String, Error> {
+        self.emit_launches(definition, math, |parcel, launch| {
+            let (script, _) = loopcast_shaders::Nest::new(parcel, launch)?.script(&small_call(parcel, launch))?;
+            let mut shaders: Vec<&str> = Vec::new();
+            for draw in script.draws() {
+                shaders.extend((!shaders.contains(&&*draw.shader)).then_some(&*draw.shader));
+            }
+            Ok(shaders.join("\n"))
+        })
+    }
+
+    fn emit_launches(
+        &self,
+        definition: &Definition,
+        math: MathMode,
+        lower: impl Fn(&Parcel, usize) -> Result<String, String>,
+    ) -> Result<String, Error> {
+        let mut units = Vec::new();
         for nest in self.nests(definition, Checks::Off)? {
             let parcel = Parcel::new(generate::plan(&nest.function, math)?);
             for (launch, root) in (0..parcel.terms.len()).filter_map(|launch| Some((launch, parcel.root(launch)?))) {
-                let program = guarded("code generation", || match gpu::refusal(&parcel, launch, &profile) {
-                    Some(reason) => Err(reason),
-                    None => gpu::lower(&parcel, launch, &profile, &Situation::typical()),
-                })?;
                 let line = root.origin.0.as_ref().map_or(0, |site| site.line);
-                units.push(match program {
-                    Ok(program) => format!("// The loop at line {line}\n{}", program.source),
+                units.push(match guarded("code generation", || lower(&parcel, launch))? {
+                    Ok(source) => format!("// The loop at line {line}\n{source}"),
                     Err(reason) => format!("// The loop at line {line} stays on the CPU: {reason}\n"),
                 });
             }

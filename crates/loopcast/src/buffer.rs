@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use loopcast_runtime::{Pages, Slice, Storage, Turn, Wait};
 
-use crate::{Argument, Error, Result};
+use crate::{Argument, Device, Error, ErrorKind, Result};
 
 /// An array of numbers, or of `#[repr(C)]` structs of them. `T` may be aligned to at most 64.
 ///
@@ -20,6 +20,18 @@ pub struct Buffer<T> {
     storage: Arc<Storage>,
     length: usize,
     element: PhantomData<T>,
+}
+
+/// A part of a buffer, as a GL texture of RGBA bytes. Its rows hold the buffer's bytes in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Texture {
+    /// What `glBindTexture` takes.
+    pub name: u32,
+    /// In texels of four bytes.
+    pub width: u32,
+    /// The last row may reach past the buffer's end.
+    pub height: u32,
 }
 
 impl<T: Pod> Buffer<T> {
@@ -81,6 +93,17 @@ impl<T: Pod> Buffer<T> {
     pub fn overwrite(&mut self) -> &mut [T] {
         // SAFETY: as in `write`.
         bytemuck::cast_slice_mut(unsafe { &mut *self.take_turn(true).0.discard() })
+    }
+
+    /// The textures that hold it on a `gles` device, once the calls that write it are over. What is there already is not
+    /// read back. Each but the last holds 16 MiB.
+    ///
+    /// They belong to the GL context that was current on this thread when the device was first asked for. They must only
+    /// be read, and are good until the next call on the device or use of the buffer.
+    pub fn textures(&self, device: &Device) -> Result<Vec<Texture>> {
+        let (slice, _turn) = self.take_turn(false);
+        let textures = device.0.textures(&slice).map_err(|cause| Error::new(ErrorKind::Device, cause))?;
+        Ok(textures.into_iter().map(|(name, height)| Texture { name, width: loopcast_shaders::SIDE, height }).collect())
     }
 
     /// Some of the elements, as an argument. Calls on parts that do not overlap need not wait for each other.

@@ -36,7 +36,7 @@ mod runtime;
 mod source;
 
 pub use argument::{Argument, Number};
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Texture};
 pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind, Result};
 pub use fence::{Fence, Gate};

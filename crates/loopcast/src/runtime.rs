@@ -69,7 +69,7 @@ impl Runtime {
         Self(Machine::new(options, Cache::from_env()))
     }
 
-    /// `cpu`, `cuda:0`, `opencl:1` and so on, where a bare kind is its first device; or `auto`, which places each loop
+    /// `cpu`, `cuda:0`, `opencl:1`, `gles:0` and so on, where a bare kind is its first device; or `auto`, which places each loop
     /// by its measured cost. It is an error if the device is absent.
     pub fn device(&self, name: &str) -> Result<Device> {
         self.named_by("the call", name)
@@ -132,7 +132,7 @@ impl fmt::Debug for Device {
     }
 }
 
-/// A runtime whose only devices are these: `opencl:0`, `opencl:1` and so on.
+/// A runtime whose only devices are these: `gles:0`, `opencl:0`, `opencl:1` and so on.
 pub fn runtime_with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Runtime {
     Runtime(Machine::with_drivers(options, cache, drivers))
 }

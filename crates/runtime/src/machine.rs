@@ -53,13 +53,15 @@ impl Machine {
         })
     }
 
-    /// A machine whose only devices are these, which are called `opencl`.
+    /// A machine whose only devices are these, which are called `gles` if they draw, and else `opencl`.
     pub fn with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Arc<Self> {
         let machine = Self::new(options, cache);
         let names: Vec<_> = drivers.iter().map(|driver| format!("{:?}", driver.description())).collect();
         machine.survey.is_of(Key::new("survey of given drivers").with_flags(&names));
         for (kind, found) in Kind::ALL.into_iter().zip(&machine.kinds) {
-            let given = Some(drivers.clone()).filter(|drivers| kind == Kind::OpenCl && !drivers.is_empty());
+            let kind_of = |driver: &Arc<dyn Driver>| if driver.canvas().is_some() { Kind::Gles } else { Kind::OpenCl };
+            let given = Some(Vec::from_iter(drivers.iter().filter(|it| kind_of(it) == kind).cloned()))
+                .filter(|it| !it.is_empty());
             found.get_or_init(|| given.map(|drivers| machine.number(kind, drivers)).ok_or("none was given".into()));
         }
         machine

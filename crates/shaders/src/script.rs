@@ -95,15 +95,14 @@ pub struct Performed {
 impl Script {
     /// Its draws, in order, each once.
     pub fn draws(&self) -> Vec<&Draw> {
-        fn within(steps: &[Step]) -> Vec<&Draw> {
-            let of = |step| match step {
-                &Step::Draw(ref draw) => vec![draw],
-                Step::While(_, _, steps) => within(steps),
+        fn within(step: &Step) -> Vec<&Draw> {
+            match step {
+                Step::Draw(draw) => vec![draw],
+                Step::While(_, _, steps) => steps.iter().flat_map(within).collect(),
                 _ => Vec::new(),
-            };
-            steps.iter().flat_map(of).collect()
+            }
         }
-        within(&self.steps)
+        self.steps.iter().flat_map(within).collect()
     }
 
     /// Whether the caller must wait for what it gives.

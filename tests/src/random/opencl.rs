@@ -49,6 +49,7 @@ pub fn in_process(
             has_cut |= run(expectation, &OpenCl::new(guise, Some(room))?, &format!("in {room} bytes"))? > kernels;
         }
     }
+    report.count("shaders checked", roomy.check_shaders()? as u64);
     report.count("programs with a launch on OpenCL", has_launched);
     report.count(format!("programs with a launch on OpenCL as {guise:?}"), has_launched);
     report.count("programs in pieces on OpenCL", has_cut);

@@ -67,8 +67,8 @@ impl Request {
         let mut why = "EGL has no display".to_owned();
         for (display, shared) in displays {
             match Current::new(self.egl, display, shared) {
-                // SAFETY: a context is current, and each name leads to its function or to null.
                 Ok(current) => {
+                    // SAFETY: a context is current, and each name leads to its function or to null.
                     return Ok((current, unsafe { glow::Context::from_loader_function(|name| self.function(name)) }));
                 }
                 Err(cause) => why = format!("EGL gives no ES 2.0 context ({cause})"),

@@ -176,6 +176,10 @@ impl Canvas for Faulty {
         memories: &[Option<&dyn Memory>],
     ) -> Result<(Box<dyn Signal>, Performed), Fault> {
         self.script.step(Operation::Launch, 0)?;
+        for draw in script.draws() {
+            let sources = &mut lock(&self.script.book).sources;
+            sources.extend(sources.iter().all(|known| *known != *draw.shader).then(|| draw.shader.to_string()));
+        }
         let memories =
             memories.iter().map(|memory| memory.map(unwrapped).transpose()).collect::<Result<Vec<_>, _>>()?;
         let (signal, performed) = self.inner_canvas()?.perform(script, &memories)?;

@@ -1,8 +1,10 @@
 //! A driver that fails on demand, for tests of what stands on drivers.
 
+mod appendix;
 mod faulty;
 mod script;
 
+pub use appendix::check_shaders;
 pub use faulty::Faulty;
 pub use script::{Operation, Trouble};
 

@@ -6,6 +6,7 @@ mod pieces;
 mod placing;
 mod run;
 mod stored;
+mod textures;
 mod undo;
 
 pub use builds::Work;

@@ -48,7 +48,7 @@ pub struct Sites<'a> {
 }
 
 /// The view of the allocation that a statement loads or stores, if it does.
-pub fn allocation_access<'s>(writer: &Writer, stmt: &'s Stmt) -> Option<Result<(Place, bool), Refusal>> {
+pub fn allocation_access(writer: &Writer, stmt: &Stmt) -> Option<Result<(Place, bool), Refusal>> {
     let (access, ty, writes) = match stmt {
         Stmt::Store(access, value) => (access, value.scalar(), true),
         Stmt::Assign(_, value) => (value.as_load()?, value.scalar(), false),

@@ -1,0 +1,26 @@
+//! Handing a buffer to a caller's own GL context.
+
+use super::pieces::Window;
+use super::placing::Locked;
+use crate::machine::{Choice, Target};
+use crate::memory::Slice;
+
+impl Target {
+    /// Makes a whole buffer current on a GLES device, and gives the GL name and the height of each of its textures.
+    pub fn textures(&self, whole: &Slice) -> Result<Vec<(u32, u32)>, String> {
+        let device = match &self.choice {
+            Choice::Named(device) if device.draws() => device,
+            _ => return Err(format!("`{}` has no textures; use `gles`", self.name())),
+        };
+        if whole.span.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut locked = Locked::new(device, std::slice::from_ref(&whole.storage.residence));
+        let mut find = || {
+            let (home, at) = locked.place(&[Window { home: 0, span: whole.span.clone() }], false)?[0];
+            locked.copies[home].supply(at, &whole.span.clone().into())?;
+            device.ask_canvas(|canvas| canvas.textures(locked.copies[home].mirrors[at].memory()))
+        };
+        find().map_err(|fault| format!("the buffer cannot be put on {}: {fault}", device.id))
+    }
+}
