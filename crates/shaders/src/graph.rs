@@ -57,6 +57,8 @@ pub struct Graph {
     nodes: Vec<(Node, Type)>,
     ids: FxHashMap<Node, Id>,
     pub loops: Vec<Loop>,
+    /// For each sum of whole numbers, the total size of its terms, and of theirs if they are sums too.
+    pub sums: FxHashMap<Id, i128>,
 }
 
 impl std::ops::Index<Id> for Graph {

@@ -19,6 +19,7 @@ impl Graph {
             _ if bounds.1 == 0 => return (self.integer(0, None), a),
             // Half a unit keeps the true quotient further from a whole number than any error reaches.
             (Some(a), Some(b)) if a.bounds.1 >> a.zeros.min(b.zeros) <= 1 << DIGIT_BITS => {
+                let a = self.before_half(a, a.zeros.min(b.zeros));
                 let half = Whole { id: self.literal(2_f32.powi(a.zeros.min(b.zeros) as i32 - 1)), ..a };
                 let quotient = self.bounded("floor(($0 + $1) / $2)", &[a, half, b], bounds, 0);
                 let taken = self.times(quotient, b);

@@ -92,19 +92,46 @@ impl Graph {
         }
     }
 
+    fn reach(&self, a: Whole) -> i128 {
+        self.sums.get(&a.id).copied().unwrap_or(magnitude(a.bounds))
+    }
+
+    /// The same number, in a form that a compiler cannot take apart. It may regroup sums as it likes, which is harmless only
+    /// while every grouping is exact.
+    fn sealed(&mut self, a: Whole) -> Whole {
+        if self.sums.contains_key(&a.id) { Whole { id: self.float("max($0, -1e30)", [a.id]), ..a } } else { a }
+    }
+
+    /// The same number, ready to have half of two to some power added to it.
+    pub fn before_half(&mut self, a: Whole, power: u32) -> Whole {
+        if is_exact((0, 2 * self.reach(a) + (1 << power)), power) { a } else { self.sealed(a) }
+    }
+
+    fn sum_of(&mut self, text: &'static str, mut terms: [Whole; 2], bounds: Bounds) -> Whole {
+        let zeros = terms[0].zeros.min(terms[1].zeros);
+        let reach = |graph: &Self, [a, b]: [Whole; 2]| graph.reach(a).saturating_add(graph.reach(b));
+        if !is_exact((0, reach(self, terms)), zeros) {
+            terms = terms.map(|term| self.sealed(term));
+        }
+        let sum = self.bounded(text, &terms, bounds, zeros);
+        let entry = sum.known().is_none().then(|| (sum.id, reach(self, terms)));
+        self.sums.extend(entry);
+        sum
+    }
+
     // The caller sees to it that the results of these are exact.
 
     pub fn plus(&mut self, a: Whole, b: Whole) -> Whole {
         match () {
             () if a.is(0) => b,
             () if b.is(0) => a,
-            () => self.bounded("$0 + $1", &[a, b], sum(a.bounds, b.bounds), a.zeros.min(b.zeros)),
+            () => self.sum_of("$0 + $1", [a, b], sum(a.bounds, b.bounds)),
         }
     }
 
     pub fn minus(&mut self, a: Whole, b: Whole) -> Whole {
         let bounds = if a.id == b.id { (0, 0) } else { sum(a.bounds, (-b.bounds.1, -b.bounds.0)) };
-        if b.is(0) { a } else { self.bounded("$0 - $1", &[a, b], bounds, a.zeros.min(b.zeros)) }
+        if b.is(0) { a } else { self.sum_of("$0 - $1", [a, b], bounds) }
     }
 
     pub fn times(&mut self, a: Whole, b: Whole) -> Whole {

@@ -76,6 +76,8 @@ impl Tracer<'_> {
         let (row, column) = graph.split_int(texel, SIDE.ilog2());
         let (row, column) = row.single().zip(column.single()).ok_or(TOO_LARGE)?;
         let (page, row) = graph.split(row, SIDE.ilog2());
+        // The middle of the texel is what is fetched.
+        let column = graph.before_half(column, 0);
         let fetched = (page.bounds.0..=page.bounds.1).fold(None, |earlier, number| {
             let fetched = graph.add(Node::Fetch(view.page(number as usize), column.id, row.id), Type::Bytes);
             let number = graph.whole(number, Some(provenance((page.id, number - page.bounds.0))));
