@@ -21,6 +21,9 @@ pub enum Command {
     Run(Run),
     /// Say which loops are parallel, why the others are not, and what was done
     Explain(Explain),
+    /// Time a function on every device at many sizes, and say from what size each beats the CPU
+    #[command(after_help = "Example:\n  loopcast advise fir.c taps=32 --math fast --plot fir.svg")]
+    Advise(Advise),
     /// Print the code that is generated for a function
     Emit(Emit),
     /// Take the C compiler's place: make CC="loopcast cc"
@@ -91,6 +94,24 @@ pub struct Explain {
     /// A value for a parameter, to judge the loops for that value alone
     #[arg(value_name = "NAME=VALUE")]
     pub values: Vec<OsString>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Advise {
+    #[command(flatten)]
+    pub input: Input,
+    /// A value, as for `run`. Sizes that are left out are swept, and arrays are random
+    #[arg(value_name = "NAME=VALUE")]
+    pub values: Vec<OsString>,
+    /// Draw the figures
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// About how long the sweep may take
+    #[arg(long, default_value = "30")]
+    pub seconds: f64,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -31,29 +31,11 @@ impl<'a> Callable<'a> {
     /// Calls it, with its progress shown and a crash turned into an error. The time includes the arrays' way to a device
     /// and back. After an error they are empty.
     pub fn call(&self, arguments: &mut [Bound], printing: Printing) -> Result<Outcome> {
-        let lend = |argument: &mut Bound| match argument {
-            Bound::Array(array) => Ok(Some(buffer_of(std::mem::replace(&mut array.bytes, Pages::zeros(0)?)))),
-            Bound::Number(_) => Ok(None),
-        };
-        let buffers: Vec<Option<Buffer<u8>>> = arguments.iter_mut().map(lend).collect::<Result<_>>()?;
-        let mut passed: Vec<Argument> = Vec::new();
-        for ((parameter, argument), buffer) in self.signature.parameters.iter().zip(&*arguments).zip(&buffers) {
-            let array = buffer.as_ref().map(|buffer| buffer.part(..).untyped());
-            passed.extend(match (argument, &parameter.shape) {
-                (Bound::Number(bytes), _) => Some(Number::from_bytes(parameter.element, *bytes).into()),
-                (Bound::Array(rows), Shape::Rows(_)) => array.map(|array| array.in_rows(rows.shape[0])),
-                (Bound::Array(_), _) => array,
-            });
-        }
         let manner = Manner { until: Until::Home, report_every_launch: self.report_all };
-        let call = || internal::call_in_manner(&self.function, self.device, &passed, manner);
-        let outcome = progress::during(|| self.status(), || crash::contain(&self.label, printing, call))??;
-        for (argument, buffer) in arguments.iter_mut().zip(buffers) {
-            if let (Bound::Array(array), Some(buffer)) = (argument, buffer) {
-                array.bytes = pages_of(buffer)?;
-            }
-        }
-        Ok(outcome)
+        lending(self.signature, arguments, |passed| {
+            let call = || internal::call_in_manner(&self.function, self.device, passed, manner);
+            Ok(progress::during(|| self.status(), || crash::contain(&self.label, printing, call))??)
+        })
     }
 
     fn status(&self) -> String {
@@ -62,4 +44,33 @@ impl<'a> Callable<'a> {
             site.map(|site| format!(": line {}, {:.0}%, {launches} launches done", site.line, 100.0 * fraction));
         format!("running {}{}", self.label, place.unwrap_or_default())
     }
+}
+
+/// Lends the arrays to a call, as buffers that no device has a copy of. After an error they are empty.
+pub fn lending<T>(
+    signature: &Signature,
+    arguments: &mut [Bound],
+    call: impl FnOnce(&[Argument]) -> Result<T>,
+) -> Result<T> {
+    let lend = |argument: &mut Bound| match argument {
+        Bound::Array(array) => Ok(Some(buffer_of(std::mem::replace(&mut array.bytes, Pages::zeros(0)?)))),
+        Bound::Number(_) => Ok(None),
+    };
+    let buffers: Vec<Option<Buffer<u8>>> = arguments.iter_mut().map(lend).collect::<Result<_>>()?;
+    let mut passed: Vec<Argument> = Vec::new();
+    for ((parameter, argument), buffer) in signature.parameters.iter().zip(&*arguments).zip(&buffers) {
+        let array = buffer.as_ref().map(|buffer| buffer.part(..).untyped());
+        passed.extend(match (argument, &parameter.shape) {
+            (Bound::Number(bytes), _) => Some(Number::from_bytes(parameter.element, *bytes).into()),
+            (Bound::Array(rows), Shape::Rows(_)) => array.map(|array| array.in_rows(rows.shape[0])),
+            (Bound::Array(_), _) => array,
+        });
+    }
+    let outcome = call(&passed)?;
+    for (argument, buffer) in arguments.iter_mut().zip(buffers) {
+        if let (Bound::Array(array), Some(buffer)) = (argument, buffer) {
+            array.bytes = pages_of(buffer)?;
+        }
+    }
+    Ok(outcome)
 }

@@ -1,5 +1,6 @@
 //! The `loopcast` program.
 
+mod advise;
 mod args;
 mod array;
 mod bind;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
         Command::Run(run) => on_large_stack(|| run::run(&run)),
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
+        Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
         Command::Devices { json } => devices::list(json),
     };

@@ -102,16 +102,21 @@ impl<'a> Check<'a> {
 
     /// Calls a function on the first values of the arguments, leaving its answer in `copies`.
     fn call_afresh(&self, callable: &Callable, copies: &mut [Bound]) -> Result<Outcome> {
-        for (copy, initial) in copies.iter_mut().zip(&self.initial) {
-            if let (Bound::Array(copy), Bound::Array(initial)) = (copy, initial) {
-                copy.bytes.copy_from_slice(&initial.bytes);
-            }
-        }
+        restore(copies, &self.initial);
         callable.call(copies, Printing::Nowhere)
     }
 }
 
-fn copy_of(arguments: &[Bound]) -> Result<Vec<Bound>> {
+/// Gives copies of some arguments their first values again.
+pub fn restore(copies: &mut [Bound], initial: &[Bound]) {
+    for (copy, initial) in copies.iter_mut().zip(initial) {
+        if let (Bound::Array(copy), Bound::Array(initial)) = (copy, initial) {
+            copy.bytes.copy_from_slice(&initial.bytes);
+        }
+    }
+}
+
+pub fn copy_of(arguments: &[Bound]) -> Result<Vec<Bound>> {
     let copy = |argument: &Bound| match argument {
         Bound::Number(bytes) => Ok(Bound::Number(*bytes)),
         Bound::Array(array) => array.try_clone().map(Bound::Array),
