@@ -13,7 +13,7 @@ use crate::native::{Executable, library};
 const LEAST_ROOM: u64 = 512;
 
 /// Words of a reason to stay on the CPU that tell of a fault in loopcast, and not of a limit.
-const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone"];
+const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed"];
 
 /// Runs every call in this process: on the device as it is, and again with too little memory for the call's arrays.
 pub fn in_process(

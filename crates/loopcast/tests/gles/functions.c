@@ -32,6 +32,8 @@ MAP(cos_of, float, cosf(a))
 MAP(tanh_of, float, tanhf(a))
 MAP(erf_of, float, erff(a))
 MAP(round_of, float, roundf(a) + 3 * rintf(a) - truncf(a))
+MAP(cancelling, float, a + (b - a) + (a - a))
+MAP(unordered, float, !(a < b) ? (a > b ? a : b) : fminf(a, b))
 MAP(in_double, float, a * 0.1)
 
 void mirror(size_t n, const uint32_t *x, uint32_t *y) {

@@ -201,9 +201,9 @@ impl<'a> Execution<'a> {
             let allocation =
                 allocations.iter().position(|it| place.is_some() && *it == place).unwrap_or(allocations.len());
             allocations.extend((allocation == allocations.len()).then_some(place));
-            let (bytes, origin) = place.map(|place| self.mirror(place)).map_or((128, (view % 128) as i64), |mirror| {
-                (Mirror::bytes_for(&mirror.window), mirror.offset_of(view))
-            });
+            let (bytes, origin) = place
+                .map(|place| self.mirror(place))
+                .map_or((0, (view % 64) as i64), |mirror| (Mirror::bytes_for(&mirror.window), mirror.offset_of(view)));
             Binding { input: touched.input, allocation, bytes, origin }
         };
         let bindings = touched.iter().map(binding).collect();

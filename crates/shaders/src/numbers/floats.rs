@@ -4,7 +4,7 @@ use loopcast_ir::{MathFn, Op, Scalar};
 
 use super::whole::is_exact;
 use super::{Int, Whole};
-use crate::graph::{Graph, Id};
+use crate::graph::{Graph, Id, Node, provenance};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Float {
@@ -29,16 +29,12 @@ fn spelling(op: Op) -> Option<&'static str> {
         Op::Div => "$0 / $1",
         Op::Neg => "-$0",
         Op::Abs => "abs($0)",
-        Op::Min => "$0 < $1 ? $0 : $1",
-        Op::Max => "$0 > $1 ? $0 : $1",
         Op::Math(Sqrt) => "sqrt($0)",
         Op::Math(Floor) => "floor($0)",
         Op::Math(Ceil) => "ceil($0)",
         Op::Math(Trunc) => "c_trunc($0)",
         Op::Math(Round) => "c_round($0)",
         Op::Math(Rint) => "c_rint($0)",
-        Op::Math(Fmin) => "$0 < $1 || $1 != $1 ? $0 : $1",
-        Op::Math(Fmax) => "$0 > $1 || $1 != $1 ? $0 : $1",
         Op::Math(Copysign) => "has_minus($1) ? -abs($0) : abs($0)",
         Op::Math(Exp) => "c_exp2($0 * 1.44269504)",
         Op::Math(Exp2) => "c_exp2($0)",
@@ -56,13 +52,35 @@ fn spelling(op: Op) -> Option<&'static str> {
 
 impl Graph {
     /// An operation on floats, if a shader can do it.
-    pub fn compute(&mut self, op: Op, operands: Vec<Id>) -> Option<Id> {
+    ///
+    /// Compilers rewrite floats as if they were exact and never NaN: `x + (y - x)` into `y`, and `!(x < y)` into `x >= y`.
+    /// A one that they cannot see through stops both.
+    pub fn compute(&mut self, op: Op, mut operands: Vec<Id>) -> Option<Id> {
+        let (a, b, one) = (operands[0], operands[operands.len() - 1], self.uniform(1.0, provenance("one")));
         Some(match op {
-            Op::Eq => self.test("$0 == $1", operands),
-            Op::Ne => self.test("$0 != $1", operands),
-            Op::Lt => self.test("$0 < $1", operands),
-            Op::Le => self.test("$0 <= $1", operands),
-            _ => self.float(spelling(op)?, operands),
+            Op::Eq => self.test("float($0 == $1) >= $2", [a, b, one]),
+            Op::Ne => self.test("float($0 != $1) >= $2", [a, b, one]),
+            Op::Lt => self.test("float($0 < $1) >= $2", [a, b, one]),
+            Op::Le => self.test("float($0 <= $1) >= $2", [a, b, one]),
+            Op::Min | Op::Max | Op::Math(MathFn::Fmin | MathFn::Fmax) => {
+                let order = if matches!(op, Op::Min | Op::Math(MathFn::Fmin)) { vec![a, b] } else { vec![b, a] };
+                let mut is_first = self.compute(Op::Lt, order)?;
+                if let Op::Math(_) = op {
+                    let is_nan = self.compute(Op::Ne, vec![b, b])?;
+                    is_first = self.or(is_first, is_nan);
+                }
+                self.select(is_first, a, b)
+            }
+            _ => {
+                for (place, operand) in operands.iter_mut().enumerate().filter(|_| matches!(op, Op::Add | Op::Sub)) {
+                    if (a == b && place == 0)
+                        || matches!(self[*operand], Node::Apply(_, "$0 + $1" | "$0 - $1" | "-$0", _))
+                    {
+                        *operand = self.float("$0 * $1", [*operand, one]);
+                    }
+                }
+                self.float(spelling(op)?, operands)
+            }
         })
     }
 
