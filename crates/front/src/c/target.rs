@@ -14,6 +14,8 @@ pub struct Target {
     pub(super) wide_alignment: u64,
     pub(super) openmp: bool,
     pub(super) openacc: bool,
+    /// Whether the code may go into a shared library, where another module can replace a function that is not `static`.
+    pub(super) may_be_shared: bool,
     /// C leaves the order of arguments open, but users compare with their compiler.
     pub(super) last_argument_first: bool,
     /// Why nothing can be lowered for it.
@@ -49,6 +51,7 @@ impl Target {
             wide_alignment: if has("__i386__") { 4 } else { 8 },
             openmp: has("_OPENMP"),
             openacc: has("_OPENACC"),
+            may_be_shared: has("__PIC__") && !has("__PIE__"),
             last_argument_first: !has("__clang__") && (has("__x86_64__") || has("__i386__")),
             obstacle,
         }

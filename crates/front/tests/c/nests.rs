@@ -163,3 +163,22 @@ fn a_flag_that_changes_layouts_keeps_the_original_loop() {
         assert_eq!(String::from_utf8_lossy(&assembly).contains("nest0"), is_called, "{flag}");
     }
 }
+
+#[test]
+fn a_call_is_made_in_a_hold_only_if_it_must_reach_the_rewritten_function() {
+    for (specifiers, flag, is_held) in [
+        ("", "-fPIE", true),
+        ("static inline", "-fPIC", true),
+        ("", "-fPIC", false),
+        ("inline", "-fPIE", false),
+        ("__attribute__((weak))", "-fPIE", false),
+    ] {
+        let text = format!(
+            "{specifiers} void step(int *a) {{ for (int i = 0; i < 99; i++) a[i]++; }}
+             void twice(int *a) {{ step(a); step(a); }}"
+        );
+        let unit = Source::with("gcc", &[flag], text).unit;
+        let rewritten = unit.rewrite(unit.outline("nest", Checks::Off).iter().flat_map(|it| &it.nests));
+        assert_eq!(String::from_utf8_lossy(&rewritten).contains("loopcast_hold_v1()"), is_held, "{specifiers} {flag}");
+    }
+}

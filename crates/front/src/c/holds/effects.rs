@@ -230,16 +230,19 @@ impl<'f, 'p, 'u> Walk<'f, 'p, 'u> {
         let has_plain_result = callee.result.scalar().is_some() || callee.result.form == Form::Void;
         match self.finder.of(&callee.name).filter(|_| has_plain_result) {
             Some(effects) if effects.by_token.is_empty() => {}
-            Some(effects) if effects.within(callee.span).any(Effect::launches) && self.is_users(callee) => {
+            Some(effects) if effects.within(callee.span).any(Effect::launches) && self.is_rewritten(callee) => {
                 self.note(span.start, Effect::Call(callee.name.clone(), span));
             }
             _ => self.note(span.start, Effect::Touch),
         }
     }
 
-    fn is_users(&self, callee: &Body) -> bool {
+    /// Whether a call is sure to reach this unit's copy of a function. Another unit's copy would not know of the hold.
+    fn is_rewritten(&self, callee: &Body) -> bool {
         let unit = self.finder.program.unit;
-        !unit.tokens.file(unit.items.names[&callee.name].at).is_system
+        let found = unit.items.names[&callee.name];
+        let is_inline = (callee.span.start..found.at).any(|at| unit.tokens.word(at).trim_matches('_') == "inline");
+        !unit.tokens.file(found.at).is_system && (found.is_static || !is_inline && !unit.target.may_be_shared)
     }
 
     /// The values that finding a place takes.
