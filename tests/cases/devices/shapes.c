@@ -92,7 +92,7 @@ void softmax(int rows, int n, const float x[rows][n], float y[rows][n]) {
 // inputs: a = 3; b = 5; c = 7; d = 2
 // inputs: a = 2; b = 3; c = 41; d = 37
 void permute(int a, int b, int c, int d, const float x[a][b][c][d], float y[b][a][d][c]) {
-  for (int i = 0; i < a; i++) // parallel, "lc_grid"
+  for (int i = 0; i < a; i++) // parallel, "lc_grid", "crosswise"
     for (int j = 0; j < b; j++)
       for (int k = 0; k < c; k++)
         for (int l = 0; l < d; l++)
@@ -207,6 +207,14 @@ void odd_rows(int h, int w, int pitch, uint8_t *bytes) {
   for (int y = 0; y < h; y++) // parallel, "AT(u8"
     for (int x = 0; x < w; x++)
       ((uint32_t *)(bytes + 1 + y * pitch))[x] *= 3 + x;
+}
+
+// inputs: n = 300
+void two_types(int n, float w[2 * n], int y[n]) {
+  for (int i = 0; i < n; i++) { // parallel, "AT(u8"
+    w[2 * i + 1] = i;
+    y[i] = *(int *)&w[2 * i + 1] / 3;
+  }
 }
 
 // inputs: n = 500; x(n) = below(9); at = below(n); bins(8) = 0

@@ -64,6 +64,19 @@ fn the_ir_is_printed_after_each_pass() {
 }
 
 #[test]
+fn kernels_are_printed_or_else_why_there_are_none() {
+    let folder = Folder::with(
+        "#include <math.h>
+         void grow(int n, float x[n]) {
+           for (int i = 0; i < n; i++) x[i] = expf(x[i]);
+         }",
+    );
+    assert_says(&folder.ok("emit f.c --target opencl --math fast"), &["line 3", "__kernel", "lc_grid"]);
+    assert_says(&folder.ok("emit f.c --target cuda --math fast"), &["__global__", "lc_grid"]);
+    assert_says(&folder.ok("emit f.c --target cuda"), &["line 3 stays on the CPU", "`--math fast`"]);
+}
+
+#[test]
 fn emitted_c_replaces_the_source_file() {
     // The runtime has an `i32`, a `scratch` and a `launch` of its own, and the C library an `index` and a `time`.
     let folder = Folder::with(

@@ -66,13 +66,13 @@ impl Addresses<'_, '_> {
     }
 }
 
-/// The largest power of two, up to 64, that divides all terms that are no constant.
+fn common_divisor(a: i128, b: i128) -> i128 {
+    if b == 0 { a.abs() } else { common_divisor(b, a % b) }
+}
+
+/// The largest number that divides all steps of an offset, or 0 if it is a constant.
 fn period(offset: &Poly) -> i128 {
-    1 << offset
-        .terms()
-        .filter(|(atoms, _)| !atoms.is_empty())
-        .fold(64, |all, (_, factor)| all | factor)
-        .trailing_zeros()
+    offset.terms().filter(|(atoms, _)| !atoms.is_empty()).fold(0, |all, (_, factor)| common_divisor(all, factor))
 }
 
 /// Whether two accesses may see the same bytes as different types, which a device's compiler takes to be impossible.
@@ -85,9 +85,7 @@ fn may_pun(a: &Site, b: &Site, is_aliased: bool) -> bool {
         return is_aliased && a.offset == b.offset;
     }
     // Fields of a struct stay apart in every element.
-    let common = |a: i128, b: i128| std::iter::successors(Some((a, b)), |&(a, b)| (b != 0).then(|| (b, a % b))).last();
-    let factors = [a, b].into_iter().flat_map(|site| site.offset.terms()).filter(|(atoms, _)| !atoms.is_empty());
-    let period = factors.fold(0, |all, (_, factor)| common(all, factor.abs()).map_or(1, |it| it.0));
+    let period = common_divisor(period(&a.offset), period(&b.offset));
     let gap = b.offset.constant() - a.offset.constant();
     match period {
         0 => gap < a.bytes() && -gap < b.bytes(),
@@ -108,7 +106,7 @@ pub fn split_into_bytes(builder: &mut Builder, body: &mut Vec<Stmt>) {
     theirs.dedup_by(|a, b| a.is_same_place(b) && a.writes == b.writes);
     let is_doubtful = |site: &&&Site| {
         (situation.is_misaligned && is_input(site))
-            || (period(&site.offset) | site.offset.constant()) % site.bytes() != 0
+            || common_divisor(period(&site.offset), site.offset.constant()) % site.bytes() != 0
             || theirs.iter().any(|other| may_pun(site, other, situation.is_aliased))
     };
     let doubtful: Vec<Access> = theirs.iter().filter(is_doubtful).map(|site| site.access.clone()).collect();

@@ -2,21 +2,24 @@
 
 use std::collections::BTreeSet;
 
+use loopcast_analysis::rewrite::has_requirement;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Op, Stmt};
 
 use super::builder::{Builder, Stage, divided_up, is_less, when};
+use super::crosswise::Square;
 use super::nest::{self, Copies};
 use super::situation::Length;
+use crate::kernel::Kernel;
 
 /// The work-items that read memory together.
 const ROW_ITEMS: u32 = 32;
 
 /// The last loop runs along the first axis, the one before it along the second, and all others along the third.
-pub fn spread(builder: &mut Builder, loops: &[For], body: Vec<Stmt>) {
+pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) {
     let stage = match loops {
-        [outer @ .., y, x] => in_planes(builder, outer, y, x, body),
-        _ => in_line(builder, &loops[0], body),
+        [outer @ .., y, x] => in_planes(builder, outer, y, x, kernel),
+        _ => in_line(builder, &loops[0], kernel.body.clone()),
     };
     let body = builder.reporting_failure(stage.body);
     builder.stages.push(Stage { body, ..stage });
@@ -32,7 +35,7 @@ fn in_line(builder: &mut Builder, it: &For, body: Vec<Stmt>) -> Stage {
     Stage::in_line("grid", groups, items, copies.of(builder, body))
 }
 
-fn in_planes(builder: &mut Builder, outer: &[For], y: &For, x: &For, body: Vec<Stmt>) -> Stage {
+fn in_planes(builder: &mut Builder, outer: &[For], y: &For, x: &For, kernel: &Kernel) -> Stage {
     let trips = [builder.trips(x), builder.trips(y), nest::total(builder, outer)];
     let is_short = [x, y].map(|it| builder.class_of(it) == Length::Short);
     // Along a short axis a group is just as long as the loop, which leaves more work-items for the next axis.
@@ -55,17 +58,26 @@ fn in_planes(builder: &mut Builder, outer: &[For], y: &For, x: &For, body: Vec<S
     });
     let place = [0, 1, 2].map(|axis| &items[axis] * builder.group[axis] + builder.item[axis]);
 
+    let mut body = kernel.body.clone();
     let count = if is_short.contains(&true) { 1 } else { nest::copies_for(&body) };
     let first = Poly::of(&y.start) + &place[1] * count;
     let rows = Copies { counter: y.counter, first, spacing: 1, count, end: Poly::of(&y.end), shared: &BTreeSet::new() };
-    let mut stmts = vec![
+    let mut stmts = match (items[0].as_constant(), items[1].as_constant()) {
+        (Some(side), Some(rows)) if count > 1 && side == rows * count && !has_requirement(&body) => {
+            Square { axes: [x, y], side, rows }.stage(builder, kernel, &mut body)
+        }
+        _ => Vec::new(),
+    };
+    stmts.extend([
         Stmt::Assign(x.counter, (Poly::of(&x.start) + &place[0]).expr()),
         when(is_less(x.counter, Poly::of(&x.end)), rows.of(builder, body)),
-    ];
+    ]);
     if !outer.is_empty() {
         let plane = builder.counter("plane");
         let inside = [nest::decode(builder, outer, plane), stmts].concat();
-        stmts = vec![Stmt::Assign(plane, place[2].expr()), when(is_less(plane, &trips[2]), inside)];
+        stmts = vec![Stmt::Assign(plane, place[2].expr())];
+        // A group of one plane needs no test, and PoCL miscompiles a barrier that is under one.
+        stmts.extend(if items[2] == 1.into() { inside } else { vec![when(is_less(plane, &trips[2]), inside)] });
     }
     let groups = [0, 1, 2].map(|axis| divided_up(&trips[axis], &items[axis] * if axis == 1 { count } else { 1 }));
     Stage { name: "grid", groups, items, body: stmts }

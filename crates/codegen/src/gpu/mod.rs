@@ -6,6 +6,7 @@
 mod accesses;
 mod blocks;
 mod builder;
+mod crosswise;
 mod finish;
 mod grid;
 mod histograms;

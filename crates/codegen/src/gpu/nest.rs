@@ -13,7 +13,7 @@ use crate::memory::{Site, sites};
 use crate::reductions::variables;
 
 /// A step of this many bytes wastes all that one request to memory brings.
-const FAR: i128 = 128;
+pub const FAR: i128 = 128;
 /// A heavier iteration has enough to do while its loads are under way.
 const HEAVIEST_COPIED: usize = 160;
 

@@ -82,7 +82,7 @@ pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situ
         let workers = Workers::new(builder, &mut kernel, histograms, items)?;
         sweep::spread(builder, workers, &loops, kernel.body, results);
     } else {
-        grid::spread(builder, &loops, kernel.body);
+        grid::spread(builder, &loops, &kernel);
     }
     finish::program(builder)
 }
