@@ -3,8 +3,10 @@
 //! An entry is one file: its bytes, then a hash of its key and those bytes. It appears by a rename, so there are no
 //! locks. Whatever is wrong with an entry or the folder, the result is a miss.
 
+use std::ffi::{CStr, OsStr, c_void};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -39,7 +41,7 @@ impl Key {
 
     /// Adds a list of arguments.
     #[must_use]
-    pub fn with_flags(self, flags: &[impl AsRef<std::ffi::OsStr>]) -> Self {
+    pub fn with_flags(self, flags: &[impl AsRef<OsStr>]) -> Self {
         flags.iter().fold(self.with(flags.len().to_le_bytes()), |key, flag| key.with(flag.as_ref().as_encoded_bytes()))
     }
 
@@ -53,7 +55,7 @@ impl Key {
     /// Adds this build of loopcast, for results that its analysis and passes decide.
     #[must_use]
     pub fn with_this_build(self) -> Self {
-        self.with(env!("CARGO_PKG_VERSION")).with_stamp_of(Path::new("/proc/self/exe"))
+        self.with(env!("CARGO_PKG_VERSION")).with_stamp_of(&own_file())
     }
 
     /// 32 hexadecimal digits.
@@ -63,6 +65,23 @@ impl Key {
 
     fn seal(&self, bytes: &[u8]) -> [u8; blake3::OUT_LEN] {
         self.clone().with(bytes).0.finalize().into()
+    }
+}
+
+/// The file that this code is in: the program, or libloopcast in someone else's.
+fn own_file() -> PathBuf {
+    // SAFETY: `dladdr` takes any address and fills the struct, whose name is a C string if it is not null.
+    unsafe {
+        let [ours, program] =
+            [own_file as *const c_void, libc::getauxval(libc::AT_PHDR) as *const c_void].map(|address| {
+                let mut found: libc::Dl_info = std::mem::zeroed();
+                libc::dladdr(address, &mut found);
+                found
+            });
+        match ours.dli_fbase == program.dli_fbase || ours.dli_fname.is_null() {
+            true => "/proc/self/exe".into(),
+            false => OsStr::from_bytes(CStr::from_ptr(ours.dli_fname).to_bytes()).into(),
+        }
     }
 }
 

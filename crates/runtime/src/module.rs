@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use libloading::Library;
@@ -147,8 +148,10 @@ impl Module {
     /// # Safety
     /// `image` must come from [`crate::Toolchain::build_module`], and its constructors must be safe to run.
     pub unsafe fn load(image: &[u8]) -> Result<Self, Error> {
-        let mut file =
-            tempfile::Builder::new().prefix("loopcast-").suffix(".so").tempfile().map_err(Error::temporary)?;
+        // The loader gives the old library for a name that it has seen, and a program can seed the random part.
+        static LOADS: AtomicUsize = AtomicUsize::new(0);
+        let prefix = format!("loopcast-{:p}-{}-", &LOADS, LOADS.fetch_add(1, Ordering::Relaxed));
+        let mut file = tempfile::Builder::new().prefix(&prefix).suffix(".so").tempfile().map_err(Error::temporary)?;
         file.write_all(image).map_err(Error::temporary)?;
         // SAFETY: the caller vouches for the constructors.
         let library = unsafe { Library::new(file.path()) }.map_err(|error| {
