@@ -33,6 +33,12 @@ pub enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// List the kernels that can be named in place of a file, and need no C compiler
+    Builtins {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// List the devices that loops can run on
     Devices {
         /// Print JSON
@@ -44,7 +50,7 @@ pub enum Command {
 /// The C file, and how to read it.
 #[derive(Args)]
 pub struct Input {
-    /// A C source file
+    /// A C source file, or the name of a built-in
     pub file: PathBuf,
     /// The function, if the file has several that are not static
     #[arg(long = "fn", value_name = "NAME")]

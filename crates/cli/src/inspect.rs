@@ -11,7 +11,8 @@ use crate::{Usage, print, source};
 
 pub fn explain(args: &Explain) -> Result<()> {
     let source = source::read(&args.input)?;
-    let definitions = if args.input.function.is_none() && args.values.is_empty() {
+    let is_named = args.input.function.is_some() || source::builtin(&args.input)?.is_some();
+    let definitions = if !is_named && args.values.is_empty() {
         source.definitions()
     } else {
         vec![source::choose(&source, &args.input)?]

@@ -4,6 +4,7 @@ mod advise;
 mod args;
 mod array;
 mod bind;
+mod builtins;
 mod call;
 mod check;
 mod crash;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
         Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
+        Command::Builtins { json } => builtins::list(json),
         Command::Devices { json } => devices::list(json),
     };
     let Err(error) = done else { return ExitCode::SUCCESS };

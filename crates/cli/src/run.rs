@@ -4,11 +4,13 @@ use std::io::BufWriter;
 use std::thread;
 
 use anyhow::Result;
+use loopcast::internal::compiled_builtin;
 use loopcast::{Launch, Outcome, Runtime};
+use loopcast_builtins::Builtin;
 use loopcast_compiler::{Build, Compiled, Definition, Error, Source};
 use serde_json::json;
 
-use crate::args::Run;
+use crate::args::{Input, Run};
 use crate::bind::Request;
 use crate::call::Callable;
 use crate::check::{Check, Report};
@@ -16,14 +18,32 @@ use crate::crash::Printing;
 use crate::number::Value;
 use crate::{note, outputs, print, progress, source};
 
+/// Where the function comes from.
+enum Origin {
+    File(Box<Source>, Definition),
+    Builtin(Builtin),
+}
+
+impl Origin {
+    fn of(input: &Input) -> Result<Self> {
+        if let Some(builtin) = source::builtin(input)? {
+            return Ok(Self::Builtin(builtin));
+        }
+        let source = source::read(input)?;
+        source::choose(&source, input).map(|definition| Self::File(source.into(), definition))
+    }
+}
+
 pub fn run(args: &Run) -> Result<()> {
     let mut options = Runtime::options_from_env()?;
     (options.strict, options.trace) = (options.strict || args.strict, args.trace.is_some());
     let (strict, runtime) = (options.strict, Runtime::with_options(options));
     let device = args.on.as_ref().map_or_else(|| runtime.default_device(), |name| runtime.named_by("--on", name))?;
-    let source = source::read(&args.input)?;
-    let definition = source::choose(&source, &args.input)?;
-    let signature = source.signature(&definition)?;
+    let origin = Origin::of(&args.input)?;
+    let signature = match &origin {
+        Origin::File(source, definition) => source.signature(definition)?,
+        Origin::Builtin(builtin) => builtin.signature(),
+    };
     let request = Request::parse(&signature, &args.values)?;
     let outputs = outputs::parse(&signature, &args.outputs)?;
     let trace = args.trace.as_ref().map(|file| outputs::Destination::beside(&outputs, file)).transpose()?;
@@ -32,21 +52,28 @@ pub fn run(args: &Run) -> Result<()> {
     let prepare = || {
         thread::scope(|scope| {
             let binding = scope.spawn(|| request.bind());
-            let compiled = compile(&source, &definition, args, strict);
+            let compiled = compile(&origin, args, strict);
             (binding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), compiled)
         })
     };
     let (binding, compiled) = progress::during(|| "compiling, and reading the inputs".into(), prepare);
     let (mut binding, compiled) = (binding?, compiled?);
     outputs.iter().try_for_each(|output| output.accept(&binding))?;
-    let name = &definition.name;
+    let name = &signature.name;
     if let Some(reason) = compiled.unchecked() {
         note(format!(
             "{reason}; so the C compiler builds `{name}`, and only the loops that loopcast takes have checks"
         ));
     }
 
-    let check = args.check.then(|| Check::prepare(&source, &definition, &signature, &binding.arguments)).transpose()?;
+    let prepare_check = || match &origin {
+        Origin::File(source, definition) => Check::prepare(source, definition, &signature, &binding.arguments),
+        Origin::Builtin(_) => {
+            let source = source::read(&args.input)?;
+            Check::prepare(&source, &source::choose(&source, &args.input)?, &signature, &binding.arguments)
+        }
+    };
+    let check = args.check.then(prepare_check).transpose()?;
     let mut tuned = Callable::load(&compiled, &signature, &device, format!("`{name}`"))?;
     tuned.report_all = args.json;
     let printing = if args.json { Printing::Stderr } else { Printing::Stdout };
@@ -76,7 +103,11 @@ pub fn run(args: &Run) -> Result<()> {
 }
 
 /// A bug in an optimisation need not cost the user the answer.
-fn compile(source: &Source, definition: &Definition, args: &Run, strict: bool) -> Result<Compiled, Error> {
+fn compile(origin: &Origin, args: &Run, strict: bool) -> Result<Compiled, Error> {
+    let (source, definition) = match origin {
+        Origin::File(source, definition) => (source, definition),
+        Origin::Builtin(builtin) => return Ok(compiled_builtin(builtin, args.input.math.into())),
+    };
     match source.compile(definition, Build::Tuned(args.input.math.into())) {
         Err(Error::Internal(bug)) if !strict => {
             let untuned = source.compile(definition, Build::Untuned)?;

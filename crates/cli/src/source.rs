@@ -3,12 +3,33 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
+use loopcast_builtins::Builtin;
 use loopcast_compiler::{Definition, Source};
 
 use crate::Usage;
 use crate::args::Input;
 
+/// The built-in that is named in place of a file. A file of that name wins.
+pub fn builtin(input: &Input) -> Result<Option<Builtin>> {
+    let is_word = |name: &&str| !name.contains(['.', '/']) && !input.file.is_file();
+    let Some(name) = input.file.to_str().filter(is_word) else { return Ok(None) };
+    match Builtin::named(name) {
+        Some(_) if input.function.as_ref().is_some_and(|function| function != name) => {
+            bail!(Usage(format!("`{name}` is a built-in, which is one function; leave out --fn")))
+        }
+        None if !input.file.exists() => {
+            let all: Vec<_> = Builtin::all().map(|builtin| builtin.name).collect();
+            let guess = nearest(name, all.iter().map(String::as_str)).map(|it| format!("did you mean `{it}`?"));
+            bail!("there is no file or built-in `{name}`; {}", guess.as_deref().unwrap_or("see `loopcast builtins`"))
+        }
+        found => Ok(found),
+    }
+}
+
 pub fn read(input: &Input) -> Result<Source> {
+    if builtin(input)?.is_some() {
+        return Ok(Source::from_text(loopcast_builtins::SOURCE)?);
+    }
     let mut flags: Vec<OsString> = Vec::new();
     flags.extend(input.include.iter().flat_map(|folder| ["-I".into(), folder.into()]));
     flags.extend(input.define.iter().flat_map(|definition| ["-D".into(), definition.clone()]));
@@ -25,7 +46,7 @@ pub fn choose(source: &Source, input: &Input) -> Result<Definition> {
     if all.is_empty() {
         bail!("{file} defines no function");
     }
-    if let Some(name) = &input.function {
+    if let Some(name) = &builtin(input)?.map(|builtin| builtin.name).or(input.function.clone()) {
         let names = || all.iter().map(|it| it.name.as_str());
         let unknown =
             || Usage(format!("{file} defines no function `{name}`; {}", suggest(name, names(), "it defines")));
@@ -44,16 +65,21 @@ pub fn choose(source: &Source, input: &Input) -> Result<Definition> {
     Ok(all.remove(0))
 }
 
-/// Offers the name that was probably meant, or else all of them after `listing`.
-pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &str) -> String {
-    let names: Vec<_> = names.collect();
+/// The name that was probably meant.
+fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
     let is_near = |name: &&str| {
         let (short, long) = if name.len() < typed.len() { (*name, typed) } else { (typed, *name) };
         distance(name) <= (long.len() + 1) / 3 && distance(name) < long.len()
             || short.len() > 1 && long.starts_with(short)
     };
-    match names.iter().copied().filter(is_near).min_by_key(|name| distance(name)) {
+    names.filter(is_near).min_by_key(|name| distance(name))
+}
+
+/// Offers the name that was probably meant, or else all of them after `listing`.
+pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &str) -> String {
+    let names: Vec<_> = names.collect();
+    match nearest(typed, names.iter().copied()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if names.is_empty() => format!("{listing} none"),
         None => format!("{listing} {}", names.join(", ")),

@@ -1,5 +1,6 @@
 //! One function, compiled and called in this process.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,9 @@ use loopcast_ir::{Function, MathMode, Scalar};
 use loopcast_runtime::{Blame, Job, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
 use serde::{Deserialize, Serialize};
 
-use crate::generate::{self, InternalError, guarded};
+use crate::generate::{self, InternalError, glue, guarded};
 use crate::source::FRONT;
-use crate::{Error, Source, glue};
+use crate::{Error, Source};
 
 /// The flags that define a function's answer.
 const SEQUENTIAL_FLAGS: &[&str] = &["-O2", "-ffp-contract=off", "-fwrapv", "-fno-builtin", "-fno-strict-aliasing"];
@@ -36,8 +37,25 @@ pub enum Build {
 
 /// Machine code for a function.
 pub struct Compiled {
-    image: Vec<u8>,
+    image: Cow<'static, [u8]>,
+    entries: Entries,
     facts: Facts,
+}
+
+/// The symbols through which a function is called.
+#[derive(Clone)]
+pub struct Entries {
+    /// That of its definition.
+    pub plain: String,
+    /// For some kinds of device, that of another definition with the same answer.
+    pub tuned: Vec<(&'static str, String)>,
+}
+
+impl Entries {
+    fn for_device(&self, id: &str) -> &str {
+        let kind = id.split_once(':').map_or(id, |(kind, _)| kind);
+        self.tuned.iter().find(|(its_kind, _)| *its_kind == kind).map_or(&self.plain, |(_, symbol)| symbol)
+    }
 }
 
 /// What is kept with the code.
@@ -53,6 +71,7 @@ struct Facts {
 /// A loaded function. It shares no variables with others.
 pub struct Kernel {
     module: Module,
+    entries: Entries,
     is_whole: bool,
 }
 
@@ -82,13 +101,13 @@ impl Source {
         let key = self.key("kernel").with(&definition.name).with(format!("{build:?}"));
         // An entry is the facts as a line of JSON, and the image.
         let mut image = self.toolchain.cache.get_or_make(&key, || {
-            let Compiled { image, facts } = self.build(definition, build)?;
-            Ok::<_, Error>([&serde_json::to_vec(&facts).unwrap_or_default()[..], b"\n", &image].concat())
+            let Compiled { image, facts, .. } = self.build(definition, build)?;
+            Ok::<_, Error>([&serde_json::to_vec(&facts).unwrap_or_default()[..], b"\n", &image[..]].concat())
         })?;
         let facts: Vec<u8> = image.drain(..=image.iter().position(|&byte| byte == b'\n').unwrap_or(0)).collect();
         let damaged =
             |error: serde_json::Error| InternalError { stage: "the cache".into(), message: error.to_string() };
-        Ok(Compiled { image, facts: serde_json::from_slice(&facts).map_err(damaged)? })
+        Ok(Compiled::new(image, serde_json::from_slice(&facts).map_err(damaged)?))
     }
 
     fn build(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
@@ -115,7 +134,7 @@ impl Source {
                 Ok(function) => {
                     let function = Function { name: "loopcast_kernel".into(), ..function };
                     (facts.is_whole, facts.writes) = (build != Build::Untuned, written_parameters(&function));
-                    let entry = glue::generated_entry(&function);
+                    let entry = glue::generated_entry(glue::ENTRY, &function);
                     units.push(((print(&[function])? + &entry).into_bytes(), C_FLAGS));
                 }
                 Err(refusal) => {
@@ -131,7 +150,7 @@ impl Source {
         }
         let units: Vec<_> = units.iter().map(|(text, flags)| (&text[..], [NATIVE_FLAGS, flags].concat())).collect();
         let image = self.toolchain.build_module(&units).map_err(|error| name_missing(definition, error))?;
-        Ok(Compiled { image, facts })
+        Ok(Compiled::new(image, facts))
     }
 }
 
@@ -150,6 +169,15 @@ fn name_missing(definition: &Definition, error: loopcast_runtime::Error) -> Erro
 }
 
 impl Compiled {
+    fn new(image: Vec<u8>, facts: Facts) -> Self {
+        Self { image: image.into(), entries: Entries { plain: glue::ENTRY.into(), tuned: Vec::new() }, facts }
+    }
+
+    /// A function that is generated code throughout, in a module that was built along with loopcast.
+    pub fn ahead_of_time(image: &'static [u8], entries: Entries, writes: &[bool]) -> Self {
+        Self { image: image.into(), entries, facts: Facts { unchecked: None, is_whole: true, writes: writes.into() } }
+    }
+
     /// Why a part of the function was left to the C compiler, and so has no checks.
     pub fn unchecked(&self) -> Option<&String> {
         self.facts.unchecked.as_ref()
@@ -166,7 +194,8 @@ impl Compiled {
     /// The source's constructors, if it has any, must be sound.
     pub unsafe fn load(&self) -> Result<Kernel, Error> {
         // SAFETY: the toolchain built the image, and the caller vouches for its constructors.
-        Ok(Kernel { module: unsafe { Module::load(&self.image)? }, is_whole: self.facts.is_whole })
+        let module = unsafe { Module::load(&self.image)? };
+        Ok(Kernel { module, entries: self.entries.clone(), is_whole: self.facts.is_whole })
     }
 }
 
@@ -185,9 +214,9 @@ impl Kernel {
             |argument: &Passed| if let Passed::Array(span) = argument { Some(span.len() as u64) } else { None };
         let mut frame: Vec<_> =
             arguments.iter().map(value).chain(arguments.iter().filter_map(length)).chain([0]).collect();
-        let start = Instant::now();
+        let (entry, start) = (self.entries.for_device(job.target.name()), Instant::now());
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
-        let performed = unsafe { self.module.perform(glue::ENTRY, frame.as_mut_ptr().cast(), self.is_whole, job)? };
+        let performed = unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job)? };
         let (time, Performed { outcome, blame, tail }) = (start.elapsed(), performed);
         let blamed = match blame {
             Blame::Function => Error::Check,

@@ -3,7 +3,7 @@
 use loopcast_codegen::{Isa, Lowered};
 use loopcast_ir::{Function, MathMode, Scalar, Stmt};
 
-use crate::generate::{self, InternalError};
+use crate::{InternalError, lower, plan, print};
 
 /// The exported `int ENTRY(void *frame)`. A frame is an array of 8-byte slots: the arguments, the size in bytes of
 /// each array among them, and the result.
@@ -30,15 +30,15 @@ fn slot(number: usize, scalar: Scalar) -> String {
     format!("*({} *)((char *)loopcast_frame + {})", c_type(scalar), 8 * number)
 }
 
-fn entry(body: &str) -> String {
-    format!("\n__attribute__((visibility(\"default\"))) int {ENTRY}(void *loopcast_frame) {{ {body} }}\n")
+fn entry(symbol: &str, body: &str) -> String {
+    format!("\n__attribute__((visibility(\"default\"))) int {symbol}(void *loopcast_frame) {{ {body} }}\n")
 }
 
 /// The entry that calls a generated function, whose parameters are the slots of a frame.
-pub fn generated_entry(function: &Function) -> String {
+pub fn generated_entry(symbol: &str, function: &Function) -> String {
     let parameters = function.parameters.iter().enumerate().map(|(number, var)| slot(number, var.ty.scalar));
     let result = function.results.iter().map(|_| format!("(void *)&{}", slot(function.parameters.len(), Scalar::U8)));
-    entry(&format!("return {}({});", function.name, parameters.chain(result).collect::<Vec<_>>().join(", ")))
+    entry(symbol, &format!("return {}({});", function.name, parameters.chain(result).collect::<Vec<_>>().join(", ")))
 }
 
 /// The entry that calls a function of the user's, to follow its definition.
@@ -47,7 +47,7 @@ pub fn source_entry(name: &str, parameters: &[Scalar], result: Option<Scalar>) -
     let last = parameters.len() + parameters.iter().filter(|&&scalar| scalar == Scalar::Ptr).count();
     let keep = result.map_or(String::new(), |scalar| format!("{} = ", slot(last, scalar)));
     // The declaration gives an `inline` function an external definition.
-    let call = entry(&format!("{keep}{name}({}); return 1;", arguments.join(", ")));
+    let call = entry(ENTRY, &format!("{keep}{name}({}); return 1;", arguments.join(", ")));
     format!("\nextern __typeof__({name}) {name};{call}")
 }
 
@@ -56,7 +56,7 @@ pub fn source_entry(name: &str, parameters: &[Scalar], result: Option<Scalar>) -
 pub fn with_checks_kept(functions: &[Function], isa: Isa, math: MathMode) -> Result<String, InternalError> {
     let (mut printed, mut joins) = (Vec::new(), String::new());
     for function in functions {
-        let mut tuned = generate::lower(&generate::plan(function, math)?, isa, &mut |_, _| {})?;
+        let mut tuned = lower(&plan(function, math)?, isa, &mut |_, _| {})?;
         if may_decline(&tuned.function.body) {
             tuned.function.name += "_tuned";
             printed.push(as_written(&Function { name: format!("{}_plain", function.name), ..function.clone() }));
@@ -64,7 +64,7 @@ pub fn with_checks_kept(functions: &[Function], isa: Isa, math: MathMode) -> Res
         }
         printed.push(tuned);
     }
-    Ok(generate::print(printed, isa, math)?.c + &joins)
+    Ok(print(printed, isa, math)?.c + &joins)
 }
 
 /// A function with no pass applied.

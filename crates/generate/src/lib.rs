@@ -1,4 +1,6 @@
-//! From IR functions to C text: the step that `run`, `emit` and `cc` share.
+//! From IR functions to C text: the step that `run`, `emit`, `cc` and the built-ins share.
+
+pub mod glue;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

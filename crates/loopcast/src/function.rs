@@ -10,8 +10,9 @@ use crate::fence::Ending;
 use crate::rows::Rows;
 use crate::{Argument, Device, Error, ErrorKind, Fence, Launch, Number, Outcome, Result};
 
-/// A compiled function, from [`crate::Source::compile`]. Its clones share its file-scope and `static` variables, and its
-/// calls take turns on the host. If it has an [unchecked](Self::unchecked) part, they run in the order that they are made.
+/// A compiled function, from [`crate::Source::compile`] or [`Self::builtin`]. Its clones share its file-scope and `static`
+/// variables, and its calls take turns on the host. If it has an [unchecked](Self::unchecked) part, they run in the order
+/// that they are made.
 #[derive(Clone)]
 pub struct Function(Arc<Loaded>);
 

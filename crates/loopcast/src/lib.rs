@@ -27,6 +27,7 @@
 
 mod argument;
 mod buffer;
+mod builtin;
 mod error;
 mod fence;
 mod function;
@@ -37,6 +38,7 @@ mod source;
 
 pub use argument::{Argument, Number};
 pub use buffer::{Buffer, Texture};
+pub use builtin::BuiltinInfo;
 pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind, Result};
 pub use fence::{Fence, Gate};
@@ -52,6 +54,7 @@ pub mod internal {
     pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
 
     pub use crate::buffer::{buffer_of, pages_of};
+    pub use crate::builtin::compiled_builtin;
     pub use crate::function::{Manner, call_in_manner, load, progress};
     pub use crate::runtime::{assume, runtime_with_drivers};
 }

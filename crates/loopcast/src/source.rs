@@ -22,6 +22,15 @@ pub enum Math {
     Fast,
 }
 
+impl Math {
+    pub(crate) fn mode(self) -> MathMode {
+        match self {
+            Self::Exact => MathMode::Exact,
+            Self::Fast => MathMode::Fast,
+        }
+    }
+}
+
 /// A C file that the C compiler accepts. `LOOPCAST_CC` names that compiler.
 pub struct Source(loopcast_compiler::Source);
 
@@ -66,10 +75,7 @@ impl Source {
             let known = if names.is_empty() { "none".into() } else { names.join(", ") };
             return Err(Error::new(ErrorKind::Source, format!("the source has no function `{name}`; it has {known}")));
         };
-        let math = match math {
-            Math::Exact => MathMode::Exact,
-            Math::Fast => MathMode::Fast,
-        };
+        let math = math.mode();
         let compile = || Ok((self.0.compile(definition, Build::Reusable(math))?, self.0.signature(definition)?));
         let (compiled, signature) = compiling(compile)?;
         // SAFETY: passed on to the caller.

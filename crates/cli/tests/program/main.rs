@@ -2,6 +2,7 @@
 
 mod advise;
 mod arguments;
+mod builtins;
 mod devices;
 mod faults;
 mod inspect;
