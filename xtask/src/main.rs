@@ -4,6 +4,7 @@ mod bench;
 mod hardware;
 mod install;
 mod packages;
+mod prefix;
 mod shell;
 mod test;
 
@@ -18,7 +19,7 @@ use clap::Parser;
 enum Chore {
     /// Install missing system packages, then check formatting and lints and run every test
     Test,
-    /// Build for release, and install PREFIX/bin/loopcast and PREFIX/lib/libloopcast.so
+    /// Build for release, and install loopcast, libloopcast.so, its headers and loopcast.pc
     Install {
         /// The folder to install under, such as /usr/local
         #[arg(long)]

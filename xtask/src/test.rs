@@ -11,6 +11,7 @@ const PACKAGES: &[Package] = &[
     ("g++", "g++"),
     ("libc6-dev", "/usr/include/stdio.h"),
     ("make", "make"),
+    ("pkgconf", "pkg-config"),
     ("clang-16", "clang-16"),
     ("libegl1", "/usr/share/doc/libegl1"),
     ("libegl-mesa0", "/usr/share/doc/libegl-mesa0"),
