@@ -116,6 +116,11 @@ def rate(row: dict[str, Outcome], name: str, work: float) -> str:
     return figure(work / outcome.seconds / 1e9) + ("*" if outcome.note else "")
 
 
+def are_comparable(row: dict[str, Outcome], rival: str) -> bool:
+    """Whether the rival and fast maths both did the work on the device."""
+    return all(name in row and not row[name].fault and not row[name].note for name in (rival, "fast"))
+
+
 def streaming(rig: Rig, device: Device, cases: dict[str, Case]) -> None:
     """Arrays are far larger than a cache. Bytes count once for each element read, and once for each written."""
     n = min(1 << (23 if device.software else 26), device.memory_bytes // 256)
@@ -134,7 +139,7 @@ def streaming(rig: Rig, device: Device, cases: dict[str, Case]) -> None:
             row = rig.race([copy, *rivals(device, case), ours(device, case, "fast")])
             share = (moved / row["fast"].seconds) * (row["copy"].seconds / (8 * n))
             rates = rate(row, "copy", 8 * n), rate(row, "CuPy", moved), rate(row, "fast", moved)
-            table.add(name, *rates, "failed" if row["copy"].fault or row["fast"].fault else f"{share:.0%}")
+            table.add(name, *rates, f"{share:.0%}" if are_comparable(row, "copy") else "none")
             notes.append((name, row["fast"]))
     print_notes(notes)
 
@@ -149,12 +154,11 @@ def product_in_doubles(arguments: Values) -> Callable[[], None]:
 
 
 def product(rig: Rig, device: Device, matmul: Case) -> None:
-    n = 1024 if device.software else 4096
+    n = 256 if device.id.startswith("gles") else 1024 if device.software else 4096
     case = matmul.sized(n=n, m=n, p=n)
     contenders = [*rivals(device, case), *(replace(ours(device, case, math), math="fast") for math in MODES)]
     row = rig.race(contenders, product_in_doubles)
-    is_comparable = "cuBLAS" in row and not (row["cuBLAS"].fault or row["fast"].fault)
-    ratio = times(row["fast"].seconds / row["cuBLAS"].seconds) if is_comparable else "none"
+    ratio = times(row["fast"].seconds / row["cuBLAS"].seconds) if are_comparable(row, "cuBLAS") else "none"
     table = Table([f"{device.id}, GFLOP/s", "cuBLAS", "CuPy", *MODES, "fast's time over cuBLAS's"])
     table.add(f"matmul at {n}", *(rate(row, name, 2 * n**3) for name in ("cuBLAS", "CuPy", *MODES)), ratio)
     print_notes([(math, row[math]) for math in MODES])

@@ -36,7 +36,9 @@ struct Tally {
 }
 
 fn check(path: &Path, devices: &[Device]) -> Result<Vec<Tally>, String> {
-    let (file, gcc) = (CaseFile::read(path)?, Bench::new(Isa::Scalar, false)?);
+    // gcc runs in a folder of its own.
+    let path = std::path::absolute(path).map_err(|error| error.to_string())?;
+    let (file, gcc) = (CaseFile::read(&path)?, Bench::new(Isa::Scalar, false)?);
     let mut tallies = vec![Tally::default(); devices.len()];
     for (_, case, expected) in file.reference(&gcc, |_| true)? {
         for math in [MathMode::Exact, MathMode::Fast] {

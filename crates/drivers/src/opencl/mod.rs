@@ -43,9 +43,8 @@ pub fn discover() -> Result<Vec<Arc<dyn Driver>>, String> {
         let api = if name == "Oclgrind" { api.in_turn() } else { api };
         let title = format!("{name}, {}", text(PLATFORM_VERSION));
         // SAFETY: `list` gives the room that it names.
-        for device in
-            list(|room, ids, count| unsafe { api.clGetDeviceIDs(platform, DEVICE_TYPE_ALL, room, ids, count) })
-        {
+        let ids = list(|room, ids, count| unsafe { api.clGetDeviceIDs(platform, DEVICE_TYPE_ALL, room, ids, count) });
+        for device in ids {
             let ask = |name| {
                 // SAFETY: `answer` gives the room that it names.
                 api::answer(|room, value, size| unsafe { api.clGetDeviceInfo(device, name, room, value, size) })
