@@ -9,7 +9,7 @@ use super::builder::Builder;
 use crate::memory::{Site, sites};
 
 /// Turns pointers that are values, and are not followed, into the host's addresses as integers.
-pub fn addresses_as_integers(builder: &mut Builder, body: &mut Vec<Stmt>) {
+pub fn addresses_as_integers(builder: &mut Builder, body: &mut [Stmt]) {
     let mut addresses = Addresses { builder, integers: BTreeMap::new() };
     visit::statements_mut(body, &mut |stmt| match stmt {
         Stmt::Assign(var, _) if addresses.builder.own_pointers.contains(var) => {}

@@ -31,7 +31,7 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
 
     // A CPU's addresses have 64 bits anyway.
     let (profile, function) = (builder.profile, &builder.cx.function);
-    let may_narrow = !builder.situation.is_wide && !(profile.is_cpu && profile.long_integers);
+    let may_narrow = !(builder.situation.is_wide || (profile.is_cpu && profile.long_integers));
     let narrow = |stage: &Stage| may_narrow.then(|| indices::in_32_bits(function, &stage.body)).flatten();
     let narrowed: Option<Vec<_>> = stages.iter().map(narrow).collect();
     let is_narrow = narrowed.is_some();
