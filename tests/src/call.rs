@@ -140,6 +140,18 @@ impl Call {
         address
     }
 
+    /// The same call, with its memory where 32 bits reach. That memory must hold no pointers.
+    pub fn within_32_bits(&self) -> Self {
+        let lower = |address: &mut u64| {
+            let place = (*address + (1 << 29)) >> 30;
+            *address = *address + (1 << 31) + ((place - 64) << 27) - (place << 30);
+        };
+        let mut call = self.clone();
+        call.allocations.iter_mut().for_each(|it| lower(&mut it.address));
+        call.arguments.iter_mut().filter(|it| it.ty == Scalar::Ptr).for_each(|it| lower(&mut it.bits));
+        call
+    }
+
     /// The bits to pass. Checked code also takes the size of each array.
     pub fn words(&self, checked: bool) -> Vec<u64> {
         let sizes = self.arguments.iter().filter(|it| checked && it.ty == Scalar::Ptr).map(|it| it.bytes);

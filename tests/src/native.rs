@@ -66,8 +66,11 @@ pub fn output_of(command: &mut Command) -> Result<Vec<u8>, String> {
 pub struct Bench {
     /// The compiler's command line.
     pub compiler: &'static str,
+    /// What runs its programs, if this processor cannot.
+    pub emulator: Option<&'static str>,
+    /// Whether pointers have only 32 bits.
+    pub is_narrow: bool,
     toolchain: Toolchain,
-    emulated: bool,
     folder: TempDir,
 }
 
@@ -88,11 +91,21 @@ impl Bench {
             (true, false) => "clang-16",
             (true, true) => "clang-16 --target=aarch64-linux-gnu",
         };
+        Self::of(compiler, emulated.then_some("qemu-aarch64"))
+    }
+
+    /// Prepares gcc for a 32-bit ARM board with NEON.
+    pub fn armv7() -> Result<Self, String> {
+        Ok(Self { is_narrow: true, ..Self::of("arm-linux-gnueabihf-gcc -mfpu=neon", Some("qemu-arm"))? })
+    }
+
+    fn of(compiler: &'static str, emulator: Option<&'static str>) -> Result<Self, String> {
         let toolchain = Toolchain {
             compiler: Compiler::new(compiler).map_err(|error| error.to_string())?,
             cache: Cache::from_env(),
         };
-        Ok(Self { compiler, toolchain, emulated, folder: TempDir::new().map_err(|error| error.to_string())? })
+        let folder = TempDir::new().map_err(|error| error.to_string())?;
+        Ok(Self { compiler, emulator, is_narrow: false, toolchain, folder })
     }
 
     /// The macros that the compiler predefines under some flags.
@@ -132,13 +145,13 @@ impl Bench {
 
     /// The flags that make a program which [`Self::launcher`] can start.
     pub fn link_flags(&self) -> &'static [&'static str] {
-        if self.emulated { &["-static", "-lm", "-pthread"] } else { &["-lm", "-pthread"] }
+        if self.emulator.is_some() { &["-static", "-lm", "-pthread"] } else { &["-lm", "-pthread"] }
     }
 
     /// The command that starts a program in the folder.
     pub fn launcher(&self, program: &std::path::Path) -> Command {
-        let mut command = Command::new(if self.emulated { "qemu-aarch64".as_ref() } else { program });
-        command.args(self.emulated.then_some(program)).env_remove("LOOPCAST_SHUFFLE");
+        let mut command = Command::new(self.emulator.map_or(program, |emulator| emulator.as_ref()));
+        command.args(self.emulator.and(Some(program))).env_remove("LOOPCAST_SHUFFLE");
         command
     }
 
@@ -176,13 +189,22 @@ impl Bench {
     }
 }
 
+/// The C name of a type that has the same size on every target.
+fn fixed_type(ty: Scalar) -> &'static str {
+    match ty {
+        Scalar::I64 | Scalar::Index => "int64_t",
+        Scalar::U64 => "uint64_t",
+        _ => c_type(ty),
+    }
+}
+
 /// For each function, one that takes its arguments from an array of words.
 fn entries(functions: &[Prototype], checked: bool) -> String {
     let mut text =
         format!("#include <stddef.h>\n#include <stdint.h>\nconst int entries_are_checked = {};\n", u8::from(checked));
     for (number, Prototype { name, parameters, result }) in functions.iter().enumerate() {
         let sizes = parameters.iter().filter(|&&ty| checked && ty == Scalar::Ptr).map(|_| &Scalar::I64);
-        let mut types: Vec<&str> = parameters.iter().chain(sizes).map(|&ty| c_type(ty)).collect();
+        let mut types: Vec<&str> = parameters.iter().chain(sizes).map(|&ty| fixed_type(ty)).collect();
         let mut arguments: Vec<String> =
             types.iter().enumerate().map(|(at, ty)| format!("*({ty} *)&words[{at}]")).collect();
         if checked && result.is_some() {
@@ -190,7 +212,7 @@ fn entries(functions: &[Prototype], checked: bool) -> String {
             arguments.push("result".into());
         }
         let call = format!("{name}({})", arguments.join(", "));
-        let (returns, body) = match result.map(c_type) {
+        let (returns, body) = match result.map(fixed_type) {
             _ if checked => ("int", format!("return {call};")),
             Some(ty) => (ty, format!("*({ty} *)result = {call}; return 1;")),
             None => ("void", format!("{call}; return 1;")),
@@ -209,6 +231,8 @@ impl Executable<'_> {
         let put =
             |request: &mut Vec<u8>, words: &[u64]| request.extend(words.iter().flat_map(|word| word.to_le_bytes()));
         for call in calls {
+            let moved = self.bench.is_narrow.then(|| call.within_32_bits());
+            let call = moved.as_ref().unwrap_or(call);
             let words = call.words(self.checked);
             put(
                 &mut request,

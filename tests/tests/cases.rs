@@ -13,7 +13,7 @@ use loopcast_ir::MathMode;
 use loopcast_tests::answer::Answer;
 use loopcast_tests::cases::{Case, CaseFile, Demand, files_in};
 use loopcast_tests::hosted::Hosted;
-use loopcast_tests::native::{Bench, REFERENCE_FLAGS, is_emulated, isa_flags, native_isas, output_of};
+use loopcast_tests::native::{Bench, REFERENCE_FLAGS, isa_flags, native_isas, output_of};
 
 const MODES: [MathMode; 2] = [MathMode::Exact, MathMode::Fast];
 
@@ -48,15 +48,18 @@ fn difference(case: &Case, math: MathMode, answer: Result<Answer, String>, expec
 }
 
 fn answers_through_cc(isa: Isa, clang: bool, with_slow_cases: bool) {
-    let (gcc, bench) = (Bench::new(isa, false).unwrap(), Bench::new(isa, clang).unwrap());
+    answers_on(&Bench::new(isa, false).unwrap(), &Bench::new(isa, clang).unwrap(), isa, with_slow_cases);
+}
+
+fn answers_on(gcc: &Bench, bench: &Bench, isa: Isa, with_slow_cases: bool) {
     for_each_file(|file, problems| {
-        let expected = file.reference(&gcc, |case| with_slow_cases || !case.is_slow)?;
+        let expected = file.reference(gcc, |case| with_slow_cases || !case.is_slow)?;
         for math in MODES {
-            let executable = file.build(&bench, &mut loopcast_cc(&bench, isa, math))?;
+            let executable = file.build(bench, &mut loopcast_cc(bench, isa, math))?;
             for (number, case, expected) in &expected {
                 let shuffled = [("LOOPCAST_SHUFFLE", "1".to_owned())];
                 for environment in
-                    [&shuffled[..], &[]].into_iter().take(if case.is_slow || is_emulated(isa) { 1 } else { 2 })
+                    [&shuffled[..], &[]].into_iter().take(if case.is_slow || bench.emulator.is_some() { 1 } else { 2 })
                 {
                     let answer =
                         executable.run(*number, &[&case.call], environment).map(|mut answers| answers.remove(0));
@@ -81,6 +84,14 @@ fn cc_gives_them_with_clang_and_the_narrowest_vectors() {
 #[test]
 fn cc_gives_them_for_neon() {
     answers_through_cc(Isa::Neon, false, false);
+}
+
+#[test]
+#[ignore = "`cargo xtask rigs` runs it"]
+fn cc_gives_them_for_neon_on_32_bits() {
+    let bench = Bench::armv7().unwrap();
+    answers_on(&bench, &bench, Isa::Scalar, false);
+    run_whole_program(&bench, Isa::Scalar);
 }
 
 #[test]
@@ -173,28 +184,26 @@ fn loops_get_their_verdicts_lanes_and_threads() {
     for_each_file(check_demands);
 }
 
-#[test]
-fn a_whole_program_prints_the_same_with_its_force_loop_on_lanes_and_threads() {
+fn run_whole_program(bench: &Bench, isa: Isa) {
     let file = CaseFile::read(&cases_folder().join("orbit.c")).unwrap();
     let force_loop = format!("orbit.c:{}:", file.demands(MathMode::Exact)[0].line);
+    let [expected, ours] = [bench.cc(), loopcast_cc(bench, isa, MathMode::Exact)].map(|mut command| {
+        let program = bench.path("orbit");
+        output_of(command.args(REFERENCE_FLAGS).arg(&file.path).args(bench.link_flags()).arg("-o").arg(&program))
+            .unwrap();
+        bench.launcher(&program).arg("67").env("LOOPCAST_LOG", "info").env("LOOPCAST_SHUFFLE", "1").output().unwrap()
+    });
+    assert!(expected.status.success() && ours.status.success() && !ours.stdout.is_empty(), "{ours:?}");
+    assert_eq!(String::from_utf8_lossy(&ours.stdout), String::from_utf8_lossy(&expected.stdout));
+    assert!(String::from_utf8_lossy(&ours.stderr).contains(&force_loop), "{force_loop} was never launched");
+}
+
+#[test]
+fn a_whole_program_prints_the_same_with_its_force_loop_on_lanes_and_threads() {
     for isa in [*native_isas().last().unwrap(), Isa::Neon] {
-        let bench = Bench::new(isa, false).unwrap();
-        let [expected, ours] = [bench.cc(), loopcast_cc(&bench, isa, MathMode::Exact)].map(|mut command| {
-            let program = bench.path("orbit");
-            output_of(command.args(REFERENCE_FLAGS).arg(&file.path).args(bench.link_flags()).arg("-o").arg(&program))
-                .unwrap();
-            bench
-                .launcher(&program)
-                .arg("67")
-                .env("LOOPCAST_LOG", "info")
-                .env("LOOPCAST_SHUFFLE", "1")
-                .output()
-                .unwrap()
-        });
-        assert!(expected.status.success() && ours.status.success() && !ours.stdout.is_empty(), "{ours:?}");
-        assert_eq!(String::from_utf8_lossy(&ours.stdout), String::from_utf8_lossy(&expected.stdout));
-        assert!(String::from_utf8_lossy(&ours.stderr).contains(&force_loop), "{force_loop} was never launched");
+        run_whole_program(&Bench::new(isa, false).unwrap(), isa);
     }
+    let file = CaseFile::read(&cases_folder().join("orbit.c")).unwrap();
     let mut problems = Vec::new();
     assert_eq!((check_demands(&file, &mut problems), &problems[..]), (Ok(()), &[][..]));
 }

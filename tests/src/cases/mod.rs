@@ -38,6 +38,8 @@ pub struct Case {
     pub call: Call,
     /// Whether it takes too long to be run in every way.
     pub is_slow: bool,
+    /// Its type where `size_t` has 32 bits.
+    narrow_prototype: Prototype,
     off_by: u64,
     slack: f64,
 }
@@ -84,7 +86,8 @@ impl CaseFile {
     /// Compiles the file with a command, and makes a program of it whose entries are its cases.
     pub fn build<'a>(&self, bench: &'a Bench, command: &mut Command) -> Result<Executable<'a>, String> {
         output_of(command.arg("-c").arg(&self.path).arg("-o").arg(bench.path("cases.o")))?;
-        bench.link("cases", &["cases.o".into()], &self.prototypes(), false)
+        let narrow = || self.cases.iter().map(|case| case.narrow_prototype.clone()).collect();
+        bench.link("cases", &["cases.o".into()], &if bench.is_narrow { narrow() } else { self.prototypes() }, false)
     }
 
     /// The C compiler's answer to each case that is wanted, with the case's number.
@@ -160,10 +163,18 @@ impl Case {
         let call = Self::call(signature, &mut values, &aliases)?;
         let (parameters, setting) =
             (call.arguments.iter().map(|it| it.ty).collect(), |name| values.number(name).unwrap_or(0.0));
+        let prototype = Prototype { name: signature.name.clone(), parameters, result: signature.result };
+        let mut narrow_prototype = prototype.clone();
+        for (ty, parameter) in narrow_prototype.parameters.iter_mut().zip(&signature.parameters) {
+            if *ty == Scalar::U64 && parameter.text.contains("size_t ") {
+                *ty = Scalar::U32;
+            }
+        }
         Ok(Self {
             title: format!("{} ({inputs})", signature.name),
             definition: definition.clone(),
-            prototype: Prototype { name: signature.name.clone(), parameters, result: signature.result },
+            prototype,
+            narrow_prototype,
             call,
             is_slow: setting("slow") != 0.0,
             off_by: setting("off_by") as u64,
