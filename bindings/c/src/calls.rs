@@ -65,8 +65,8 @@ extern "C" fn loopcast_part(buffer: *const Array, first: usize, count: usize) ->
 /// There must be so many arguments, and each of their buffers must be null or alive.
 pub unsafe fn arguments_of<'a>(arguments: *const RawArgument, count: usize) -> Result<Vec<Argument<'a>>> {
     let convert = |(position, raw): (usize, &RawArgument)| {
-        // SAFETY: passed on to the caller.
         let buffer = || {
+            // SAFETY: passed on to the caller.
             unsafe { raw.buffer.as_ref() }.ok_or_else(|| misuse(format!("`arguments[{position}]` has a null buffer")))
         };
         match raw.kind {
@@ -109,10 +109,10 @@ pub fn report(outcome: &Outcome, wanted: Out<RawOutcome>) {
 pub unsafe fn make_fence(wanted: *mut Option<Box<Fence>>, work: impl FnOnce() -> Result<Fence>) -> c_int {
     let mut made = None;
     let status = status(|| work().map(|fence| made = Some(Box::new(fence))));
-    // SAFETY: passed on to the caller.
     if wanted.is_null() {
         free(made)
     } else {
+        // SAFETY: passed on to the caller.
         unsafe { wanted.write(made) }
     }
     status

@@ -4,35 +4,18 @@ use std::io::BufWriter;
 use std::thread;
 
 use anyhow::Result;
-use loopcast::internal::compiled_builtin;
 use loopcast::{Launch, Outcome, Runtime};
-use loopcast_builtins::Builtin;
-use loopcast_compiler::{Build, Compiled, Definition, Error, Source};
+use loopcast_compiler::{Build, Compiled, Error};
 use serde_json::json;
 
-use crate::args::{Input, Run};
+use crate::args::Run;
 use crate::bind::Request;
 use crate::call::Callable;
 use crate::check::{Check, Report};
 use crate::crash::Printing;
 use crate::number::Value;
+use crate::source::Origin;
 use crate::{note, outputs, print, progress, source};
-
-/// Where the function comes from.
-enum Origin {
-    File(Box<Source>, Definition),
-    Builtin(Builtin),
-}
-
-impl Origin {
-    fn of(input: &Input) -> Result<Self> {
-        if let Some(builtin) = source::builtin(input)? {
-            return Ok(Self::Builtin(builtin));
-        }
-        let source = source::read(input)?;
-        source::choose(&source, input).map(|definition| Self::File(source.into(), definition))
-    }
-}
 
 pub fn run(args: &Run) -> Result<()> {
     let mut options = Runtime::options_from_env()?;
@@ -40,10 +23,7 @@ pub fn run(args: &Run) -> Result<()> {
     let (strict, runtime) = (options.strict, Runtime::with_options(options));
     let device = args.on.as_ref().map_or_else(|| runtime.default_device(), |name| runtime.named_by("--on", name))?;
     let origin = Origin::of(&args.input)?;
-    let signature = match &origin {
-        Origin::File(source, definition) => source.signature(definition)?,
-        Origin::Builtin(builtin) => builtin.signature(),
-    };
+    let signature = origin.signature()?;
     let request = Request::parse(&signature, &args.values)?;
     let outputs = outputs::parse(&signature, &args.outputs)?;
     let trace = args.trace.as_ref().map(|file| outputs::Destination::beside(&outputs, file)).transpose()?;
@@ -104,17 +84,13 @@ pub fn run(args: &Run) -> Result<()> {
 
 /// A bug in an optimisation need not cost the user the answer.
 fn compile(origin: &Origin, args: &Run, strict: bool) -> Result<Compiled, Error> {
-    let (source, definition) = match origin {
-        Origin::File(source, definition) => (source, definition),
-        Origin::Builtin(builtin) => return Ok(compiled_builtin(builtin, args.input.math.into())),
-    };
-    match source.compile(definition, Build::Tuned(args.input.math.into())) {
-        Err(Error::Internal(bug)) if !strict => {
+    match (origin.compile(args.input.math.into()), origin) {
+        (Err(Error::Internal(bug)), Origin::File(source, definition)) if !strict => {
             let untuned = source.compile(definition, Build::Untuned)?;
             note(format!("{bug}; the loops run in order, on one thread. Please report this"));
             Ok(untuned)
         }
-        compiled => compiled,
+        (compiled, _) => compiled,
     }
 }
 

@@ -3,11 +3,42 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
+use loopcast::internal::compiled_builtin;
 use loopcast_builtins::Builtin;
-use loopcast_compiler::{Definition, Source};
+use loopcast_compiler::{Build, Compiled, Definition, Error, MathMode, Signature, Source};
 
 use crate::Usage;
 use crate::args::Input;
+
+/// Where the function comes from. A built-in needs no C compiler.
+pub enum Origin {
+    File(Box<Source>, Definition),
+    Builtin(Builtin),
+}
+
+impl Origin {
+    pub fn of(input: &Input) -> Result<Self> {
+        if let Some(builtin) = builtin(input)? {
+            return Ok(Self::Builtin(builtin));
+        }
+        let source = read(input)?;
+        choose(&source, input).map(|definition| Self::File(source.into(), definition))
+    }
+
+    pub fn signature(&self) -> Result<Signature, Error> {
+        match self {
+            Self::File(source, definition) => source.signature(definition),
+            Self::Builtin(builtin) => Ok(builtin.signature()),
+        }
+    }
+
+    pub fn compile(&self, math: MathMode) -> Result<Compiled, Error> {
+        match self {
+            Self::File(source, definition) => source.compile(definition, Build::Tuned(math)),
+            Self::Builtin(builtin) => Ok(compiled_builtin(builtin, math)),
+        }
+    }
+}
 
 /// The built-in that is named in place of a file. A file of that name wins.
 pub fn builtin(input: &Input) -> Result<Option<Builtin>> {

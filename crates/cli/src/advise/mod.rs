@@ -13,12 +13,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use loopcast::{Runtime, internal};
-use loopcast_compiler::Build;
 
 use crate::args::Advise;
 use crate::crash::{self, Printing};
 use crate::outputs::Destination;
-use crate::{Usage, print, progress, source};
+use crate::source::Origin;
+use crate::{Usage, print, progress};
 use inputs::Inputs;
 use measure::Subject;
 
@@ -34,10 +34,9 @@ pub fn advise(args: &Advise) -> Result<()> {
     let mut options = Runtime::options_from_env()?;
     options.strict = false;
 
-    let source = source::read(&args.input)?;
-    let definition = source::choose(&source, &args.input)?;
-    let signature = source.signature(&definition)?;
-    let compile = || source.compile(&definition, Build::Tuned(args.input.math.into()));
+    let origin = Origin::of(&args.input)?;
+    let signature = origin.signature()?;
+    let compile = || origin.compile(args.input.math.into());
     let compiled = progress::during(|| "compiling".into(), compile)?;
     let inputs = Inputs::new(&signature, &args.values, compiled.unchecked().is_none())?;
     // SAFETY: running the user's code is what the user asked for, and if a part without checks faults, the process ends.

@@ -12,6 +12,8 @@ fn they_run_and_are_listed_with_no_compiler() {
             .env("PATH", folder.path("nothing"))
             .env_remove("LOOPCAST_CC")
             .env("LOOPCAST_CACHE", folder.path("cache"));
+        // PoCL itself needs a linker.
+        command.env("OCL_ICD_VENDORS", folder.path(""));
         command
     };
     fails(&mut bare("run f.c"), 1, &["cc"]);
@@ -20,6 +22,7 @@ fn they_run_and_are_listed_with_no_compiler() {
         assert_says(&printed, &[&format!("\"device\":\"{id}\"")]);
         assert_eq!(folder.lines("c.csv"), "7,10 15,22");
     }
+    assert_says(&succeeds(&mut bare("advise add_i32 --seconds 1 --json")), &["\"cpu\""]);
     let declared = "  int64_t dot_u8(int n, const uint8_t a[n], const uint8_t b[n])\n";
     assert_says(&succeeds(&mut bare("builtins")), &[declared, "(tuned for gles)"]);
     let listed: serde_json::Value = serde_json::from_str(&succeeds(&mut bare("builtins --json"))).unwrap();
