@@ -142,7 +142,7 @@ fn absent_devices_are_errors() {
     let folder = Folder::with("int f(void) { return 1; }");
     assert_eq!(folder.ok("run f.c --on cpu --strict"), "1\n");
     folder.fails("run f.c --on cpu,cuda:0", 1, &["`cuda:0`", "absent"]);
-    fails(folder.command("run f.c").env("LOOPCAST_ON", "gles"), 1, &["LOOPCAST_ON", "`gles`"]);
+    fails(folder.command("run f.c").env("LOOPCAST_ON", "gles:7"), 1, &["LOOPCAST_ON", "`gles:7`"]);
     let listed = &folder.json("devices")["devices"][0];
     assert_eq!((listed["id"].as_str(), listed["software"].as_bool()), (Some("cpu"), Some(false)));
 }
