@@ -5,6 +5,7 @@ mod hardware;
 mod install;
 mod packages;
 mod prefix;
+mod rigs;
 mod shell;
 mod test;
 
@@ -25,6 +26,8 @@ enum Chore {
         #[arg(long)]
         prefix: PathBuf,
     },
+    /// Build the library for armv7 and aarch64, and run it and the cases under QEMU
+    Rigs,
     /// Pack a bundle that runs every case on every device of another machine
     HardwareCheck {
         /// The cargo profile to build with
@@ -43,6 +46,7 @@ fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
         Chore::Install { prefix } => install::run(&prefix),
+        Chore::Rigs => rigs::run(),
         Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),
     };

@@ -18,11 +18,6 @@ const PACKAGES: &[Package] = &[
     ("libgles2", "/usr/share/doc/libgles2"),
     ("libgl1-mesa-dri", "/usr/share/doc/libgl1-mesa-dri"),
     ("glslang-tools", "glslangValidator"),
-    ("qemu-user", "qemu-aarch64"),
-    ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
-    ("libc6-dev-arm64-cross", "/usr/aarch64-linux-gnu/include/stdio.h"),
-    ("gcc-arm-linux-gnueabihf", "arm-linux-gnueabihf-gcc"),
-    ("libc6-dev-armhf-cross", "/usr/arm-linux-gnueabihf/include/stdio.h"),
     ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
     ("oclgrind", "oclgrind"),
@@ -30,7 +25,7 @@ const PACKAGES: &[Package] = &[
 
 /// The quick checks come first.
 pub fn run() -> Outcome {
-    packages::ensure(PACKAGES)?;
+    packages::ensure(&[PACKAGES, crate::rigs::PACKAGES].concat())?;
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
     check_python()?;
