@@ -40,7 +40,7 @@ impl Hosted {
                     let start = (bits - call.allocations[place].address) as usize;
                     buffers[place].part(start..start + bytes as usize).untyped()
                 }
-                None => Number::from_bytes(ty, bits.to_le_bytes()).into(),
+                None => loopcast::internal::number_of(ty, bits.to_le_bytes()).into(),
             }
         };
         let arguments: Vec<_> = call.arguments.iter().map(argument).collect();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use loopcast::internal::{self, Manner, Pages, Until, buffer_of, pages_of};
-use loopcast::{Argument, Buffer, Device, Function, Number, Outcome};
+use loopcast::{Argument, Buffer, Device, Function, Outcome};
 use loopcast_compiler::{Compiled, Progress, Shape, Signature};
 
 use crate::bind::Bound;
@@ -61,7 +61,7 @@ pub fn lending<T>(
     for ((parameter, argument), buffer) in signature.parameters.iter().zip(&*arguments).zip(&buffers) {
         let array = buffer.as_ref().map(|buffer| buffer.part(..).untyped());
         passed.extend(match (argument, &parameter.shape) {
-            (Bound::Number(bytes), _) => Some(Number::from_bytes(parameter.element, *bytes).into()),
+            (Bound::Number(bytes), _) => Some(internal::number_of(parameter.element, *bytes).into()),
             (Bound::Array(rows), Shape::Rows(_)) => array.map(|array| array.in_rows(rows.shape[0])),
             (Bound::Array(_), _) => array,
         });

@@ -4,6 +4,7 @@ use std::io::BufWriter;
 use std::thread;
 
 use anyhow::Result;
+use loopcast::internal::device_named_by;
 use loopcast::{Launch, Outcome, Runtime};
 use loopcast_compiler::{Build, Compiled, Error};
 use serde_json::json;
@@ -21,7 +22,8 @@ pub fn run(args: &Run) -> Result<()> {
     let mut options = Runtime::options_from_env()?;
     (options.strict, options.trace) = (options.strict || args.strict, args.trace.is_some());
     let (strict, runtime) = (options.strict, Runtime::with_options(options));
-    let device = args.on.as_ref().map_or_else(|| runtime.default_device(), |name| runtime.named_by("--on", name))?;
+    let device =
+        args.on.as_ref().map_or_else(|| runtime.default_device(), |name| device_named_by(&runtime, "--on", name))?;
     let origin = Origin::of(&args.input)?;
     let signature = origin.signature()?;
     let request = Request::parse(&signature, &args.values)?;

@@ -188,23 +188,22 @@ impl Number {
         Ok(bits.to_le_bytes())
     }
 
-    /// The number of a C type that is in the first bytes.
-    #[doc(hidden)]
-    pub fn from_bytes(scalar: Scalar, bytes: [u8; 8]) -> Self {
-        let bits = scalar.wrap(u64::from_le_bytes(bytes));
-        match scalar {
-            Scalar::F32 => Self::Float(f32::from_bits(bits as u32).into()),
-            Scalar::F64 => Self::Float(f64::from_bits(bits)),
-            _ if scalar.is_signed() => Self::Integer((bits as i64).into()),
-            _ => Self::Integer(bits.into()),
-        }
-    }
-
     /// The nearest `f64`.
     pub fn to_f64(self) -> f64 {
         match self {
             Self::Integer(value) => value as f64,
             Self::Float(value) => value,
         }
+    }
+}
+
+/// The number of a C type that is in the first bytes.
+pub fn number_of(scalar: Scalar, bytes: [u8; 8]) -> Number {
+    let bits = scalar.wrap(u64::from_le_bytes(bytes));
+    match scalar {
+        Scalar::F32 => Number::Float(f32::from_bits(bits as u32).into()),
+        Scalar::F64 => Number::Float(f64::from_bits(bits)),
+        _ if scalar.is_signed() => Number::Integer((bits as i64).into()),
+        _ => Number::Integer(bits.into()),
     }
 }

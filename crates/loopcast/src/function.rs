@@ -5,10 +5,10 @@ use std::sync::{Arc, OnceLock};
 use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Signature};
 use loopcast_runtime::{Job, Pages, Slice, Storage, Turn, Until};
 
-use crate::argument::Fitted;
+use crate::argument::{Fitted, number_of};
 use crate::fence::Ending;
 use crate::rows::Rows;
-use crate::{Argument, Device, Error, ErrorKind, Fence, Launch, Number, Outcome, Result};
+use crate::{Argument, Device, Error, ErrorKind, Fence, Launch, Outcome, Result};
 
 /// A compiled function, from [`crate::Source::compile`] or [`Self::builtin`]. Its clones share its file-scope and `static`
 /// variables, and its calls take turns on the host. If it has an [unchecked](Self::unchecked) part, they run in the order
@@ -153,7 +153,7 @@ impl Task {
                 rows.gather(unsafe { &mut *slice.discard() }, &tables).ok_or(Error::new(ErrorKind::Check, astray))?;
             }
         }
-        let result = signature.result.map(|scalar| Number::from_bytes(scalar, returned.result));
+        let result = signature.result.map(|scalar| number_of(scalar, returned.result));
         let launches = returned.launches.into_iter().map(Launch::of).collect();
         Ok((Outcome { result, time: returned.time, launches }, returned.tail))
     }

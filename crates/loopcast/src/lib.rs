@@ -53,8 +53,9 @@ pub use source::{Math, Source};
 pub mod internal {
     pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
 
+    pub use crate::argument::number_of;
     pub use crate::buffer::{buffer_of, pages_of};
     pub use crate::builtin::compiled_builtin;
     pub use crate::function::{Manner, call_in_manner, load, progress};
-    pub use crate::runtime::{assume, runtime_with_drivers};
+    pub use crate::runtime::{assume, device_named_by, runtime_with_drivers};
 }

@@ -72,19 +72,13 @@ impl Runtime {
     /// `cpu`, `cuda:0`, `opencl:1`, `gles:0` and so on, where a bare kind is its first device; or `auto`, which places each loop
     /// by its measured cost. It is an error if the device is absent.
     pub fn device(&self, name: &str) -> Result<Device> {
-        self.named_by("the call", name)
+        device_named_by(self, "the call", name)
     }
 
     /// The device that `LOOPCAST_ON` names, or else `auto`.
     pub fn default_device(&self) -> Result<Device> {
         let named = std::env::var_os("LOOPCAST_ON").filter(|name| !name.is_empty());
-        self.named_by("LOOPCAST_ON", &named.as_deref().map_or("auto".into(), |name| name.to_string_lossy()))
-    }
-
-    /// As [`Self::device`], with what gave the name, for the message.
-    #[doc(hidden)]
-    pub fn named_by(&self, origin: &str, name: &str) -> Result<Device> {
-        self.0.target(name).map(Device).map_err(|why| Error::new(ErrorKind::Usage, format!("{origin} names {why}")))
+        device_named_by(self, "LOOPCAST_ON", &named.as_deref().map_or("auto".into(), |name| name.to_string_lossy()))
     }
 
     /// Loads every driver, and lists what they find.
@@ -130,6 +124,11 @@ impl fmt::Debug for Device {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.debug_tuple("Device").field(&self.name()).finish()
     }
+}
+
+/// As [`Runtime::device`], with what gave the name, for the message.
+pub fn device_named_by(runtime: &Runtime, origin: &str, name: &str) -> Result<Device> {
+    runtime.0.target(name).map(Device).map_err(|why| Error::new(ErrorKind::Usage, format!("{origin} names {why}")))
 }
 
 /// A runtime whose only devices are these: `gles:0`, `opencl:0`, `opencl:1` and so on.
