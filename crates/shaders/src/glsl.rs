@@ -216,7 +216,7 @@ pub fn print(graph: &Graph, Outputs { is_kept, bytes, replaced }: Outputs) -> Sh
 
     let shader = Shader { text: PREAMBLE.into(), uniforms: Vec::new(), samplers: Vec::new(), loops: Vec::new() };
     let mut printer = Printer { needed: &needed, names: FxHashMap::default(), shader, body: String::new() };
-    // The built-in variable is only mediump, which would round from column 1025 on.
+    // The built-in variable is mediump, and Mesa would compute with it so. The probe finds a GPU where it is no better.
     printer.line(1, "vec2 fragment = gl_FragCoord.xy;");
     for (place, ids) in sections {
         if place % 2 == 1 {

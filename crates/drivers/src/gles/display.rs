@@ -40,6 +40,8 @@ pub struct Current {
     display: egl::Display,
     context: egl::Context,
     surface: Option<egl::Surface>,
+    /// Whether the caller's context can see its textures.
+    pub is_shared: bool,
 }
 
 impl Request {
@@ -159,7 +161,7 @@ impl Current {
         let wanted = [egl::RENDERABLE_TYPE, egl::OPENGL_ES2_BIT, egl::SURFACE_TYPE, surfaces, egl::NONE];
         let config = egl.choose_first_config(display, &wanted)?.ok_or(egl::Error::BadConfig)?;
         let context = egl.create_context(display, config, shared, &[egl::CONTEXT_CLIENT_VERSION, 2, egl::NONE])?;
-        let mut current = Self { egl, display, context, surface: None };
+        let mut current = Self { egl, display, context, surface: None, is_shared: shared.is_some() };
         if needs_surface {
             current.surface =
                 Some(egl.create_pbuffer_surface(display, config, &[egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE])?);

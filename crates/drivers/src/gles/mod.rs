@@ -147,7 +147,10 @@ impl Canvas for Device {
     }
 
     fn textures(&self, memory: &dyn Memory) -> Result<Vec<(u32, u32)>, Fault> {
-        self.worker.ask(|studio| studio.finish())?;
+        let unshared = "it shares no textures with your GL context; make that current before the device is first used";
+        self.worker.ask(|studio| {
+            if studio.current.is_shared { studio.finish() } else { Err(Fault::Refused(unshared.into())) }
+        })?;
         Ok(pages_at(memory, 0, 0)?.iter().map(|page| (page.name.0.get(), page.rows)).collect())
     }
 }

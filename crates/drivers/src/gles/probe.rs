@@ -12,7 +12,10 @@ const MEMORY_BYTES: u64 = 1 << 30;
 const LARGEST_ALLOCATION: u64 = 256 << 20;
 const IN_SOFTWARE: [&str; 4] = ["llvmpipe", "softpipe", "SwiftShader", "Software Rasterizer"];
 
-/// Row `k` of the target is test `k`, on the texel of the same column in `s0`.
+/// Textures are this tall, and their last rows are used, since a coarse coordinate shows only there.
+const ROWS: u32 = SIDE - 1;
+
+/// Row `k` of the target is test `k`, on the texel of the same column in the last row of `s0`.
 const TESTS: &str = "
 uniform vec4 u[1];
 uniform sampler2D s0;
@@ -25,29 +28,34 @@ vec4 bytes_of(float x) {
 
 void main() {
   vec2 fragment = gl_FragCoord.xy;
-  vec2 at = floor(fragment);
-  vec4 b = floor(texture2D(s0, vec2((at.x + 0.5) / 2048.0, 0.5 * t0)) * 255.0 + 0.5), answer = b;
+  vec2 at = floor(fragment) - vec2(0.0, u[0].z);
+  vec2 place = vec2((at.x + 0.5) / 2048.0, (u[0].w + 0.5) * t0);
+  vec4 b = floor(texture2D(s0, place) * 255.0 + 0.5), answer = b;
   float x = b.r + 256.0 * b.g, y = b.b + 1.0, trips = 0.0;
   if (at.y == 1.0) answer = encode(decode(b) * u[0].x);
   if (at.y == 2.0) answer = bytes_of(x * y + both(b.r, b.a));
   if (at.y == 3.0) answer = bytes_of(floor((x + 0.5) / y));
   for (float trip = 0.0; trip < 4096.0; trip += 1.0) {
     if (at.y != 4.0 || at.x > 3.0 || trips >= u[0].y) break;
-    trips += 1.0;
+    if (floor(texture2D(s0, place + vec2(trips * zero)).a * 255.0 + 0.5) == b.a) trips += 1.0;
   }
   if (at.y == 4.0) answer = bytes_of(trips);
+  if (at.y == 5.0) answer = bytes_of(floor((x + 0.5) * (x * 97.0 + y) / max(x * 97.0 + y, u[0].x)));
+  if (at.y == 6.0 && b.r > 127.0) discard;
   gl_FragColor = answer / 255.0;
 }
 ";
 
 /// What each test is of, and its answer for a column and its texel.
 type Test = (&'static str, fn(u32, u32) -> u32);
-const ANSWERS: [Test; 5] = [
+const ANSWERS: [Test; 7] = [
     ("fetching bytes", |_, texel| texel),
     ("packing floats", |_, texel| texel),
     ("multiplying integers", |_, texel| (texel & 0xffff) * ((texel >> 16 & 255) + 1) + (texel & texel >> 24)),
     ("dividing integers", |_, texel| (texel & 0xffff) / ((texel >> 16 & 255) + 1)),
     ("long loops", |column, _| if column > 3 { 0 } else { 4096 }),
+    ("dividing large numbers", |_, texel| texel & 0xffff),
+    ("writing some bytes alone", |_, texel| if texel & 128 == 0 { texel & 0xff00 } else { 0 }),
 ];
 
 /// Normal floats, with every exponent and both signs, that are next to a power of two or anywhere.
@@ -59,18 +67,29 @@ fn sample(column: u32) -> u32 {
 /// The first test that a GPU gets wrong.
 fn failed_test(studio: &mut Studio, preamble: &str) -> Result<Option<&'static str>, Fault> {
     let samples: Vec<u8> = (0..SIDE).flat_map(|column| sample(column).to_le_bytes()).collect();
-    let target = Patch { surface: Surface::Temporary(1), columns: 0..SIDE, rows: 0..ANSWERS.len() as u32 };
-    let draw = Draw {
-        shader: format!("{preamble}{LIBRARY}{TESTS}").into(),
-        target: target.clone(),
-        channels: [true; 4],
-        uniforms: vec![[1.0, 1e6, 0.0, 0.0]],
-        samplers: vec![Surface::Temporary(0)],
+    let (tests, [input, output]) = (ANSWERS.len() as u32, [0, 1].map(Surface::Temporary));
+    let patch = |surface, rows| Patch { surface, columns: 0..SIDE, rows };
+    let draw = |rows, channels| {
+        Step::Draw(Draw {
+            shader: format!("{preamble}{LIBRARY}{TESTS}").into(),
+            target: patch(output, rows),
+            channels,
+            uniforms: vec![[1.0, 1e6, (ROWS - tests) as f32, (ROWS - 1) as f32]],
+            samplers: vec![input],
+        })
     };
-    let steps = vec![Step::Fill(0, samples.into()), Step::Draw(draw), Step::Read(target)];
-    let script = Script { temporaries: vec![3, ANSWERS.len() as u32], steps };
+    let steps = vec![
+        Step::Fill(2, [samples, vec![0; 4 * SIDE as usize]].concat().into()),
+        Step::Copy(patch(Surface::Temporary(2), 0..1), input, ROWS - 1),
+        Step::Copy(patch(Surface::Temporary(2), 1..2), output, ROWS - 1),
+        draw(ROWS - tests..ROWS - 1, [true; 4]),
+        draw(ROWS - 1..ROWS, [false, true, false, false]),
+        Step::Read(patch(output, ROWS - tests..ROWS)),
+    ];
+    let script = Script { temporaries: vec![ROWS, ROWS, 2], steps };
     let stage = studio.prepare(&script, Vec::new())?;
     let read = studio.perform(&script, stage)?.read;
+    studio.drop_spares();
     let is_wrong = |(row, (_, answer)): &(&[[u8; 4]], Test)| {
         (0..).zip(*row).any(|(column, texel)| u32::from_le_bytes(*texel) != answer(column, sample(column)))
     };

@@ -28,7 +28,7 @@ pub struct Studio {
     stages: usize,
     spares: Vec<Page>,
     /// It comes last, so as to be dropped last.
-    _current: Current,
+    pub current: Current,
 }
 
 struct Program {
@@ -92,15 +92,7 @@ impl Studio {
             gl.enable(glow::SCISSOR_TEST);
             (compile(&gl, glow::VERTEX_SHADER, VERTEX_SHADER)?, corners)
         };
-        Ok(Self {
-            gl,
-            vertex_shader,
-            corners,
-            programs: HashMap::new(),
-            stages: 0,
-            spares: Vec::new(),
-            _current: current,
-        })
+        Ok(Self { gl, vertex_shader, corners, programs: HashMap::new(), stages: 0, spares: Vec::new(), current })
     }
 
     /// Turns GL's error, if it has one, into a fault.
@@ -150,6 +142,10 @@ impl Studio {
     fn drop_programs(&mut self) {
         // SAFETY: the context is current.
         self.programs.drain().for_each(|(_, program)| unsafe { self.gl.delete_program(program.name) });
+    }
+
+    pub fn drop_spares(&mut self) {
+        std::mem::take(&mut self.spares).into_iter().for_each(|page| self.delete(page));
     }
 
     /// Compiles a script's shaders, and finds its temporaries. A failure changes no page.
@@ -265,7 +261,7 @@ impl Drop for Studio {
     /// They would outlive the context if a caller's shares them.
     fn drop(&mut self) {
         self.drop_programs();
-        self.spares.iter().for_each(|page| self.delete(*page));
+        self.drop_spares();
         // SAFETY: the context is current.
         unsafe {
             self.gl.delete_shader(self.vertex_shader);

@@ -61,7 +61,8 @@ fn functions_keep_infinities_and_nans() {
     let values = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 0.0, 1.0, -1.0, -2.0, 0.5];
     let [x, y] = [0, 1].map(|side| Vec::from_iter(values.iter().flat_map(|&a| values.map(|b| [a, b][side]))));
     let rig = Rig::new();
-    for name in ["exp_of", "log_of", "pow_of", "sin_of", "tanh_of", "erf_of", "cancelling", "unordered"] {
+    for name in ["exp_of", "log_of", "pow_of", "sin_of", "tanh_of", "erf_of", "cancelling", "unordered", "signed_zero"]
+    {
         for (at, (found, expected)) in both(&rig, name, &x, &y).enumerate() {
             let is_right =
                 found == expected || (found - expected).abs() < 1e-5 || (found.is_nan() && expected.is_nan());

@@ -34,6 +34,7 @@ MAP(erf_of, float, erff(a))
 MAP(round_of, float, roundf(a) + 3 * rintf(a) - truncf(a))
 MAP(cancelling, float, a + (b - a) + (a - a))
 MAP(unordered, float, !(a < b) ? (a > b ? a : b) : fminf(a, b))
+MAP(signed_zero, float, 1 / (float)(int)(a == 0.5f ? -a : 1))
 MAP(in_double, float, a * 0.1)
 
 void mirror(size_t n, const uint32_t *x, uint32_t *y) {
@@ -78,6 +79,18 @@ void swap_and_mark(int n, struct sample *a, struct sample *b) {
     a[i].level = b[i].level, b[i].level = old;
     if (a[i].level > 0) a[i].flag++;
   }
+}
+
+/* An inner loop is independent in each round, but a later round reads what an earlier one wrote. */
+void rounds(int h, int w, uint32_t a[h][w]) {
+  for (int y = 0; y < h; y++)
+    for (int t = 0; t < 2; t++)
+      for (int x = t * 4; x < t * 4 + 4; x++) a[y][x + 4] += a[y][x];
+}
+
+void blocked(int n, const uint32_t *x, uint32_t *y) {
+  for (int b = 0; b < n; b++)
+    for (int j = 4 * b; j < 4 * b + 4; j++) y[j] = x[j] + 1;
 }
 
 void count(int n, const uint8_t *x, int bins[256]) {

@@ -76,6 +76,8 @@ fn what_a_shader_cannot_do_is_refused_with_the_reason() {
         ("in_double", Math::Fast, 1, 3, "`double`"),
         ("count", Math::Exact, 1, 2, "places that the data picks"),
         ("running", Math::Exact, 2, 1, "need each other"),
+        ("rounds", Math::Exact, 2, 1, "same iteration"),
+        ("blocked", Math::Exact, 1, 2, "as one loop"),
     ] {
         let buffers: Vec<_> = (0..arrays).map(|_| Buffer::<u32>::zeros(10_000).unwrap()).collect();
         let arguments: Vec<_> =

@@ -70,7 +70,7 @@ impl Place {
 }
 
 impl Group {
-    /// Whether the loops that it is in begin with those of its address, so that it stays at one address until they go on.
+    /// Whether each store's loops begin with those of its address, so that it stays at one address until they go on.
     pub fn stays_put(&self) -> bool {
         self.loops.starts_with(&self.address_loops)
     }
@@ -144,7 +144,9 @@ impl<'a> Sites<'a> {
     /// loops of an address are independent.
     fn may_meet(&self, writer: &Writer, site: usize, group: &Group) -> bool {
         let (a, b) = (&self.sites[site].place, &group.place);
-        let gap = || writer.evaluate(&(&a.offset - &b.offset).expr()).filter(|_| self.is_inside(site, group));
+        // Another loop in between may bring the counters round to the other address.
+        let is_steady = self.is_inside(site, group) && group.stays_put();
+        let gap = || writer.evaluate(&(&a.offset - &b.offset).expr()).filter(|_| is_steady);
         (a.allocation, a.origin) == (b.allocation, b.origin)
             && gap().is_none_or(|gap| -a.size() < gap && gap < b.size())
     }

@@ -40,6 +40,12 @@ struct Lattice {
 impl Lattice {
     /// `None` if it has no points.
     fn of(writer: &Writer, sites: &Sites, group: &Group) -> Result<Option<Self>, Refusal> {
+        // Each texel would have to try all iterations of such a loop to find its own.
+        let innermost = group.address_loops.last();
+        let mut outer = group.loops.iter().take_while(|looped| innermost.is_some_and(|innermost| *looped != innermost));
+        if outer.any(|looped| !group.address_loops.contains(looped) && sites.is_independent(*looped)) {
+            return Err("its outer loop only picks blocks for an inner one; write the two as one loop".into());
+        }
         let (mut ranges, mut dimensions, mut rest) = (BTreeMap::new(), Vec::new(), group.place.offset.clone());
         for (number, it) in group.loops.iter().filter_map(|&number| Some((number, sites.loops[number]?))) {
             let known = |node: &Expr| {

@@ -103,6 +103,12 @@ impl Graph {
         joined.expect("there is a limb")
     }
 
+    /// An integer as C converts it. One that is held in a float may be a zero with a minus.
+    pub fn as_float(&mut self, a: &Int) -> Id {
+        let (float, zero) = (self.nearest_float(a), self.uniform(0.0, 0));
+        self.float("$0 == 0.0 ? $1 : $0", [float, zero])
+    }
+
     /// A float cut to an integer. One that is out of the type's range gives some value in it.
     pub fn truncate(&mut self, a: Id, ty: Scalar) -> Int {
         let (least, most) = ty.limits();

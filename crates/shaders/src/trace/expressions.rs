@@ -75,7 +75,7 @@ impl Tracer<'_> {
         } else {
             let int = self.int(value, from)?;
             if to.is_float() {
-                Value::Float(self.graph.nearest_float(&int).into())
+                Value::Float(self.graph.as_float(&int).into())
             } else {
                 Value::Int(self.graph.wrap(int, to))
             }
