@@ -86,8 +86,8 @@ typedef struct {
 } loopcast_texture;
 
 /* Returns how many textures hold a buffer on a "gles" device, and gives up to `room` of them, with no read-back. They are
-   shared with the context that was current when the runtime first opened that device. They must only be read, and are good
-   until the next call on the device or use of the buffer. `textures` may be null if `room` is 0. */
+   shared with the context that was current when the runtime first opened that device; if none was, this fails. They must
+   only be read, and are good until the next call on the device or use of the buffer. `textures` may be null if `room` is 0. */
 int loopcast_buffer_textures(const loopcast_buffer *buffer, const loopcast_device *device, loopcast_texture *textures,
                              size_t room);
 

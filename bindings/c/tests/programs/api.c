@@ -45,6 +45,36 @@ static void structs_and_large_numbers_pass(const loopcast_device *cpu) {
   loopcast_function_free(mix), loopcast_buffer_free(pairs);
 }
 
+/* EGL's functions are looked up, so that the test needs neither its headers nor more flags. */
+static void make_own_context(void) {
+  enum { SURFACELESS = 0x31DD, CLIENT_VERSION = 0x3098, NONE = 0x3038 };
+  void *egl = dlopen("libEGL.so.1", RTLD_NOW);
+  void *(*get_display)(unsigned, void *, const void *), *(*create_context)(void *, void *, void *, const int *);
+  unsigned (*initialize)(void *, int *, int *), (*make_current)(void *, void *, void *, void *);
+  CHECK(egl != NULL);
+  *(void **)&get_display = dlsym(egl, "eglGetPlatformDisplay");
+  *(void **)&initialize = dlsym(egl, "eglInitialize");
+  *(void **)&create_context = dlsym(egl, "eglCreateContext");
+  *(void **)&make_current = dlsym(egl, "eglMakeCurrent");
+  void *display = get_display(SURFACELESS, NULL, NULL);
+  CHECK(initialize(display, NULL, NULL));
+  void *context = create_context(display, NULL, NULL, (const int[]){CLIENT_VERSION, 2, NONE});
+  CHECK(context && make_current(display, NULL, NULL, context));
+}
+
+static void take_as_texture(const loopcast_buffer *buffer) {
+  loopcast_runtime *runtime;
+  loopcast_device *gpu;
+  loopcast_texture texture = {0, 0, 0};
+  make_own_context();
+  OK(loopcast_runtime_new(&runtime));
+  OK(loopcast_device_open(runtime, "gles", &gpu));
+  CHECK(loopcast_buffer_textures(buffer, gpu, NULL, 0) == 1 && loopcast_buffer_textures(buffer, gpu, &texture, 1) == 1);
+  CHECK(texture.name && texture.width >= 3 && texture.height == 1);
+  loopcast_device_free(gpu);
+  loopcast_runtime_free(runtime);
+}
+
 int main(int argc, char **argv) {
   loopcast_runtime *runtime;
   loopcast_device *cpu, *gpu;
@@ -82,8 +112,8 @@ int main(int argc, char **argv) {
   OK(loopcast_enqueue(relu, gpu, of_relu, 3, &fence, 1, &next));
   OK(loopcast_fence_wait(next, &outcome));
   CHECK(!strcmp(outcome.device, "gles:0") && loopcast_fence_is_reached(fence) == 1);
-  CHECK(loopcast_buffer_textures(y, gpu, NULL, 0) == 1 && loopcast_buffer_textures(y, gpu, &texture, 1) == 1);
-  CHECK(texture.name && texture.width >= 3 && texture.height == 1);
+  FAILS(loopcast_buffer_textures(y, gpu, &texture, 1), DEVICE, "shares no textures");
+  take_as_texture(y);
   FAILS(loopcast_buffer_textures(y, cpu, &texture, 1), DEVICE, "");
   OK(loopcast_call(first, cpu, &last, 1, &outcome));
   OK(loopcast_buffer_read(y, 0, 3, values));
