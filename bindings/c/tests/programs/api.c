@@ -1,4 +1,6 @@
 /* All of loopcast.h. The argument is a file that defines `float first(const float *x)`. */
+#include <dlfcn.h>
+
 #include "check.h"
 
 static const char SOURCE[] = "typedef struct { short a, b; } pair;\n"
