@@ -5,12 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use loopcast_compiler::{Element, Parameter, Scalar, Shape, Signature, Sizes};
+use loopcast_compiler::{Parameter, Shape, Signature, Sizes};
+use loopcast_formats::number::{Value, element_of, number_for, scalar_of};
+use loopcast_formats::{Array, Media, Wanted};
 
 use crate::Usage;
-use crate::array::Array;
-use crate::formats::{Format, Media, Wanted};
-use crate::number::{Value, misfit};
+use crate::formats::Format;
 use crate::source::suggest;
 
 /// An argument.
@@ -58,23 +58,6 @@ pub fn split<'a>(signature: &Signature, argument: &'a OsStr, form: &str) -> Resu
 
 fn declarations(signature: &Signature) -> String {
     format!("({})", signature.parameters.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join(", "))
-}
-
-fn scalar_of(parameter: &Parameter) -> Scalar {
-    if parameter.is_bool { Scalar::Bool } else { parameter.element }
-}
-
-fn element_of(parameter: &Parameter) -> Element {
-    parameter.record.clone().unwrap_or(Element::Number(scalar_of(parameter)))
-}
-
-fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {
-    let (mut bytes, scalar) = ([0; 8], scalar_of(parameter));
-    if value.store(scalar, &mut bytes) {
-        Ok(bytes)
-    } else {
-        Err(format!("`{}` is {}", parameter.name, misfit(value, scalar)))
-    }
 }
 
 /// Like a file's, a shape may end with a dimension for the numbers of a struct.
@@ -254,6 +237,14 @@ impl<'a> Request<'a> {
 }
 
 impl Binding {
+    /// The argument at a position that is not a number's.
+    pub fn array(&self, position: usize) -> &Array {
+        match &self.arguments[position] {
+            Bound::Array(array) => array,
+            Bound::Number(_) => unreachable!("the parameter is an array"),
+        }
+    }
+
     /// What the output of the array at a position inherits.
     pub fn media(&self, position: usize) -> Media {
         self.media[position].or(self.shared)

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use loopcast::internal::{self, Manner, Pages, Until, buffer_of, pages_of};
-use loopcast::{Argument, Buffer, Device, Function, Outcome};
-use loopcast_compiler::{Compiled, Progress, Shape, Signature};
+use loopcast::{Argument, Buffer, Device, Function, Number, Outcome};
+use loopcast_compiler::{Compiled, Progress, Scalar, Shape, Signature};
+use loopcast_formats::Value;
 
 use crate::bind::Bound;
 use crate::crash::{self, Printing};
@@ -73,4 +74,13 @@ pub fn lending<T>(
         }
     }
     Ok(outcome)
+}
+
+/// What a function of this result type has returned.
+pub fn returned_value((scalar, number): (Scalar, Number)) -> Value {
+    match (number, scalar) {
+        (Number::Integer(whole), _) => Value::Int(whole),
+        (_, Scalar::F32) => Value::Single(number.to_f64() as f32),
+        _ => Value::Double(number.to_f64()),
+    }
 }

@@ -14,7 +14,7 @@ pub fn tidy_on_signal() -> io::Result<()> {
     let handle = arrivals.handle();
     thread::Builder::new().spawn(move || {
         if let Some(signal) = arrivals.forever().next() {
-            crate::outputs::abandon();
+            loopcast_formats::abandon_drafts();
             loopcast_compiler::abandon_temporary_files();
             let _ = emulate_default_handler(signal);
         }

@@ -2,7 +2,6 @@
 
 mod advise;
 mod args;
-mod array;
 mod bind;
 mod builtins;
 mod call;
@@ -12,7 +11,6 @@ mod devices;
 mod formats;
 mod inspect;
 mod interrupt;
-mod number;
 mod outputs;
 mod progress;
 mod run;

@@ -7,14 +7,14 @@ use anyhow::Result;
 use loopcast::internal::device_named_by;
 use loopcast::{Launch, Outcome, Runtime};
 use loopcast_compiler::{Build, Compiled, Error};
+use loopcast_formats::Value;
 use serde_json::json;
 
 use crate::args::Run;
 use crate::bind::Request;
-use crate::call::Callable;
+use crate::call::{Callable, returned_value};
 use crate::check::{Check, Report};
 use crate::crash::Printing;
-use crate::number::Value;
 use crate::source::Origin;
 use crate::{note, outputs, print, progress, source};
 
@@ -28,7 +28,7 @@ pub fn run(args: &Run) -> Result<()> {
     let signature = origin.signature()?;
     let request = Request::parse(&signature, &args.values)?;
     let outputs = outputs::parse(&signature, &args.outputs)?;
-    let trace = args.trace.as_ref().map(|file| outputs::Destination::beside(&outputs, file)).transpose()?;
+    let trace = args.trace.as_ref().map(|file| outputs::beside(&outputs, file)).transpose()?;
     request.ensure_inputs()?;
 
     let prepare = || {
@@ -40,7 +40,7 @@ pub fn run(args: &Run) -> Result<()> {
     };
     let (binding, compiled) = progress::during(|| "compiling, and reading the inputs".into(), prepare);
     let (mut binding, compiled) = (binding?, compiled?);
-    outputs.iter().try_for_each(|output| output.accept(&binding))?;
+    outputs.iter().try_for_each(|output| output.accept(binding.array(output.position)))?;
     let name = &signature.name;
     if let Some(reason) = compiled.unchecked() {
         note(format!(
@@ -61,7 +61,8 @@ pub fn run(args: &Run) -> Result<()> {
     let printing = if args.json { Printing::Stderr } else { Printing::Stdout };
     let returned = tuned.call(&mut binding.arguments, printing);
     // The timeline of a failure is worth having too.
-    let traced = trace.as_ref().map(|trace| trace.save(|file| Ok(runtime.write_trace(BufWriter::new(file))?)));
+    let traced =
+        trace.as_ref().map(|trace| outputs::save_one(trace, |file| Ok(runtime.write_trace(BufWriter::new(file))?)));
     let returned = returned?;
     traced.transpose()?;
     for Launch { file, line, fallback, .. } in &returned.launches {
@@ -73,7 +74,7 @@ pub fn run(args: &Run) -> Result<()> {
     let report = check.map(|check| check.finish(&tuned, &cpu, &returned, &binding.arguments, math)).transpose()?;
     outputs::save(&outputs, &binding)?;
 
-    let result = signature.result.zip(returned.result).map(Value::returned);
+    let result = signature.result.zip(returned.result).map(returned_value);
     if args.json {
         return print(format!("{}\n", to_json(result, &returned, report.as_ref())));
     }

@@ -120,14 +120,6 @@ impl Figures {
     }
 }
 
-/// Such as `12.3 ms`.
-pub fn show_time(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms")];
-    let (unit, name) = units.into_iter().find(|(unit, _)| seconds.abs() >= 0.9995 * unit).unwrap_or((1e-6, "µs"));
-    let decimals = [99.95, 9.995].into_iter().filter(|&bound| (seconds / unit).abs() < bound).count();
-    format!("{:.decimals$} {name}", seconds / unit)
-}
-
 #[cfg(test)]
 pub mod tests {
     use super::*;

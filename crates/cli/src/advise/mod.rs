@@ -16,10 +16,11 @@ use loopcast::{Runtime, internal};
 
 use crate::args::Advise;
 use crate::crash::{self, Printing};
-use crate::outputs::Destination;
+use crate::outputs::save_one;
 use crate::source::Origin;
 use crate::{Usage, print, progress};
 use inputs::Inputs;
+use loopcast_formats::Destination;
 use measure::Subject;
 
 pub fn advise(args: &Advise) -> Result<()> {
@@ -30,7 +31,7 @@ pub fn advise(args: &Advise) -> Result<()> {
     {
         return Err(Usage(format!("cannot write {}: a plot's name ends in .svg", file.display())).into());
     }
-    let plot = args.plot.as_ref().map(|file| Destination::beside(&[], file)).transpose()?;
+    let plot = args.plot.as_ref().map(|file| Destination::new(file)).transpose()?;
     let mut options = Runtime::options_from_env()?;
     options.strict = false;
 
@@ -50,7 +51,7 @@ pub fn advise(args: &Advise) -> Result<()> {
     let figures = progress::during(|| status.lock().map(|status| status.clone()).unwrap_or_default(), contained)??;
 
     if let Some(plot) = plot {
-        plot.save(|mut file| Ok(file.write_all(plot::draw(&figures).as_bytes())?))?;
+        save_one(&plot, |mut file| Ok(file.write_all(plot::draw(&figures).as_bytes())?))?;
     }
     print(if args.json { format!("{}\n", report::to_json(&figures)) } else { report::to_text(&figures) })
 }

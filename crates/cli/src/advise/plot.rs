@@ -1,6 +1,8 @@
 //! The figures as an SVG picture.
 
-use super::figures::{Crossover, Figures, PARTS, Point, Series, Use, show_time};
+use loopcast_formats::text::{escape, show_time};
+
+use super::figures::{Crossover, Figures, PARTS, Point, Series, Use};
 use super::report::verdict;
 
 const WIDTH: f64 = 960.0;
@@ -14,11 +16,6 @@ const DEVICE_COLOURS: [&str; 6] = ["#333333", "#0072b2", "#d55e00", "#009e73", "
 const PART_COLOURS: [&str; 4] = ["#c8ccd2", "#8ecae6", "#3d5a80", "#f4a261"];
 const STYLE: &str = "text{font:12px sans-serif;fill:#444}.title{font-size:18px;font-weight:bold;fill:#111}\
     .heading{font-size:13px;font-weight:bold;fill:#111}.middle{text-anchor:middle}.end{text-anchor:end}";
-
-fn escape(text: &str) -> String {
-    let text: String = text.chars().filter(|letter| !letter.is_control()).collect();
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
 
 /// Such as `64Ki`.
 fn show_size(size: u64) -> String {

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::figures::{Crossover, Figures, PARTS, Point, Series, Use, show_time};
+use loopcast_formats::text::show_time;
+
+use super::figures::{Crossover, Figures, PARTS, Point, Series, Use};
 
 /// With the columns aligned to the right.
 fn table(rows: &[Vec<String>]) -> String {

@@ -4,9 +4,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 use loopcast_compiler::MathMode;
-
-use crate::array::Array;
-use crate::number::Value;
+use loopcast_formats::{Array, Value};
 
 /// Under fast maths, how far a float may be off, as a share of its array's largest magnitude. The sequential sum of
 /// millions of floats is itself about this far from the true one.

@@ -10,13 +10,12 @@ use loopcast::{Device, Outcome};
 use loopcast_compiler::{Build, Compiled, Definition, Element, MathMode, Signature, Source};
 use serde_json::json;
 
-use crate::array::Array;
 use crate::bind::Bound;
-use crate::call::Callable;
+use crate::call::{Callable, returned_value};
 use crate::crash::Printing;
-use crate::number::Value;
 use crate::progress;
 use compare::Differences;
+use loopcast_formats::Array;
 
 /// Each side is timed again and again for this long, and its best time counts.
 const TIMING: Duration = Duration::from_millis(200);
@@ -76,7 +75,7 @@ impl<'a> Check<'a> {
             let single = |returned: &Outcome| {
                 let mut array = Array::zeros(&Element::Number(scalar), &[])?;
                 if let Some(result) = returned.result {
-                    Value::returned((scalar, result)).store(scalar, &mut array.bytes);
+                    returned_value((scalar, result)).store(scalar, &mut array.bytes);
                 }
                 anyhow::Ok(array)
             };

@@ -8,10 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder, Terminator, WriterBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use loopcast_compiler::{Element, Scalar, show_shape};
-
-use super::Wanted;
-use crate::array::Array;
-use crate::number::Value;
+use loopcast_formats::{Array, Value, Wanted};
 
 #[derive(Clone, Copy)]
 struct Dialect {

@@ -10,12 +10,12 @@ use image::metadata::Orientation;
 use image::{ExtendedColorType, ImageFormat};
 use loopcast::internal::Pages;
 use loopcast_compiler::{Scalar, show_shape};
+use loopcast_formats::number::{Run, Scale};
+use loopcast_formats::{Array, BATCH, Media, Wanted, batches};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::{BATCH, Format, Media, Wanted, batches};
-use crate::array::Array;
-use crate::number::{Run, Scale};
+use super::Format;
 
 const JPEG_QUALITY: u8 = 92;
 

@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use loopcast_compiler::{Element, Scalar};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::{BATCH, Wanted, batches, ensure_whole};
-use crate::array::Array;
 use crate::number::{Run, Scale, size};
+use crate::{Array, BATCH, Wanted, batches, ensure_whole};
 
 /// One number of each of the file's records.
 struct Column {
@@ -21,6 +21,7 @@ struct Column {
     swapped: bool,
 }
 
+/// Reads a whole file.
 pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
     let header = NpyHeader::from_reader(file).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is truncated in its header; save or copy it again"),
@@ -77,7 +78,7 @@ pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
 }
 
 /// The place in C order of the element that is at `index` in Fortran order.
-fn reversed_index(mut index: usize, shape: &[usize]) -> usize {
+pub fn reversed_index(mut index: usize, shape: &[usize]) -> usize {
     shape.iter().fold(0, |place, size| {
         let subscript = index % size;
         index /= size;
@@ -188,8 +189,56 @@ fn dtype_of(element: &Element) -> Result<DType> {
     })
 }
 
+/// Writes a whole file.
 pub fn write(out: &mut impl Write, array: &Array) -> Result<()> {
     let shape: Vec<u64> = array.shape.iter().map(|&size| size as u64).collect();
     let header = WriteOptions::new_header_only().dtype(dtype_of(&array.element)?).shape(&shape);
     Ok(header.writer(out).write_header_only()?.write_all(&array.bytes)?)
+}
+
+/// A file that grows along one dimension. After each piece it is valid.
+pub struct Writer {
+    file: File,
+    /// What NumPy calls the type.
+    description: String,
+    /// The other dimensions, and the bytes that they make.
+    slice: Vec<usize>,
+    slice_bytes: u64,
+    grows_last: bool,
+    length: u64,
+}
+
+impl Writer {
+    /// Starts an empty file. If it is the last dimension that grows, the numbers come in Fortran order.
+    pub fn new(file: File, scalar: Scalar, slice: &[usize], grows_last: bool) -> Result<Self> {
+        let description = dtype_of(&Element::Number(scalar))?.descr();
+        let slice_bytes = (slice.iter().product::<usize>() * size(scalar)) as u64;
+        let mut writer = Self { file, description, slice: slice.into(), slice_bytes, grows_last, length: 0 };
+        writer.write(&[])?;
+        Ok(writer)
+    }
+
+    /// Appends whole slices.
+    pub fn write(&mut self, numbers: &[u8]) -> Result<()> {
+        self.file.write_all_at(numbers, self.header().len() as u64 + self.length)?;
+        self.length += numbers.len() as u64;
+        Ok(self.file.write_all_at(&self.header(), 0)?)
+    }
+
+    /// Ends the file after the last piece that was written in full.
+    pub fn finish(&mut self) -> Result<()> {
+        Ok(self.file.set_len(self.header().len() as u64 + self.length)?)
+    }
+
+    /// Its length never changes, since the growing size is padded.
+    fn header(&self) -> Vec<u8> {
+        let mut shape: Vec<_> = self.slice.iter().map(|size| format!("{size}, ")).collect();
+        let growing = format!("{:20}, ", self.length / self.slice_bytes.max(1));
+        shape.insert(if self.grows_last { shape.len() } else { 0 }, growing);
+        let (description, order) = (&self.description, if self.grows_last { "True" } else { "False" });
+        let text = format!("{{'descr': {description}, 'fortran_order': {order}, 'shape': ({}), }}", shape.concat());
+        let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
+        let text = format!("{text:0$}\n", length - 1);
+        [b"\x93NUMPY\x01\x00", &(length as u16).to_le_bytes()[..], text.as_bytes()].concat()
+    }
 }

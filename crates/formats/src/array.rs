@@ -3,15 +3,18 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, bail};
-use loopcast::internal::Pages;
 use loopcast_compiler::{Element, Leaf, Scalar, show_shape};
+use loopcast_runtime::Pages;
 
 use crate::number::{Misfit, Run, Scale, Value, convert, misfit, size};
 
 /// An array in C order.
 pub struct Array {
+    /// The type of its elements.
     pub element: Element,
+    /// The size of each dimension.
     pub shape: Vec<usize>,
+    /// The elements.
     pub bytes: Pages,
     /// The numbers of one element.
     leaves: Vec<Leaf>,
@@ -20,6 +23,7 @@ pub struct Array {
 }
 
 impl Array {
+    /// An array of zeros, unless it is too large for the memory.
     pub fn zeros(element: &Element, shape: &[usize]) -> Result<Self> {
         let length = shape.iter().try_fold(element.bytes(), |length, &size| length.checked_mul(size));
         let length = length.with_context(|| format!("an array of {} is larger than any memory", show_shape(shape)))?;
@@ -56,6 +60,7 @@ impl Array {
         }
     }
 
+    /// A copy.
     pub fn try_clone(&self) -> Result<Self> {
         let mut copy = Self::zeros(&self.element, &self.shape)?;
         copy.bytes.copy_from_slice(&self.bytes);
@@ -102,6 +107,7 @@ impl Array {
         text
     }
 
+    /// One number.
     pub fn get(&self, number: usize) -> Value {
         let (scalar, offset) = self.locate(number);
         Value::load(scalar, &self.bytes[offset..])

@@ -2,14 +2,16 @@
 
 use std::fmt;
 
-use loopcast::Number;
-use loopcast_compiler::Scalar;
+use loopcast_compiler::{Element, Parameter, Scalar};
 
 /// A number of any C type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value {
+    /// Of any integer type.
     Int(i128),
+    /// A `float`.
     Single(f32),
+    /// A `double`.
     Double(f64),
 }
 
@@ -30,15 +32,6 @@ macro_rules! with_type {
 }
 
 impl Value {
-    /// What a function of this result type has returned.
-    pub fn returned((scalar, number): (Scalar, Number)) -> Self {
-        match (number, scalar) {
-            (Number::Integer(whole), _) => Self::Int(whole),
-            (_, Scalar::F32) => Self::Single(number.to_f64() as f32),
-            _ => Self::Double(number.to_f64()),
-        }
-    }
-
     /// Reads decimal or hexadecimal integers and decimal floats, rounding once to the type that is wanted.
     pub fn parse(text: &str, wanted: Scalar) -> Option<Self> {
         if let Some(digits) = text.strip_prefix("0x") {
@@ -100,6 +93,26 @@ impl fmt::Display for Value {
 /// The size of a number in memory.
 pub fn size(scalar: Scalar) -> usize {
     scalar.bits().div_ceil(8) as usize
+}
+
+/// The type of a parameter that is a number.
+pub fn scalar_of(parameter: &Parameter) -> Scalar {
+    if parameter.is_bool { Scalar::Bool } else { parameter.element }
+}
+
+/// The type of a parameter's elements.
+pub fn element_of(parameter: &Parameter) -> Element {
+    parameter.record.clone().unwrap_or(Element::Number(scalar_of(parameter)))
+}
+
+/// A number as a parameter takes it, in the first bytes, or why it does not fit.
+pub fn number_for(parameter: &Parameter, value: Value) -> Result<[u8; 8], String> {
+    let (mut bytes, scalar) = ([0; 8], scalar_of(parameter));
+    if value.store(scalar, &mut bytes) {
+        Ok(bytes)
+    } else {
+        Err(format!("`{}` is {}", parameter.name, misfit(value, scalar)))
+    }
 }
 
 /// The C name of a type.
@@ -172,8 +185,11 @@ impl Stored for Flag {
 /// Numbers of one type, `stride` bytes apart, up to the end of `bytes`.
 #[derive(Clone, Copy)]
 pub struct Run<Bytes> {
+    /// Their type.
     pub scalar: Scalar,
+    /// From the first of them on.
     pub bytes: Bytes,
+    /// The bytes from one to the next.
     pub stride: usize,
 }
 
@@ -195,7 +211,9 @@ pub enum Scale {
 
 /// The first number of a run that did not fit.
 pub struct Misfit {
+    /// How many came before it.
     pub at: usize,
+    /// The number.
     pub value: Value,
 }
 
