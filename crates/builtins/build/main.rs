@@ -86,7 +86,7 @@ fn functions_of(builtin: &Builtin, unit: &Unit) -> Vec<Function> {
 
 fn generate(entries: &[Entry], isa: Isa, math: MathMode) -> String {
     let functions: Vec<_> = entries.iter().map(|(function, _)| function.clone()).collect();
-    let mut text = glue::with_checks_kept(&functions, isa, math).unwrap_or_else(|bug| panic!("{bug}"));
+    let (mut text, _) = glue::with_checks_kept(&functions, isa, math).unwrap_or_else(|bug| panic!("{bug}"));
     text.extend(entries.iter().map(|(function, symbol)| glue::generated_entry(symbol, function)));
     text
 }

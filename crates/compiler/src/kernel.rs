@@ -9,6 +9,7 @@ use loopcast_codegen::C_FLAGS;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
+use loopcast_runtime::blocks::{Steady, Workers};
 use loopcast_runtime::{Blame, Job, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,7 @@ pub enum Build {
 }
 
 /// Machine code for a function.
+#[derive(Clone)]
 pub struct Compiled {
     image: Cow<'static, [u8]>,
     entries: Entries,
@@ -59,13 +61,16 @@ impl Entries {
 }
 
 /// What is kept with the code.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Facts {
     unchecked: Option<String>,
     /// Whether all of it is code that asks for memory before it touches it.
     is_whole: bool,
     /// By position, whether it may write through a parameter, as far as that is known.
     writes: Vec<bool>,
+    math: MathMode,
+    /// The packed plan of a whole function that may be a stream's.
+    parcel: Option<Vec<u8>>,
 }
 
 /// A loaded function. It shares no variables with others.
@@ -81,6 +86,26 @@ pub enum Passed {
     Number([u8; 8]),
     /// The addresses of an array, or of a table of pointers to rows.
     Array(Range<usize>),
+}
+
+impl Passed {
+    /// The addresses, if it is an array.
+    pub fn array(&self) -> Option<Range<usize>> {
+        if let Self::Array(span) = self { Some(span.clone()) } else { None }
+    }
+}
+
+/// The slots that an entry reads: the arguments, the size of each array, and a place for the result.
+pub fn frame_of(arguments: &[Passed]) -> impl Iterator<Item = u64> {
+    let value = |argument: &Passed| match argument {
+        Passed::Number(bytes) => u64::from_ne_bytes(*bytes),
+        Passed::Array(span) => span.start as u64,
+    };
+    arguments
+        .iter()
+        .map(value)
+        .chain(arguments.iter().filter_map(Passed::array).map(|span| span.len() as u64))
+        .chain([0])
 }
 
 /// What a call gave.
@@ -119,7 +144,8 @@ impl Source {
         let with_entry = |text: &[u8]| [text, entry.as_bytes()].concat();
         let print = |functions: &[Function]| match build {
             Build::Tuned(math) | Build::Reusable(math) => glue::with_checks_kept(functions, self.isa, math),
-            _ => Ok(generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)?.c),
+            _ => generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)
+                .map(|unit| (unit.c, Vec::new())),
         };
         let whole = || match build {
             Build::Reusable(_) => self.unit.whole_without_state(definition, Checks::On),
@@ -127,6 +153,9 @@ impl Source {
         };
 
         let (mut units, mut facts) = (Vec::new(), Facts::default());
+        if let Build::Tuned(math) | Build::Reusable(math) = build {
+            facts.math = math;
+        }
         match build {
             Build::Sequential => units.push((with_entry(&self.text), SEQUENTIAL_FLAGS)),
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
@@ -135,7 +164,9 @@ impl Source {
                     let function = Function { name: "loopcast_kernel".into(), ..function };
                     (facts.is_whole, facts.writes) = (build != Build::Untuned, written_parameters(&function));
                     let entry = glue::generated_entry(glue::ENTRY, &function);
-                    units.push(((print(&[function])? + &entry).into_bytes(), C_FLAGS));
+                    let (text, mut parcels) = print(&[function])?;
+                    facts.parcel = parcels.pop().filter(|_| matches!(build, Build::Reusable(_)));
+                    units.push(((text + &entry).into_bytes(), C_FLAGS));
                 }
                 Err(refusal) => {
                     // It may call any of the others.
@@ -143,7 +174,7 @@ impl Source {
                     let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
                     let rewritten = guarded(FRONT, || self.unit.rewrite(&nests))?;
                     units.push((with_entry(&[WATCH_HEAP.as_bytes(), &rewritten].concat()), SEQUENTIAL_FLAGS));
-                    units.push((print(&functions)?.into_bytes(), C_FLAGS));
+                    units.push((print(&functions)?.0.into_bytes(), C_FLAGS));
                     facts.unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
                 }
             },
@@ -174,8 +205,9 @@ impl Compiled {
     }
 
     /// A function that is generated code throughout, in a module that was built along with loopcast.
-    pub fn ahead_of_time(image: &'static [u8], entries: Entries, writes: &[bool]) -> Self {
-        Self { image: image.into(), entries, facts: Facts { unchecked: None, is_whole: true, writes: writes.into() } }
+    pub fn ahead_of_time(image: &'static [u8], entries: Entries, writes: &[bool], math: MathMode) -> Self {
+        let facts = Facts { is_whole: true, writes: writes.into(), math, ..Facts::default() };
+        Self { image: image.into(), entries, facts }
     }
 
     /// Why a part of the function was left to the C compiler, and so has no checks.
@@ -186,6 +218,20 @@ impl Compiled {
     /// Whether it may write through the parameter at a position. `const` says nothing, since C can cast it away.
     pub fn may_write(&self, position: usize) -> bool {
         self.facts.writes.get(position).is_none_or(|&writes| writes)
+    }
+
+    /// The packed plan of all of it, if it was built to be [`Build::Reusable`] and nothing is [`Self::unchecked`].
+    pub fn parcel(&self) -> Option<&[u8]> {
+        self.facts.parcel.as_deref()
+    }
+
+    /// Loads a fresh copy, to be called block after block on the CPU with a [`frame_of`] so many arrays.
+    ///
+    /// # Safety
+    /// As for [`Self::load`].
+    pub unsafe fn load_steady(&self, arrays: usize, workers: Workers) -> Result<Steady, Error> {
+        // SAFETY: the toolchain built the image and its entry, and the caller vouches for its constructors.
+        Ok(unsafe { Steady::new(Module::load(&self.image)?, &self.entries.plain, arrays, self.facts.math, workers)? })
     }
 
     /// Loads a fresh copy.
@@ -206,14 +252,7 @@ impl Kernel {
     /// The arguments must match the parameters, their arrays must be the job's, and whatever part of the function has no
     /// checks must be sound.
     pub unsafe fn call(&self, arguments: &[Passed], job: Job) -> Result<Returned, Error> {
-        let value = |argument: &Passed| match argument {
-            Passed::Number(bytes) => u64::from_ne_bytes(*bytes),
-            Passed::Array(span) => span.start as u64,
-        };
-        let length =
-            |argument: &Passed| if let Passed::Array(span) = argument { Some(span.len() as u64) } else { None };
-        let mut frame: Vec<_> =
-            arguments.iter().map(value).chain(arguments.iter().filter_map(length)).chain([0]).collect();
+        let mut frame: Vec<_> = frame_of(arguments).collect();
         let (entry, start) = (self.entries.for_device(job.target.name()), Instant::now());
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
         let performed = unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job)? };

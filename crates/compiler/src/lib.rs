@@ -13,7 +13,7 @@ mod sizes;
 mod source;
 
 pub use error::Error;
-pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned};
+pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned, frame_of};
 pub use loopcast_codegen::gpu::Dialect;
 pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
 pub use loopcast_generate as generate;

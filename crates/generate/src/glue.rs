@@ -52,11 +52,16 @@ pub fn source_entry(name: &str, parameters: &[Scalar], result: Option<Scalar>) -
 }
 
 /// Tuned C for functions with checks. Where the tuned code may decline a call, the function as it was written follows
-/// it, so that the checks are made all the same.
-pub fn with_checks_kept(functions: &[Function], isa: Isa, math: MathMode) -> Result<String, InternalError> {
-    let (mut printed, mut joins) = (Vec::new(), String::new());
+/// it, so that the checks are made all the same. It comes with the packed plan of each.
+pub fn with_checks_kept(
+    functions: &[Function],
+    isa: Isa,
+    math: MathMode,
+) -> Result<(String, Vec<Vec<u8>>), InternalError> {
+    let (mut printed, mut joins, mut parcels) = (Vec::new(), String::new(), Vec::new());
     for function in functions {
         let mut tuned = lower(&plan(function, math)?, isa, &mut |_, _| {})?;
+        parcels.extend(tuned.function.parcel.as_deref().map(Vec::from));
         if may_decline(&tuned.function.body) {
             tuned.function.name += "_tuned";
             printed.push(as_written(&Function { name: format!("{}_plain", function.name), ..function.clone() }));
@@ -64,7 +69,7 @@ pub fn with_checks_kept(functions: &[Function], isa: Isa, math: MathMode) -> Res
         }
         printed.push(tuned);
     }
-    Ok(print(printed, isa, math)?.c + &joins)
+    Ok((print(printed, isa, math)?.c + &joins, parcels))
 }
 
 /// A function with no pass applied.

@@ -60,5 +60,5 @@ fn c_name(result: Scalar) -> &'static str {
 /// A built-in's machine code.
 pub fn compiled_builtin(builtin: &Builtin, math: MathMode) -> Compiled {
     let tuned = builtin.tuned().map(|(kind, function)| (kind, builtin.entry(function, math))).collect();
-    Compiled::ahead_of_time(IMAGE, Entries { plain: builtin.entry(&builtin.name, math), tuned }, builtin.writes())
+    Compiled::ahead_of_time(IMAGE, Entries { plain: builtin.entry(&builtin.name, math), tuned }, builtin.writes(), math)
 }

@@ -1,6 +1,9 @@
 /* A thread's rounding direction and treatment of subnormals, without the maths library. */
 
 #if defined __x86_64__ || (defined __i386__ && defined __SSE__)
+#define USUAL_FLOAT_MODE (UINT64_C(0x037f) << 32 | 0x1f80)
+#define FLUSH_SUBNORMALS 0x8040
+
 /* The x87 word counts too: `fegetround` reads it, and the maths library goes by that. */
 static uint64_t float_mode(void) {
   uint32_t sse;
@@ -16,6 +19,9 @@ static void set_float_mode(uint64_t mode) {
 }
 
 #elif defined __aarch64__
+#define USUAL_FLOAT_MODE 0
+#define FLUSH_SUBNORMALS (1 << 24)
+
 static uint64_t float_mode(void) {
   uint64_t mode;
   __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
@@ -25,6 +31,9 @@ static uint64_t float_mode(void) {
 static void set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 
 #elif defined __arm__ && defined __ARM_FP
+#define USUAL_FLOAT_MODE 0
+#define FLUSH_SUBNORMALS (1 << 24)
+
 static uint64_t float_mode(void) {
   uint32_t mode;
   __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
@@ -34,6 +43,9 @@ static uint64_t float_mode(void) {
 static void set_float_mode(uint64_t mode) { __asm__ volatile("vmsr fpscr, %0" : : "r"((uint32_t)mode) : "memory"); }
 
 #else
+#define USUAL_FLOAT_MODE 0
+#define FLUSH_SUBNORMALS 0
+
 /* A program that is linked without these has not changed its rounding. */
 extern int fegetround(void) __attribute__((weak));
 extern int fesetround(int) __attribute__((weak));

@@ -16,7 +16,9 @@ static struct {
   void *blocks;
   /* Limits out of use, linked through their ends. They hold no pointer, and are not freed: hosted.c may still look. */
   atomic_uintptr_t *spare;
-} heap = {PTHREAD_MUTEX_INITIALIZER, NULL, NULL};
+  /* Code that never allocates never takes the lock. */
+  atomic_int is_used;
+} heap = {PTHREAD_MUTEX_INITIALIZER, NULL, NULL, 0};
 
 /* Blocks that touch are equal, so that a pointer finds the one that it is in or just past. */
 static int compare_blocks(const void *left, const void *right) {
@@ -32,6 +34,7 @@ static atomic_uintptr_t *touching(const void *start, size_t bytes) {
 }
 
 static const atomic_uintptr_t *find_block(const void *pointer) {
+  if (!LOAD(heap.is_used, acquire)) return NULL;
   pthread_mutex_lock(&heap.lock);
   const atomic_uintptr_t *limits = touching(pointer, 0);
   pthread_mutex_unlock(&heap.lock);
@@ -55,6 +58,7 @@ static void *remember_block(void *start, size_t bytes) {
   if (!start) return NULL;
   forget_blocks(start, bytes);
   pthread_mutex_lock(&heap.lock);
+  STORE(heap.is_used, 1, release);
   atomic_uintptr_t *limits = heap.spare ? heap.spare : malloc(sizeof(lc_limits));
   if (heap.spare) heap.spare = (void *)limits[1];
   if (limits) limits[1] = (uintptr_t)start + bytes, limits[0] = (uintptr_t)start;

@@ -49,6 +49,8 @@ static struct {
   /* By a pointer's hash, the limits that were last found for one. */
   _Atomic(const atomic_uintptr_t *) hints[1 << HINT_BITS];
   atomic_int has_hints;
+  /* Any thread may run a stream's next block, so the scratch memory for that is here. */
+  lc_arena *steady_arena;
 } host;
 
 /* `loopcast_stop_v1` ends the threads instead, so that the module can be unloaded. */
@@ -57,6 +59,8 @@ static int surroundings_watch_launches(void) { return 0; }
 static int is_hosted(void) { return 1; }
 
 static int on_calling_thread(void) { return host.call && pthread_equal(pthread_self(), host.caller); }
+
+static lc_arena **arena_of_call(void) { return pool.is_steady && on_calling_thread() ? &host.steady_arena : NULL; }
 
 /* Other threads use only the CPU. */
 static uintptr_t thread_flags(void) { return on_calling_thread() ? host.flags : 0; }
@@ -80,6 +84,7 @@ static lc_record *record_of(const lc_site *site) {
   for (size_t k = count; k-- > 0;)
     if (is_same_loop(host.records[k].site, site)) return &host.records[k];
   if (count == host.record_capacity) {
+    if (pool.is_steady) return NULL;
     lc_record *grown = realloc(host.records, (2 * count + 8) * sizeof *grown);
     if (!grown) return NULL;
     host.records = grown, host.record_capacity = 2 * count + 8;
@@ -153,13 +158,14 @@ static void drop_arena(void) {
   if (!arena) return;
   for (lc_spill *spill = arena->spills, *older; spill; spill = older) older = spill->older, free(spill);
   free(arena);
-  pthread_setspecific(arena_key, NULL);
+  set_own_arena(NULL);
 }
 
 EXPORTED void loopcast_call_v1(lc_call *call) {
   double least_cycles = loopcast_hooks_v1.least_cycles;
   if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
-  if (atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
+  /* A stream keeps one table of allocations, so its hints stay good. */
+  if (!pool.is_steady && atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
   loopcast_hooks_v1.devices = call->devices;
   host.flags = call->is_whole ? HELD : 0;
   host.call = call;
@@ -187,10 +193,11 @@ EXPORTED void loopcast_progress_v1(lc_progress *progress) {
 EXPORTED void loopcast_stop_v1(void) {
   STORE(pool.stopping, 1, seq_cst);
   /* In this order, whoever may start a worker has ended before its seat is looked at. */
-  for (lc_seat *seat = pool.seats, *end = seat + pool.threads; seat && seat < end; seat++)
+  for (lc_seat *seat = pool.seats, *end = seat + pool.threads; seat && seat < end && !pool.is_steady; seat++)
     if (LOAD(seat->state, seq_cst) != ABSENT) rouse(seat), pthread_join(seat->thread, NULL);
   free(pool.seats);
   free(host.records);
+  free(host.steady_arena);
   drop_heap();
   drop_arena();
   if (LOAD(has_arena_key, acquire)) pthread_key_delete(arena_key);

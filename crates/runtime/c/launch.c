@@ -22,6 +22,7 @@ static uint64_t units_of(const lc_job *job) { return (job->iterations - 1) / job
 static int repays_waking(double cycles) {
   static int64_t last_refusal;
   if (cycles >= WAKE_CYCLES || workers_are_awake()) return 1;
+  if (pool.is_steady) return 0;
   int64_t before = last_refusal;
   last_refusal = nanoseconds();
   return last_refusal - before < WORKER_SPIN_NS;

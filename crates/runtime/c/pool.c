@@ -10,6 +10,8 @@
 /* How long an idle thread spins before it sleeps. */
 #define WORKER_SPIN_NS 200000
 #define CALLER_SPIN_NS 50000
+/* A real-time thread that hardly ever slept would be throttled, perhaps in the middle of a piece. */
+#define STEADY_SPIN_NS 30000
 /* After this long, a spinning worker lets others have its processor. */
 #define YIELD_AFTER_NS 5000
 /* After this long asleep, a worker ends. Otherwise a program whose `main` calls `pthread_exit` never would. */
@@ -52,6 +54,8 @@ static struct {
   /* Whoever sets `busy` owns the rest. */
   APART atomic_int busy;
   int threads;
+  /* Whether it serves a stream, whose host provides the workers, and whose caller never sleeps. */
+  int is_steady;
 } pool;
 
 static int64_t nanoseconds(void) {
@@ -126,7 +130,6 @@ static void drain(atomic_uint *share, int own) {
 
 static void *work(void *seat);
 
-/* Starts a worker, unless the system refuses. The others then do its share. */
 /* Blocks the signals that a new thread should not take, and gives the old mask. The program's handlers expect its own
    threads, but a fault of the new thread's own must still reach them. */
 static sigset_t block_signals(void) {
@@ -138,6 +141,7 @@ static sigset_t block_signals(void) {
   return before;
 }
 
+/* Starts a worker, unless the system refuses. The others then do its share. */
 static void hire(lc_seat *seat) {
   sigset_t before = block_signals();
   pthread_attr_t attributes;
@@ -174,8 +178,9 @@ static int has_orders(lc_seat *seat) { return pieces_in(LOAD(seat->share, seq_cs
 
 /* Spins, then sleeps, until there is a share or the worker is roused. Returns 0 if it has given up its seat. */
 static int await_orders(lc_seat *seat) {
-  for (int64_t began = nanoseconds(), waited = 0; waited < WORKER_SPIN_NS; waited = nanoseconds() - began) {
-    if (waited > YIELD_AFTER_NS) sched_yield();
+  int64_t patience = pool.is_steady ? STEADY_SPIN_NS : WORKER_SPIN_NS;
+  for (int64_t began = nanoseconds(), waited = 0; waited < patience; waited = nanoseconds() - began) {
+    if (waited > YIELD_AFTER_NS && !pool.is_steady) sched_yield();
     for (int spins = 0; spins < 128; spins++, relax())
       if (pieces_in(LOAD(seat->share, acquire))) return 1;
   }
@@ -200,20 +205,22 @@ static void forget_pool(void) { memset(&pool, 0, sizeof pool); }
 
 static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_pool); }
 
+static int make_seats(int threads) {
+  void *seats;
+  if (posix_memalign(&seats, _Alignof(lc_seat), threads * sizeof(lc_seat))) return 0;
+  pool.seats = memset(seats, 0, threads * sizeof(lc_seat));
+  pool.threads = threads;
+  return 1;
+}
+
 /* Takes the pool, unless another launch has it. */
 static int take_pool(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_forks);
   if (LOAD(pool.busy, relaxed) || atomic_exchange_explicit(&pool.busy, 1, memory_order_acquire)) return 0;
-  if (pool.seats) return 1;
-  void *seats;
-  pool.threads = count_threads();
-  if (posix_memalign(&seats, _Alignof(lc_seat), pool.threads * sizeof(lc_seat))) {
-    STORE(pool.busy, 0, release);
-    return 0;
-  }
-  pool.seats = memset(seats, 0, pool.threads * sizeof(lc_seat));
-  return 1;
+  if (pool.seats || make_seats(count_threads())) return 1;
+  STORE(pool.busy, 0, release);
+  return 0;
 }
 
 static void give_pool_back(void) { STORE(pool.busy, 0, release); }
@@ -221,6 +228,7 @@ static void give_pool_back(void) { STORE(pool.busy, 0, release); }
 static int workers_are_awake(void) { return LOAD(pool.seats[1].state, relaxed) == AWAKE; }
 
 static void await_pieces(void) {
+  while (pool.is_steady && LOAD(pool.pending, acquire)) relax();
   for (int64_t began = 0, now = 0; now - began < CALLER_SPIN_NS; now = nanoseconds(), began = began ? began : now)
     for (int spins = 0; spins < 128; spins++, relax())
       if (!LOAD(pool.pending, acquire)) return;

@@ -28,6 +28,8 @@ static void give_up(const lc_site *);
 enum { HELD = 1, LOADING = 2 };
 static uintptr_t thread_flags(void);
 static void set_thread_flags(uintptr_t);
+/* Where the calling thread's scratch memory is kept, if that is the call's and not the thread's own. */
+static struct lc_arena **arena_of_call(void);
 static void launch_begins(const lc_site *);
 static void launch_ended(const lc_site *, uint64_t iterations, int threads);
 

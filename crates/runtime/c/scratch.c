@@ -11,7 +11,7 @@ typedef struct __attribute__((aligned(SCRATCH_ALIGNMENT))) lc_spill {
 } lc_spill;
 
 /* One allocation, so that the thread's end needs only `free`, and no code of a module that may be gone. */
-typedef struct {
+typedef struct lc_arena {
   size_t capacity, top;
   /* The bytes that are handed out, spills included, and the most they have been. */
   size_t lent, most_lent;
@@ -21,16 +21,31 @@ typedef struct {
 
 static pthread_key_t arena_key;
 static atomic_int has_arena_key;
+/* How often the allocator was asked. */
+static atomic_uint scratch_allocations;
 
 static void make_arena_key(void) {
   pin_module(); /* a module that is loaded again and again would use up the process's keys */
   STORE(has_arena_key, !pthread_key_create(&arena_key, free), release);
 }
 
-static lc_arena *own_arena(void) { return LOAD(has_arena_key, acquire) ? pthread_getspecific(arena_key) : NULL; }
+static lc_arena *own_arena(void) {
+  lc_arena **place = arena_of_call();
+  return place ? *place : LOAD(has_arena_key, acquire) ? pthread_getspecific(arena_key) : NULL;
+}
+
+/* Returns 0 if there is nowhere to keep it. */
+static int set_own_arena(lc_arena *arena) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  lc_arena **place = arena_of_call();
+  if (place) return *place = arena, 1;
+  pthread_once(&once, make_arena_key);
+  return LOAD(has_arena_key, acquire) && !pthread_setspecific(arena_key, arena);
+}
 
 static void *allocate_aligned(size_t bytes) {
   void *block;
+  atomic_fetch_add_explicit(&scratch_allocations, 1, memory_order_relaxed);
   return posix_memalign(&block, SCRATCH_ALIGNMENT, bytes) ? NULL : block;
 }
 
@@ -40,10 +55,8 @@ static size_t scratch_size(int64_t bytes) {
 
 /* Replaces an arena of which nothing is lent, or gives it back as it was. */
 static lc_arena *grow_arena(lc_arena *arena, size_t capacity) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, make_arena_key);
-  lc_arena *grown = LOAD(has_arena_key, acquire) ? allocate_aligned(sizeof *grown + capacity) : NULL;
-  if (!grown || pthread_setspecific(arena_key, grown)) {
+  lc_arena *grown = allocate_aligned(sizeof *grown + capacity);
+  if (!grown || !set_own_arena(grown)) {
     free(grown);
     return arena;
   }

@@ -23,6 +23,7 @@ static int prepare_library(void);
 
 static int surroundings_watch_launches(void) { return prepare_library(); }
 static int is_hosted(void) { return 0; }
+static struct lc_arena **arena_of_call(void) { return NULL; }
 static void launch_begins(const lc_site *site) { (void)site; }
 
 static void launch_ended(const lc_site *site, uint64_t iterations, int threads) {

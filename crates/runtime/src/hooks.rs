@@ -40,7 +40,7 @@ pub fn program_source() -> String {
 pub fn source(caller: Caller) -> String {
     let surroundings = match caller {
         Caller::Program => files!("standalone.c", "library.c"),
-        Caller::Host => files!("heap.c", "hosted.c"),
+        Caller::Host => files!("heap.c", "hosted.c", "steady.c"),
     };
     [
         files!("system.h"),

@@ -5,8 +5,10 @@
 //! [`Toolchain::build_module`] adds what a [`Module`] needs to run inside this process.
 //!
 //! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
-//! each launch, `launch` runs it, and `memory` knows where the data is. `tasks` orders whole calls.
+//! each launch, `launch` runs it, and `memory` knows where the data is. `tasks` orders whole calls. `blocks` runs a
+//! stream's function without any of that.
 
+pub mod blocks;
 mod cache;
 mod call;
 mod compiler;

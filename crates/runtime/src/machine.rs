@@ -150,6 +150,11 @@ impl Target {
         }
     }
 
+    /// Whether it is one device other than the CPU.
+    pub fn is_device(&self) -> bool {
+        matches!(self.choice, Choice::Named(_))
+    }
+
     /// Where its tasks wait.
     pub fn queue(&self) -> &Queue {
         if let Choice::Named(device) = &self.choice { &device.queue } else { &self.machine.queue }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use libloading::Library;
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use loopcast_ir::Site;
 
 use crate::launch::Plans;
@@ -21,7 +21,7 @@ pub struct Module {
     turn: Mutex<()>,
     /// What the runtime has made of the library's parcels.
     pub(crate) plans: Arc<Plans>,
-    library: Library,
+    pub(crate) library: Library,
 }
 
 impl std::fmt::Debug for Module {
@@ -120,7 +120,7 @@ struct RawRecord {
 }
 
 #[repr(C)]
-struct RawCall {
+pub(crate) struct RawCall {
     entry: unsafe extern "C" fn(*mut c_void) -> c_int,
     argument: *mut c_void,
     allocations: *const [usize; 2],
@@ -133,6 +133,67 @@ struct RawCall {
     failed_at: *const RawSite,
     records: *const RawRecord,
     record_count: usize,
+}
+
+impl RawCall {
+    /// A call on the CPU alone. The allocations are in order.
+    pub fn new(
+        entry: unsafe extern "C" fn(*mut c_void) -> c_int,
+        argument: *mut c_void,
+        allocations: &[[usize; 2]],
+    ) -> Self {
+        Self {
+            entry,
+            argument,
+            allocations: allocations.as_ptr(),
+            allocation_count: allocations.len(),
+            report_every_launch: 0,
+            devices: std::ptr::null(),
+            is_whole: 0,
+            result: 0,
+            message: std::ptr::null(),
+            failed_at: std::ptr::null(),
+            records: std::ptr::null(),
+            record_count: 0,
+        }
+    }
+
+    /// Readies it to be made again. Its records go on from where they were.
+    pub fn renew(&mut self, argument: *mut c_void, allocations: &[[usize; 2]]) {
+        *self = Self {
+            records: self.records,
+            record_count: self.record_count,
+            ..Self::new(self.entry, argument, allocations)
+        };
+    }
+
+    pub fn forget_records(&mut self) {
+        self.record_count = 0;
+    }
+
+    /// Whether the entry ran to its end, and did not decline the call.
+    pub fn has_succeeded(&self) -> bool {
+        self.message.is_null() && self.result != 0
+    }
+
+    /// # Safety
+    /// It must be the last call that its module has had.
+    pub unsafe fn outcome(&self) -> Outcome {
+        // SAFETY: the message and records stay valid until the next call, and sites are constants of the module.
+        unsafe {
+            let result = match self.message.is_null() {
+                true => Ok(self.result),
+                false => Err(Failure { site: site(self.failed_at), message: text(self.message) }),
+            };
+            let record = |RawRecord { site: at, iterations, times, threads }| {
+                Some(LaunchRecord { threads: threads as u32, ..LaunchRecord::new(site(at)?, CPU, iterations, times) })
+            };
+            Outcome {
+                result,
+                launches: (0..self.record_count).filter_map(|k| record(self.records.add(k).read())).collect(),
+            }
+        }
+    }
 }
 
 #[repr(C)]
@@ -153,8 +214,9 @@ impl Module {
         let prefix = format!("loopcast-{:p}-{}-", &LOADS, LOADS.fetch_add(1, Ordering::Relaxed));
         let mut file = tempfile::Builder::new().prefix(&prefix).suffix(".so").tempfile().map_err(Error::temporary)?;
         file.write_all(image).map_err(Error::temporary)?;
+        // Binding a function at its first call would take the loader's lock in the middle of a stream's block.
         // SAFETY: the caller vouches for the constructors.
-        let library = unsafe { Library::new(file.path()) }.map_err(|error| {
+        let library = unsafe { Library::open(Some(file.path()), RTLD_NOW | RTLD_LOCAL) }.map_err(|error| {
             Error::Load(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
         })?;
         // SAFETY: these are the types in `hosted.c`, and the pointers live in `Self` beside their library.
@@ -185,35 +247,20 @@ impl Module {
     ) -> Result<Outcome, Error> {
         let mut allocations: Vec<_> = call.allocations.iter().map(|range| [range.start, range.end]).collect();
         allocations.sort_unstable();
+        // SAFETY: the caller vouches for the type.
+        let entry = unsafe { symbol(&self.library, entry)? };
         let mut raw = RawCall {
-            // SAFETY: the caller vouches for the type.
-            entry: unsafe { symbol(&self.library, entry)? },
-            argument,
-            allocations: allocations.as_ptr(),
-            allocation_count: allocations.len(),
             report_every_launch: call.report_every_launch.into(),
             devices: if hosting == Hosting::CpuAlone { std::ptr::null() } else { (&raw const offers::TABLE).cast() },
             is_whole: (hosting == Hosting::Whole).into(),
-            result: 0,
-            message: std::ptr::null(),
-            failed_at: std::ptr::null(),
-            records: std::ptr::null(),
-            record_count: 0,
+            ..RawCall::new(entry, argument, &allocations)
         };
         let _turn = lock(&self.turn);
-        // SAFETY: the caller vouches for the entry, and a failed check jumps over C frames alone. The message and
-        // records stay valid until the next call, which waits for `_turn`; sites are constants of the module.
+        // SAFETY: the caller vouches for the entry, and a failed check jumps over C frames alone. The next call waits for
+        // `_turn`.
         unsafe {
             (self.call)(&raw mut raw);
-            let result = match raw.message.is_null() {
-                true => Ok(raw.result),
-                false => Err(Failure { site: site(raw.failed_at), message: text(raw.message) }),
-            };
-            let record = |RawRecord { site: at, iterations, times, threads }| {
-                Some(LaunchRecord { threads: threads as u32, ..LaunchRecord::new(site(at)?, CPU, iterations, times) })
-            };
-            let launches = (0..raw.record_count).filter_map(|k| record(raw.records.add(k).read())).collect();
-            Ok(Outcome { result, launches })
+            Ok(raw.outcome())
         }
     }
 
@@ -237,7 +284,7 @@ impl Drop for Module {
 
 /// # Safety
 /// `T` must be the symbol's type, and the result must not outlive the library.
-unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Result<T, Error> {
+pub(crate) unsafe fn symbol<T: Copy>(library: &Library, name: &str) -> Result<T, Error> {
     // SAFETY: passed on to the caller.
     unsafe { library.get::<T>(name) }.map(|symbol| *symbol).map_err(|_| Error::NoSymbol(name.to_owned()))
 }

@@ -32,6 +32,21 @@ pub use refusal::refusal;
 pub use situation::Situation;
 pub(crate) use situation::Survey;
 
+/// What a parameter of a stream's function is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// No array.
+    Number,
+    /// The host fills it before each block.
+    Input,
+    /// The host may read and write it between any two blocks.
+    Output,
+    /// Only the function uses it while the stream runs.
+    State,
+    /// The function only reads it, and the host changes it now and then.
+    Parameter,
+}
+
 /// Where a view's memory is on the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Binding {

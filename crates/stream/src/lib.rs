@@ -1,0 +1,3 @@
+//! Calling a function block after block, in real time.
+
+pub mod engine;
