@@ -1,5 +1,7 @@
 //! Finds size parameters from the shapes of arrays, by solving their declared dimensions.
 
+use std::borrow::Cow;
+
 use loopcast_front::c::{Dimension, Parameter, Shape, Signature};
 use loopcast_ir::Op;
 
@@ -30,7 +32,7 @@ pub struct Sizes<'a> {
 #[derive(Clone)]
 struct Equation<'a> {
     parameter: &'a Parameter,
-    dimension: &'a Dimension,
+    dimension: Cow<'a, Dimension>,
     size: i64,
     /// Such as "x=a.npy, which is 3x4".
     array: String,
@@ -79,9 +81,27 @@ impl<'a> Sizes<'a> {
             }
         };
         for (dimension, size) in dimensions.into_iter().zip(sizes) {
+            let dimension = Cow::Borrowed(dimension);
             self.equations.push(Equation { parameter, dimension, size: size as i64, array: array.clone() });
         }
         Ok(())
+    }
+
+    /// Records how many elements the array at a position has, or would have if the parameter at `unit` were 1. `source`
+    /// says where they came from.
+    pub fn observe_count(&mut self, position: usize, unit: Option<usize>, count: usize, source: &str) {
+        let parameter = &self.parameters[position];
+        let Some(dimensions) = dimensions(parameter).filter(|all| !all.contains(&&Dimension::Open)) else { return };
+        let times = |product: Dimension, next: &Dimension| {
+            Dimension::Binary(Op::Mul, product.into(), with_unit(next, unit).into())
+        };
+        let dimension = Cow::Owned(dimensions.into_iter().fold(Dimension::Constant(1), times));
+        self.equations.push(Equation {
+            parameter,
+            dimension,
+            size: count as i64,
+            array: format!("{}={source}", parameter.name),
+        });
     }
 
     /// Finds every parameter that the shapes determine, and fails if they disagree.
@@ -124,7 +144,7 @@ impl<'a> Sizes<'a> {
     }
 
     fn solution<'e>(&self, equation: &'e Equation<'a>) -> Option<(usize, i64, &'e Equation<'a>)> {
-        let position = self.only_unknown(equation.dimension).filter(|_| !has_remainder(equation.dimension))?;
+        let position = self.only_unknown(&equation.dimension).filter(|_| !has_remainder(&equation.dimension))?;
         if let [value] = self.roots(equation, position)[..] { Some((position, value, equation)) } else { None }
     }
 
@@ -159,6 +179,17 @@ fn dimensions(parameter: &Parameter) -> Option<Vec<&Dimension>> {
         Shape::Array(dimensions) if dimensions[..] != [Dimension::Open] => Some(dimensions.iter().collect()),
         Shape::Rows(rows) => Some(vec![rows, &Dimension::Open]),
         _ => None,
+    }
+}
+
+/// A dimension with 1 in the place of a parameter.
+fn with_unit(dimension: &Dimension, unit: Option<usize>) -> Dimension {
+    match dimension {
+        &Dimension::Parameter(position) if Some(position) == unit => Dimension::Constant(1),
+        Dimension::Binary(op, left, right) => {
+            Dimension::Binary(*op, with_unit(left, unit).into(), with_unit(right, unit).into())
+        }
+        _ => dimension.clone(),
     }
 }
 

@@ -1,0 +1,40 @@
+//! What can go wrong with a stream.
+
+/// The result of whatever can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure, with a message that names the place, the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The stream is described wrongly, or a value does not fit.
+    #[error("{0}")]
+    Usage(String),
+    /// A source or a sink has failed, or does not suit the others.
+    #[error("{0}")]
+    Signal(String),
+    /// The system lacks something.
+    #[error("{0}")]
+    System(String),
+    /// Shapes disagree, or a block has failed.
+    #[error(transparent)]
+    Function(#[from] loopcast_compiler::Error),
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Signal(format!("{error:#}"))
+    }
+}
+
+impl Error {
+    pub(crate) fn thread(cause: std::io::Error) -> Self {
+        Self::System(format!("cannot start a thread: {cause}"))
+    }
+}
+
+/// Returns an error of the kind `Usage`.
+macro_rules! refuse {
+    ($($message:tt)*) => { return Err($crate::Error::Usage(format!($($message)*))) };
+}
+
+pub(crate) use refuse;
