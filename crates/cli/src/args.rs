@@ -1,10 +1,13 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use loopcast_compiler::MathMode;
+
+use crate::live::{self, Cores};
 
 /// Runs plain sequential C loops on vector lanes, cores and GPUs, with the sequential answer.
 #[derive(Parser)]
@@ -19,6 +22,9 @@ pub enum Command {
     /// Call a C function on numbers and files
     #[command(after_help = "Example:\n  loopcast run blur.c in=photo.png -o out=soft.png --check")]
     Run(Run),
+    /// Call a C function block after block, on sound or pictures, in real time
+    #[command(after_help = "Example:\n  loopcast stream lowpass.c in=voice.wav cutoff=800 -o out=dull.wav --block 64")]
+    Stream(Stream),
     /// Say which loops are parallel, why the others are not, and what was done
     Explain(Explain),
     /// Time a function on every device at many sizes, and say from what size each beats the CPU
@@ -89,6 +95,55 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
     /// Print the result, the time and the launches as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Stream {
+    #[command(flatten)]
+    pub input: Input,
+    /// A source (a .wav file, jack:PORTS or v4l2:DEVICE), or a value as for `run`
+    #[arg(value_name = "NAME=VALUE")]
+    pub values: Vec<OsString>,
+    /// Send an array to a .wav or .npy file, or jack:PORTS
+    #[arg(short, long = "output", value_name = "NAME=SINK")]
+    pub outputs: Vec<OsString>,
+    /// The frames in a block [default: the sound server's, else 256]
+    #[arg(long, value_name = "FRAMES")]
+    pub block: Option<usize>,
+    #[command(flatten)]
+    pub live: Live,
+}
+
+/// Where and how a stream runs.
+#[derive(Args)]
+pub struct Live {
+    /// Where to run: cpu, cuda, opencl, gles, or an id such as opencl:1 [default: $LOOPCAST_ON, else cpu]
+    #[arg(long, value_name = "DEVICES")]
+    pub on: Option<String>,
+    /// Fail if a loop cannot run on the named device
+    #[arg(long)]
+    pub strict: bool,
+    /// Give a GPU launches for each block, in place of a persistent kernel
+    #[arg(long)]
+    pub launch_each_block: bool,
+    /// A core for the blocks and one for each worker, such as 2,4-7 [default: the isolated ones if live, else any one]
+    #[arg(long, value_name = "LIST", value_parser = live::parse_cores)]
+    pub cores: Option<Cores>,
+    /// Keep to the sample rate even with no device, as if live
+    #[arg(long)]
+    pub paced: bool,
+    /// End after so much of the stream's own time [default: with the longest file, else at Ctrl-C]
+    #[arg(long, value_parser = live::parse_seconds)]
+    pub seconds: Option<f64>,
+    /// Take changes by OSC on this UDP port, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = live::parse_osc)]
+    pub osc: Option<SocketAddr>,
+    /// Draw the histogram of block times
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// Print the report as JSON
     #[arg(long)]
     pub json: bool,
 }

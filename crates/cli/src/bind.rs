@@ -35,7 +35,8 @@ pub struct Request<'a> {
     given: Vec<Option<(Given<'a>, &'a OsStr)>>,
 }
 
-enum Given<'a> {
+/// What the text after `NAME=` stands for.
+pub enum Given<'a> {
     Number([u8; 8]),
     File(&'a Path, Format),
     /// Without a shape, the declared one.
@@ -70,8 +71,32 @@ fn in_elements(parameter: &Parameter, mut shape: Vec<usize>) -> Vec<usize> {
     shape
 }
 
+/// Fails if a file is absent and may have been meant as an output.
+pub fn ensure_present(Parameter { name, is_const, .. }: &Parameter, path: &Path) -> Result<()> {
+    let text = path.display();
+    ensure!(
+        *is_const || path.try_exists().unwrap_or(true),
+        "cannot read {name}={text}: there is no such file; to save `{name}` there, write -o {name}={text}"
+    );
+    Ok(())
+}
+
+/// Reads a parameter's array, some of whose declared sizes may be known.
+pub fn read_array(
+    parameter: &Parameter,
+    path: &Path,
+    format: Format,
+    declared: Option<Vec<Option<i64>>>,
+) -> Result<(Array, Media)> {
+    ensure_present(parameter, path)?;
+    let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
+    let element = element_of(parameter);
+    let wanted = Wanted { element: &element, sizes: declared.map(known) }.with_struct();
+    format.read(path, &wanted).with_context(|| format!("cannot read {}={}", parameter.name, path.display()))
+}
+
 impl<'a> Given<'a> {
-    fn parse(parameter: &Parameter, value: &'a OsStr) -> Result<Self, String> {
+    pub fn parse(parameter: &Parameter, value: &'a OsStr) -> Result<Self, String> {
         let (name, declaration, text) = (&parameter.name, &parameter.text, value.to_string_lossy());
         if parameter.shape == Shape::Number {
             let number = Value::parse(&text, scalar_of(parameter));
@@ -149,20 +174,10 @@ impl<'a> Request<'a> {
             }
         }
         for (position, (value, text)) in given() {
-            let (name, text) = (&parameters[position].name, text.display().to_string());
+            let text = text.display().to_string();
             match value {
                 Given::File(path, format) => {
-                    ensure!(
-                        parameters[position].is_const || path.try_exists().unwrap_or(true),
-                        "cannot read {name}={text}: there is no such file; to save `{name}` there, write -o {name}={text}"
-                    );
-                    let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
-                    let wanted = Wanted {
-                        element: &element_of(&parameters[position]),
-                        sizes: sizes.declared(position).map(known),
-                    };
-                    let read = format.read(path, &wanted.with_struct());
-                    let (array, found) = read.with_context(|| format!("cannot read {name}={text}"))?;
+                    let (array, found) = read_array(&parameters[position], path, *format, sizes.declared(position))?;
                     sizes.observe(position, &array.shape, &text)?;
                     (bound[position], media[position]) = (Some(Bound::Array(array)), found);
                 }

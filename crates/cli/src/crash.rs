@@ -113,6 +113,7 @@ fn give_up(what: &[&str]) -> ! {
         for part in ["error: ", label, " "].iter().chain(what) {
             libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len());
         }
+        loopcast_formats::try_to_abandon_drafts();
         libc::_exit(1)
     }
 }

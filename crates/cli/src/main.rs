@@ -11,10 +11,12 @@ mod devices;
 mod formats;
 mod inspect;
 mod interrupt;
+mod live;
 mod outputs;
 mod progress;
 mod run;
 mod source;
+mod stream;
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
     let done = match command {
         Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
         Command::Run(run) => on_large_stack(|| run::run(&run)),
+        Command::Stream(stream) => on_large_stack(|| stream::stream(&stream)),
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
         Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
@@ -53,7 +56,8 @@ fn main() -> ExitCode {
     };
     let Err(error) = done else { return ExitCode::SUCCESS };
     progress::say(format!("error: {error:#}"));
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(loopcast_stream::Error::Usage(_)));
+    ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
 fn on_large_stack(work: impl Fn() -> Result<()> + Sync) -> Result<()> {

@@ -44,6 +44,13 @@ pub fn beside(outputs: &[Output], named: &Path) -> Result<Destination> {
     Ok(destination)
 }
 
+/// The file of `--plot`.
+pub fn plot(named: &Path) -> Result<Destination> {
+    let is_svg = named.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+    ensure!(is_svg, Usage(format!("{}: a plot's name ends in .svg", cannot_write(named))));
+    Destination::new(named)
+}
+
 impl Output {
     /// Fails if the array's shape does not suit the format.
     pub fn accept(&self, array: &Array) -> Result<()> {

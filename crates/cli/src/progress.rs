@@ -18,7 +18,7 @@ fn replace_shown(bar: Option<ProgressBar>) {
     *SHOWN.lock().unwrap_or_else(PoisonError::into_inner) = bar;
 }
 
-/// Does some work, and if it takes long, shows what `status` says meanwhile.
+/// Does some work, and if it takes long, shows what `status` says meanwhile, if anything.
 pub fn during<T>(status: impl Fn() -> String + Sync, work: impl FnOnce() -> T) -> T {
     if !stderr().is_terminal() {
         return work();
@@ -31,9 +31,11 @@ pub fn during<T>(status: impl Fn() -> String + Sync, work: impl FnOnce() -> T) -
             let bar = ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
             let mut wait = PATIENCE;
             while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
-                replace_shown(Some(bar.clone()));
-                bar.set_message(status());
-                bar.tick();
+                if let Some(line) = Some(status()).filter(|line| !line.is_empty()) {
+                    replace_shown(Some(bar.clone()));
+                    bar.set_message(line);
+                    bar.tick();
+                }
                 wait = TICK;
             }
             replace_shown(None);

@@ -38,6 +38,14 @@ impl Origin {
             Self::Builtin(builtin) => Ok(compiled_builtin(builtin, math)),
         }
     }
+
+    /// For many calls, between which `static` variables keep their values.
+    pub fn compile_reusable(&self, math: MathMode) -> Result<Compiled, Error> {
+        match self {
+            Self::File(source, definition) => source.compile(definition, Build::Reusable(math)),
+            Self::Builtin(_) => self.compile(math),
+        }
+    }
 }
 
 /// The built-in that is named in place of a file. A file of that name wins.

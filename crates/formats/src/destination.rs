@@ -104,7 +104,15 @@ pub fn abandon_drafts() {
     remove_for_good(drafts());
 }
 
-/// The same after a crash, when whoever has the list of drafts may never give it back.
+/// Leaves the drafts as they are, for a process that is about to end, and gives their paths.
+pub fn leave_drafts() -> Vec<PathBuf> {
+    let drafts = drafts();
+    let paths = drafts.clone();
+    std::mem::forget(drafts);
+    paths
+}
+
+/// As [`abandon_drafts`] after a crash, when whoever has the list of drafts may never give it back.
 pub fn try_to_abandon_drafts() {
     DRAFTS.try_lock().into_iter().for_each(remove_for_good);
 }

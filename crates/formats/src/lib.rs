@@ -16,7 +16,7 @@ use bytesize::ByteSize;
 use loopcast_compiler::Element;
 
 pub use array::Array;
-pub use destination::{Destination, Draft, abandon_drafts, cannot_write, try_to_abandon_drafts};
+pub use destination::{Destination, Draft, abandon_drafts, cannot_write, leave_drafts, try_to_abandon_drafts};
 pub use number::Value;
 
 /// How many numbers are converted at a time: few enough to stay in the cache.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use loopcast_compiler::{Parameter, Scalar, Shape};
+use loopcast_formats::Value;
 use loopcast_runtime::{Slice, Storage};
 
 /// A number that is passed or returned.
@@ -52,9 +53,15 @@ pub(crate) enum Fitted {
 
 macro_rules! numbers {
     ($($variant:ident $wide:ty: $($narrow:ty)*;)*) => {$($(
+        impl From<$narrow> for Number {
+            fn from(number: $narrow) -> Self {
+                Self::$variant(number as $wide)
+            }
+        }
+
         impl From<$narrow> for Argument<'_> {
             fn from(number: $narrow) -> Self {
-                Number::$variant(number as $wide).into()
+                Number::from(number).into()
             }
         }
     )*)*};
@@ -80,7 +87,7 @@ impl std::fmt::Debug for Argument<'_> {
     }
 }
 
-fn scalar_of<T: Pod>() -> Option<Scalar> {
+pub(crate) fn scalar_of<T: Pod>() -> Option<Scalar> {
     macro_rules! known {
         ($($ty:ty => $scalar:expr),*) => { [$((TypeId::of::<$ty>(), $scalar)),*] };
     }
@@ -186,6 +193,13 @@ impl Number {
             },
         };
         Ok(bits.to_le_bytes())
+    }
+
+    pub(crate) fn value(self) -> Value {
+        match self {
+            Self::Integer(value) => Value::Int(value),
+            Self::Float(value) => Value::Double(value),
+        }
     }
 
     /// The nearest `f64`.

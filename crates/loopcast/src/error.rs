@@ -30,6 +30,8 @@ pub enum ErrorKind {
     System,
     /// A bug in loopcast.
     Internal,
+    /// A stream's source or sink has failed, or does not suit the others.
+    Signal,
 }
 
 impl Error {
@@ -57,6 +59,18 @@ impl Error {
             Internal(_) => ErrorKind::Internal,
         };
         Self::new(kind, error)
+    }
+
+    pub(crate) fn of_stream(error: loopcast_stream::Error) -> Self {
+        use loopcast_stream::Error::*;
+        let message = error.to_string();
+        let kind = match error {
+            Usage(_) => ErrorKind::Usage,
+            Signal(_) => ErrorKind::Signal,
+            System(_) => ErrorKind::System,
+            Function(cause) | Block { cause, .. } => Self::of_compiler(cause).kind,
+        };
+        Self { kind, message }
     }
 
     /// Whose failure it is.

@@ -21,7 +21,8 @@ struct Loaded {
     signature: Signature,
     /// By position, whether it may write through a parameter.
     writes: Vec<bool>,
-    unchecked: Option<String>,
+    /// Each stream loads a copy of its own.
+    compiled: Compiled,
     /// Stands for what its unchecked part may change, such as `static` variables, so that its calls keep their order.
     state: Option<Slice>,
 }
@@ -51,7 +52,15 @@ impl Function {
 
     /// Why a part of it was left to the C compiler, and so has no checks; `None` if all of it is checked.
     pub fn unchecked(&self) -> Option<&str> {
-        self.0.unchecked.as_deref()
+        self.0.compiled.unchecked().map(String::as_str)
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    pub(crate) fn compiled(&self) -> &Compiled {
+        &self.0.compiled
     }
 
     /// Calls it on this thread, after the earlier calls that its buffers must wait for, and returns when its kernels have
@@ -178,7 +187,7 @@ pub unsafe fn load(compiled: &Compiled, signature: &Signature) -> Result<Functio
         kernel,
         signature: signature.clone(),
         writes,
-        unchecked: compiled.unchecked().cloned(),
+        compiled: compiled.clone(),
         state: state.map(|pages| Storage::new(pages).slice(0..1, true)),
     })))
 }

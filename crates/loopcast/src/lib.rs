@@ -24,6 +24,8 @@
 //!
 //! A [`Buffer`] moves to wherever it is needed, and stays there. Calls behave as if they ran one after another in the
 //! order that they were made, on any devices; those that share no memory that either writes may overlap in time.
+//!
+//! [`stream`] calls a function block after block, in real time.
 
 mod argument;
 mod buffer;
@@ -35,6 +37,7 @@ mod outcome;
 mod rows;
 mod runtime;
 mod source;
+pub mod stream;
 
 pub use argument::{Argument, Number};
 pub use buffer::{Buffer, Texture};
@@ -57,5 +60,5 @@ pub mod internal {
     pub use crate::buffer::{buffer_of, pages_of};
     pub use crate::builtin::compiled_builtin;
     pub use crate::function::{Manner, call_in_manner, load, progress};
-    pub use crate::runtime::{assume, device_named_by, runtime_with_drivers};
+    pub use crate::runtime::{assume, device_named_by, runtime_with_drivers, target_of};
 }

@@ -131,6 +131,11 @@ pub fn device_named_by(runtime: &Runtime, origin: &str, name: &str) -> Result<De
     runtime.0.target(name).map(Device).map_err(|why| Error::new(ErrorKind::Usage, format!("{origin} names {why}")))
 }
 
+/// What the scheduler knows a device as.
+pub fn target_of(device: &Device) -> &Target {
+    &device.0
+}
+
 /// A runtime whose only devices are these: `gles:0`, `opencl:0`, `opencl:1` and so on.
 pub fn runtime_with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Runtime {
     Runtime(Machine::with_drivers(options, cache, drivers))

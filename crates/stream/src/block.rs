@@ -155,11 +155,20 @@ impl Block {
     /// Sleeps until the files are ready for the next block. It is for a clock that can wait, between blocks.
     pub fn wait_for_files(&mut self) {
         let frames = self.next_frames();
-        let is_ready = |block: &Self| {
-            block.feeds.iter().all(|feed| feed.is_ready(frames))
-                && block.drains.iter().all(|drain| drain.is_ready(frames))
-        };
-        while !is_ready(self) && !self.is_stopped() {
+        self.wait_until(|block| {
+            block.is_stopped()
+                || block.feeds.iter().all(|feed| feed.is_ready(frames))
+                    && block.drains.iter().all(|drain| drain.is_ready(frames))
+        });
+    }
+
+    /// Sleeps until the sources are as far ahead as they can be, so that the first blocks are as safe as the later ones.
+    pub(crate) fn prime(&mut self) {
+        self.wait_until(|block| block.is_stopped() || block.feeds.iter().all(Feed::is_primed));
+    }
+
+    fn wait_until(&mut self, is_ready: impl Fn(&mut Self) -> bool) {
+        while !is_ready(self) && !self.status.has_file_failed.load(Ordering::Relaxed) {
             self.status.waiter.get_or_init(thread::current);
             self.wake_files();
             thread::park_timeout(POLL);
@@ -193,10 +202,13 @@ impl Block {
     /// Stops the device and closes the files. After a failure they are removed, unless they are a recording.
     pub(crate) fn finish_after(mut self, driven: Result<()>) -> Ended {
         self.report.time = self.began.map_or(Duration::ZERO, |began| began.elapsed());
-        let mut result = self.arrays.engine.finish().map_err(Error::from).and(driven);
+        let [block, frame, missed] =
+            [&self.status.blocks, &self.status.frames, &self.status.missed].map(|count| count.load(Ordering::Relaxed));
+        let mut result = self.arrays.engine.finish().map_err(|cause| Error::Block { block, frame, cause }).and(driven);
+        self.wait_until(|block| block.drains.iter_mut().all(Drain::catch_up));
         self.status.is_over.store(true, Ordering::Release);
         self.wake_files();
-        let Self { arrays: Arrays { engine, .. }, mut report, status, mut jitter, .. } = self;
+        let Self { arrays: Arrays { engine, .. }, mut report, mut jitter, .. } = self;
         let mut drafts = Vec::new();
         for feed in self.feeds {
             result = result.and(feed.finish(&mut report));
@@ -218,8 +230,7 @@ impl Block {
                 });
             });
         }
-        [report.blocks, report.frames, report.missed] =
-            [&status.blocks, &status.frames, &status.missed].map(|count| count.load(Ordering::Relaxed));
+        [report.blocks, report.frames, report.missed] = [block, frame, missed];
         report.is_cut_short = self.left.is_some_and(|left| left > 0);
         (report.times, report.jitter) = (self.times.summary(), jitter.summary());
         report.place(engine.placement());

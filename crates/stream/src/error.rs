@@ -15,9 +15,19 @@ pub enum Error {
     /// The system lacks something.
     #[error("{0}")]
     System(String),
-    /// Shapes disagree, or a block has failed.
+    /// Shapes disagree, or the function cannot be got ready.
     #[error(transparent)]
     Function(#[from] loopcast_compiler::Error),
+    /// A block has failed.
+    #[error("{}\nThat was in block {block}, which starts at frame {frame}.", cause.to_string().trim_end())]
+    Block {
+        /// How many ran before it.
+        block: u64,
+        /// Their frames.
+        frame: u64,
+        /// What went wrong.
+        cause: loopcast_compiler::Error,
+    },
 }
 
 impl From<anyhow::Error> for Error {

@@ -86,6 +86,11 @@ impl Arrays {
         arrays
     }
 
+    /// The frames in the block.
+    pub fn frames(&self) -> usize {
+        self.frames
+    }
+
     /// The signal at a position.
     pub fn signal(&mut self, position: usize) -> Signal<'_> {
         let (layout, copy) = self.signals[position].expect("the parameter is a signal");

@@ -52,9 +52,19 @@ impl Stream {
         self.sizes[position]
     }
 
+    /// The name of its function.
+    pub fn function(&self) -> &str {
+        &self.block.report.function
+    }
+
     /// Its frames in all, if it has an end.
     pub fn length(&self) -> Option<u64> {
         self.block.left
+    }
+
+    /// Whether a clock says when its blocks are due.
+    pub fn is_live(&self) -> bool {
+        self.block.report.is_live
     }
 
     /// Frames a second, if it is sound.
@@ -70,7 +80,9 @@ impl Stream {
     /// For a caller who runs the blocks, in place of any clock.
     pub fn into_block(mut self) -> Block {
         (self.block.report.clock, self.block.is_recording) = ("caller".into(), true);
-        self.block.wait_for_files();
+        self.block.report.is_live = true;
+        self.block.prime();
+        lock_memory(&mut self.block.report);
         self.block
     }
 
@@ -79,7 +91,7 @@ impl Stream {
         let (stopper, Self { mut block, clock, .. }) = (self.stopper(), self);
         let (clock, (ready, notes)) = (clock?, mpsc::channel());
         let run = move || {
-            block.wait_for_files();
+            block.prime();
             prepare(&mut block.report, clock.has_own_thread());
             let _ = ready.send(block.report.notes.clone());
             let driven = clock.drive(&mut block);
@@ -103,12 +115,7 @@ fn prepare(report: &mut Report, is_bystander: bool) {
     if !report.is_live {
         return;
     }
-    report.is_locked = realtime::lock_memory().is_ok();
-    if !report.is_locked {
-        report
-            .notes
-            .push("memory may not be locked, so a block could wait for swap; raise `ulimit -l` to unlimited".into());
-    }
+    lock_memory(report);
     if !is_bystander {
         report.priority = realtime::raise_priority().ok();
         if report.priority.is_none() {
@@ -117,6 +124,12 @@ fn prepare(report: &mut Report, is_bystander: bool) {
             );
         }
     }
+}
+
+fn lock_memory(report: &mut Report) {
+    const REFUSED: &str = "locking memory is not allowed, so a block could wait for swap; make `ulimit -l` unlimited";
+    report.is_locked = realtime::lock_memory().is_ok();
+    report.notes.extend((!report.is_locked).then(|| REFUSED.into()));
 }
 
 impl Running {

@@ -16,22 +16,16 @@ use loopcast::{Runtime, internal};
 
 use crate::args::Advise;
 use crate::crash::{self, Printing};
-use crate::outputs::save_one;
+use crate::outputs::{self, save_one};
 use crate::source::Origin;
 use crate::{Usage, print, progress};
 use inputs::Inputs;
-use loopcast_formats::Destination;
 use measure::Subject;
 
 pub fn advise(args: &Advise) -> Result<()> {
     let limit = Duration::try_from_secs_f64(args.seconds).ok().filter(|limit| !limit.is_zero());
     let limit = limit.ok_or_else(|| Usage(format!("--seconds is {}; give a time such as 20", args.seconds)))?;
-    if let Some(file) =
-        args.plot.as_ref().filter(|file| !file.extension().is_some_and(|it| it.eq_ignore_ascii_case("svg")))
-    {
-        return Err(Usage(format!("cannot write {}: a plot's name ends in .svg", file.display())).into());
-    }
-    let plot = args.plot.as_ref().map(|file| Destination::new(file)).transpose()?;
+    let plot = args.plot.as_deref().map(outputs::plot).transpose()?;
     let mut options = Runtime::options_from_env()?;
     options.strict = false;
 

@@ -52,14 +52,20 @@ impl Drain {
         self.ring.slots() >= self.plan.layout.frames_in(block) * self.plan.frame_bytes
     }
 
-    pub fn take(&mut self, arrays: &mut Arrays) {
-        let (signal, frame_bytes) = (arrays.signal(self.position), self.plan.frame_bytes);
+    /// Makes up for some of the overdue frames, and says whether that was all. It does little, so that no block is late.
+    pub fn catch_up(&mut self) -> bool {
         if self.overdue > 0 {
-            // A little at a time, so that no block is late for it.
+            let frame_bytes = self.plan.frame_bytes;
             let silent = self.overdue.min((self.ring.slots() / frame_bytes).min(self.plan.batch) as u64);
             self.ring.write_chunk(silent as usize * frame_bytes).into_iter().for_each(|chunk| chunk.commit_all());
             self.overdue -= silent;
         }
+        self.overdue == 0
+    }
+
+    pub fn take(&mut self, arrays: &mut Arrays) {
+        let (signal, frame_bytes) = (arrays.signal(self.position), self.plan.frame_bytes);
+        self.catch_up();
         match self.ring.write_chunk(signal.frames * frame_bytes) {
             Ok(mut chunk) if self.overdue == 0 => {
                 let ((first, second), mut taken) = (chunk.as_mut_slices(), 0);

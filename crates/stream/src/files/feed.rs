@@ -57,6 +57,11 @@ impl Feed {
         self.ring.slots() >= self.wanted(block) * self.plan.frame_bytes
     }
 
+    /// Whether its thread has read as far ahead as it can.
+    pub fn is_primed(&self) -> bool {
+        (self.ring.slots() / self.plan.frame_bytes) as u64 >= self.left.min(self.plan.capacity as u64)
+    }
+
     pub fn fill(&mut self, arrays: &mut Arrays) {
         let (mut signal, frame_bytes) = (arrays.signal(self.position), self.plan.frame_bytes);
         if self.overdue > 0 {

@@ -7,6 +7,7 @@ mod times;
 use std::ops::Range;
 use std::time::Duration;
 
+use loopcast_runtime::LaunchRecord;
 use serde_json::{Value, json};
 
 use crate::engine::{Placement, Way};
@@ -23,6 +24,8 @@ pub struct Report {
     pub device: String,
     /// `threads`, `persistent kernel` or `launches`.
     pub way: &'static str,
+    /// The loops that were launched. A persistent kernel has none.
+    pub launches: Vec<LaunchRecord>,
     /// What said when blocks were due: `none`, `timer`, `caller`, or a device.
     pub clock: String,
     /// Whether anything did.
@@ -66,6 +69,7 @@ pub struct Report {
 impl Report {
     pub(crate) fn place(&mut self, placement: &Placement) {
         self.device.clone_from(&placement.device);
+        self.launches.clone_from(&placement.launches);
         self.way = match placement.way {
             Way::Threads => "threads",
             Way::PersistentKernel => "persistent kernel",
@@ -116,6 +120,12 @@ impl Report {
                 "worst": times.worst.as_secs_f64(), "count": times.count, "histogram": bins.map(bin).collect::<Vec<_>>(),
             })
         };
+        let launch = |LaunchRecord { site, device, iterations, times, threads, fallback }: &LaunchRecord| {
+            json!({
+                "file": *site.file, "line": site.line, "column": site.column, "device": device, "iterations": iterations,
+                "times": times, "threads": (*threads > 0).then_some(threads), "fallback": fallback,
+            })
+        };
         json!({
             "function": self.function, "device": self.device, "way": self.way, "clock": self.clock,
             "cores": self.cores, "isolated": self.is_isolated, "priority": self.priority, "locked": self.is_locked,
@@ -123,6 +133,7 @@ impl Report {
             "blocks": self.blocks, "frames": self.frames, "seconds": self.time.as_secs_f64(), "cut_short": self.is_cut_short,
             "missed": self.missed, "lost": self.lost, "dropouts": self.dropouts,
             "block_time": times(&self.times), "jitter": times(&self.jitter), "notes": self.notes, "advice": self.advice(),
+            "launches": self.launches.iter().map(launch).collect::<Vec<_>>(),
         })
     }
 }

@@ -26,6 +26,8 @@ pub struct Setup {
     pub length: Option<Length>,
     /// Whether blocks keep to the clock even with no device, as if live.
     pub paced: bool,
+    /// Whether the caller runs the blocks, on a thread of its own.
+    pub is_run_by_caller: bool,
     /// The core of the thread that runs blocks, and then one for each worker.
     pub cores: Vec<usize>,
     /// Whether a device gets launches for each block, even if it could have a persistent kernel.
@@ -105,6 +107,7 @@ impl Setup {
         Self {
             length: None,
             paced: false,
+            is_run_by_caller: false,
             cores: Vec::new(),
             launch_each_block: false,
             default_frames: USUAL_FRAMES,

@@ -45,9 +45,9 @@ impl Setup {
         let by_rate = rate.map(|rate| Duration::from_secs_f64((frames as f64 / rate as f64).clamp(1e-9, 1e9)));
         let period = self.clock.as_ref().and_then(|(clock, _)| clock.period()).or(by_rate);
         let (left, is_recording) = (self.frames_in_all(frames, rate, period)?, self.clock.is_some());
-        let is_live = self.paced || is_recording;
+        let is_live = self.paced || is_recording || self.is_run_by_caller;
         self.note_guesses(&settled, rate.is_some());
-        let cores = realtime::cores_for(&self.cores, is_live)?;
+        let cores = realtime::cores_for(&self.cores, is_live && !self.is_run_by_caller)?;
 
         let slots: Vec<_> = (0..settled.len()).map(|at| self.slot(at, &settled[at], frames)).collect::<Result<_>>()?;
         let workers = workers_on(&cores, is_live);
@@ -245,7 +245,9 @@ impl Setup {
             (None, Some(period)) if self.paced => Box::new(Paced(period)),
             (None, None) if self.paced => refuse!("`{name}` has no parameter `frames`, so there is no pace to keep"),
             _ if may_be_unpaced => Box::new(Unpaced),
-            _ => refuse!("the stream has no source, so it would never end; bind one, or give it a length in seconds"),
+            _ => refuse!(
+                "the stream has no source, so it would never end; bind one, give it a length in seconds, or pace it"
+            ),
         })
     }
 }
