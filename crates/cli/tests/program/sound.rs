@@ -2,15 +2,15 @@
 
 use crate::{Folder, TAKERS};
 
-const PCM: u16 = 1;
-const FLOAT: u16 = 3;
+pub const PCM: u16 = 1;
+pub const FLOAT: u16 = 3;
 
 fn chunk(name: &[u8], body: &[u8]) -> Vec<u8> {
     [name, &(body.len() as u32).to_le_bytes(), body, &[0][..body.len() % 2]].concat()
 }
 
 /// At 22,050 Hz, with a chunk of odd length in the way. Wide integers get an extensible header, as sox gives them.
-fn wav(code: u16, channels: u16, bits: u16, data: &[u8]) -> Vec<u8> {
+pub fn wav(code: u16, channels: u16, bits: u16, data: &[u8]) -> Vec<u8> {
     let (frame, extensible) = (channels * bits / 8, code == PCM && bits > 16);
     let rates = [22_050, 22_050 * u32::from(frame)].map(u32::to_le_bytes).concat();
     let words = |words: [u16; 2]| words.map(u16::to_le_bytes).concat();
@@ -44,6 +44,19 @@ fn every_width_is_read_as_minus_one_to_one() {
 }
 
 #[test]
+fn samples_may_have_fewer_bits_than_their_bytes() {
+    let folder = Folder::with(TAKERS);
+    // The place of the bits in a plain header, and of the valid bits in an extensible one.
+    for (mut file, at, bits) in
+        [(wav(PCM, 1, 16, &[0, 128, 0, 64]), 34, 12), (wav(PCM, 1, 24, &[0, 0, 128, 0, 0, 64]), 38, 20)]
+    {
+        file[at] = bits;
+        folder.write("a.wav", file);
+        assert_eq!(folder.received("floats", "a.wav"), "-1.0 0.5");
+    }
+}
+
+#[test]
 fn integer_samples_pass_through_unchanged() {
     let folder = Folder::with(TAKERS);
     for (bits, data, numbers) in
@@ -68,7 +81,7 @@ fn a_parameter_named_rate_gets_or_gives_the_rate() {
 #[test]
 fn a_file_from_a_pipe_has_no_length() {
     let folder = Folder::with(TAKERS);
-    for unknown in [u32::MAX, 0x7fff_f000] {
+    for unknown in [u32::MAX, 0x7fff_f000, 0x7fff_ffff, 0x8000_0000] {
         let mut file = wav(PCM, 1, 16, &[1, 0, 2, 0]);
         let at = file.len() - 8;
         file[at..at + 4].copy_from_slice(&unknown.to_le_bytes());

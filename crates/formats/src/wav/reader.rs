@@ -6,13 +6,13 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use anyhow::{Context, Result, anyhow, ensure};
 use loopcast_compiler::Scalar;
 use waveadapter::SampleFormat;
-use waveadapter::header::read_wav_header;
+use waveadapter::header::{FmtChunk, read_wav_header};
 
 use crate::ensure_whole;
 use crate::number::{Run, Scale};
 
-/// What sox puts for the length of the data when it writes to a pipe, less any part of a frame.
-const SOX_UNKNOWN_LENGTH: u64 = 0x7fff_f000;
+/// What programs put for the length of the data when they write to a pipe. Some take off any part of a frame.
+const UNKNOWN_LENGTHS: [u64; 3] = [0x7fff_f000, 0x7fff_ffff, 0x8000_0000];
 
 /// A WAV or RF64 file whose header is sound.
 pub struct Reader {
@@ -28,24 +28,39 @@ pub struct Reader {
     widened: Vec<i32>,
 }
 
+/// How samples are stored, unless they are compressed. Those of 12 or 20 bits are the highest bits of whole bytes.
+fn sample_format(format: &FmtChunk) -> Option<SampleFormat> {
+    let whole_bytes = || {
+        let subformat = format.extension.as_ref().filter(|_| format.is_extensible()).and_then(|it| it.get(6..8));
+        let format_code = subformat.map_or(format.format_code, |code| u16::from_le_bytes([code[0], code[1]]));
+        let bits_per_sample = format.bits_per_sample.checked_next_multiple_of(8)?;
+        FmtChunk { format_code, bits_per_sample, extension: None, ..*format }.sample_format()
+    };
+    format.sample_format().or_else(whole_bytes).filter(|it| !matches!(it, SampleFormat::ALAW | SampleFormat::MULAW))
+}
+
 impl Reader {
     /// Reads the header.
     pub fn new(mut file: File) -> Result<Self> {
         let header = read_wav_header(&file);
         let header = header.map_err(|error| anyhow!("it is not a WAV file, or is truncated ({error})"))?;
-        let format =
-            header.sample_format().filter(|format| !matches!(format, SampleFormat::ALAW | SampleFormat::MULAW));
-        let format =
-            format.context("its samples are compressed; convert it with `sox IN.wav -e signed -b 16 OUT.wav`")?;
+        let format = sample_format(&header.fmt)
+            .context("its samples are compressed; convert it with `sox IN.wav -e signed -b 16 OUT.wav`")?;
         let (channels, rate) = (header.channels(), header.sample_rate());
         ensure!(rate > 0, "its header gives a rate of 0 Hz");
         let frame = (channels * format.bytes_per_sample()) as u64;
         let present = file.metadata()?.len().saturating_sub(header.data_offset);
         // A recorder that is killed leaves the length at 0.
-        let is_unfinished = header.data_length == 0 && header.chunks_after.is_empty();
-        let open_ended =
-            header.length_is_unknown() || is_unfinished || header.data_length == SOX_UNKNOWN_LENGTH / frame * frame;
-        let length = if open_ended { present } else { header.data_length };
+        let is_unfinished = header.data_length == 0;
+        let is_unknown = UNKNOWN_LENGTHS.iter().any(|&it| [it, it / frame * frame].contains(&header.data_length));
+        let length = match header.data_length {
+            _ if header.length_is_unknown() || header.chunks_after.is_empty() && (is_unfinished || is_unknown) => {
+                present
+            }
+            // A program that knows no RF64 lets the length wrap round at 4 GiB.
+            length if header.ds64_sample_count.is_none() => length + (present.saturating_sub(length) >> 32 << 32),
+            length => length,
+        };
         ensure_whole(length, present)?;
         file.seek(SeekFrom::Start(header.data_offset))?;
         Ok(Self { channels, rate, frames: length / frame, file, format, stored: Vec::new(), widened: Vec::new() })

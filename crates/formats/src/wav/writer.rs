@@ -270,6 +270,15 @@ mod tests {
     }
 
     #[test]
+    fn a_length_that_another_program_let_wrap_round_is_read_in_full() {
+        let file = tempfile::tempfile().unwrap();
+        let mut writer = Writer::new(file.try_clone().unwrap(), 1, 8000, Encoding::F32, Some(2)).unwrap();
+        writer.write(Scalar::F32, &[0; 8]).unwrap();
+        file.set_len(writer.start + (1 << 32) + 8).unwrap();
+        assert_eq!(Reader::new(file).unwrap().frames, (1 << 30) + 2);
+    }
+
+    #[test]
     fn floats_are_rounded_and_clipped_to_integers() {
         let file = tempfile::tempfile().unwrap();
         let mut writer = Writer::new(file.try_clone().unwrap(), 1, 8000, Encoding::I24, Some(5)).unwrap();
