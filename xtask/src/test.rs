@@ -21,6 +21,7 @@ const PACKAGES: &[Package] = &[
     ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
     ("oclgrind", "oclgrind"),
+    ("strace", "strace"),
 ];
 
 /// The quick checks come first.

@@ -112,6 +112,9 @@ pub struct Stream {
     /// The frames in a block [default: the sound server's, else 256]
     #[arg(long, value_name = "FRAMES")]
     pub block: Option<usize>,
+    /// The sample rate [default: the sources', else 48000]
+    #[arg(long, value_name = "HZ")]
+    pub rate: Option<usize>,
     #[command(flatten)]
     pub live: Live,
 }
@@ -137,6 +140,9 @@ pub struct Live {
     /// End after so much of the stream's own time [default: with the longest file, else at Ctrl-C]
     #[arg(long, value_parser = live::parse_seconds)]
     pub seconds: Option<f64>,
+    /// End after so many blocks, or pictures
+    #[arg(long, value_name = "COUNT", conflicts_with = "seconds")]
+    pub blocks: Option<u64>,
     /// Take changes by OSC on this UDP port, on loopback unless an address is given
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = live::parse_osc)]
     pub osc: Option<SocketAddr>,

@@ -30,6 +30,9 @@ pub fn stream(args: &args::Stream) -> Result<()> {
     }
 
     let stream = session.open(setup, &compiled)?;
+    if args.outputs.is_empty() && compiled.unchecked().is_none() && !args.live.json {
+        note("nothing is saved or played; add -o NAME=SINK");
+    }
     let server = session.listen(|address| Server::for_parameters(address, stream.parameters()))?;
     let (length, rate) = (stream.length(), stream.rate());
     let ended = session.run(stream, server.as_ref(), |counts| status(counts, length, rate))?;
@@ -47,6 +50,9 @@ fn describe(signature: &Signature, args: &args::Stream) -> Result<Setup> {
     let mut setup = Setup::new(signature.clone());
     if let Some(frames) = args.block {
         setup.set_frames(frames, &format!("--block {frames}"))?;
+    }
+    if let Some(rate) = args.rate {
+        setup.set_rate(rate, &format!("--rate {rate}"))?;
     }
     let (mut named, mut arrays) = (Vec::new(), Vec::new());
     for argument in &args.values {

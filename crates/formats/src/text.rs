@@ -1,5 +1,11 @@
 //! Figures and names in reports.
 
+/// Such as `1 block` or `2 blocks`.
+pub fn plural(count: impl std::fmt::Display, thing: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {thing}{}", if count == "1" { "" } else { "s" })
+}
+
 /// To three digits, such as `12.5 ms`.
 pub fn show_time(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms")];

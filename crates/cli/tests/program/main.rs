@@ -11,6 +11,7 @@ mod outputs;
 mod pictures;
 mod run;
 mod sound;
+mod stream;
 mod tables;
 
 use std::fs;

@@ -61,6 +61,11 @@ impl Report {
         self.0.missed
     }
 
+    /// The periods that went by with no block, such as a server's overruns or a camera's dropped pictures.
+    pub fn lost(&self) -> u64 {
+        self.0.lost
+    }
+
     /// The time of each block, from its input to its output.
     pub fn block_time(&self) -> Times {
         Times::of(&self.0.times)

@@ -30,7 +30,7 @@ pub(crate) const POLL: Duration = Duration::from_millis(5);
 /// A ring holds this long, unless it would be larger than this. It always holds some blocks.
 const RING_TIME: Duration = Duration::from_secs(2);
 const RING_BYTES: usize = 64 << 20;
-const RING_BLOCKS: usize = 8;
+pub(crate) const RING_BLOCKS: usize = 8;
 
 /// A source that is read ahead, on another thread.
 pub trait Reader: Send {
@@ -197,9 +197,9 @@ fn aligned(words: &mut Vec<u64>, bytes: usize) -> &mut [u8] {
     &mut bytemuck::cast_slice_mut(words)[..bytes]
 }
 
-/// The thread at the far end of a ring.
+/// The thread at the far end of a ring. It ends when the stream is over or the near end is dropped, which must come first.
 pub(crate) struct Carrier<T> {
-    thread: JoinHandle<T>,
+    thread: Option<JoinHandle<T>>,
     /// The blocks in a batch, and those since the last nudge.
     batch: usize,
     blocks: usize,
@@ -234,14 +234,14 @@ impl<T: Send + 'static> Carrier<(Result<()>, T)> {
             (result, files)
         });
         Ok(Self {
-            thread: thread.map_err(Error::thread)?,
+            thread: Some(thread.map_err(Error::thread)?),
             batch: plan.batch / plan.layout.frames_in(pace.block),
             blocks: 0,
         })
     }
 
     pub fn wake(&self) {
-        self.thread.thread().unpark();
+        self.thread.iter().for_each(|handle| handle.thread().unpark());
     }
 
     /// Counts a block, and wakes the thread when that makes a batch.
@@ -253,7 +253,15 @@ impl<T: Send + 'static> Carrier<(Result<()>, T)> {
         }
     }
 
-    fn join(self) -> (Result<()>, T) {
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    fn join(mut self) -> (Result<()>, T) {
+        let thread = self.thread.take().expect("only this and `drop` take the thread");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+/// So a stream that never starts has removed its drafts before the process ends.
+impl<T> Drop for Carrier<T> {
+    fn drop(&mut self) {
+        drop(self.thread.take().map(JoinHandle::join));
     }
 }

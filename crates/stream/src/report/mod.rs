@@ -103,11 +103,12 @@ impl Report {
         advice.into_iter().map(String::from).collect()
     }
 
-    /// The bins that hold any time.
+    /// The bins from the first to the last that holds a time or the deadline.
     fn bins(&self) -> Range<usize> {
         let both = [&self.times.bins, &self.jitter.bins];
-        let first = both.iter().filter_map(|bins| bins.iter().position(|&count| count > 0)).min();
-        first.unwrap_or(0)..both[0].len().max(both[1].len())
+        let used = both.into_iter().flat_map(|bins| (0..bins.len()).filter(|&bin| bins[bin] > 0));
+        let used = used.chain(self.period.map(times::bin_of));
+        used.clone().min().unwrap_or(0)..used.max().map_or(0, |last| last + 1)
     }
 
     /// All of it. Times are in seconds.

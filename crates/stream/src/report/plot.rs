@@ -29,8 +29,7 @@ impl Report {
         svg += &text(24.0, 30.0, "title", &self.headline());
         svg += &(text(24.0, 52.0, "", &self.conditions()) + &text(24.0, 70.0, "", &self.deadlines()));
 
-        let (used, deadline) = (self.bins(), self.period.map(bin_of));
-        let bins = used.start.min(deadline.unwrap_or(usize::MAX))..used.end.max(deadline.map_or(0, |bin| bin + 1));
+        let (bins, deadline) = (self.bins(), self.period.map(bin_of));
         let slot = across / bins.len().max(1) as f64;
         let x_of = |bin: usize| left + (bin - bins.start) as f64 * slot;
         let most = self.times.bins.iter().chain(&self.jitter.bins).copied().max().unwrap_or(0);

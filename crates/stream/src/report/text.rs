@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use loopcast_formats::text::plural;
+
 use super::times::bin_of;
 use super::{Report, Times, edge, share, show};
 
@@ -16,9 +18,10 @@ impl Report {
             ("launches", _) => "with launches for each block".into(),
             (way, _) => format!("as a {way}"),
         };
-        let sound = self.block.zip(self.rate).map(|(block, rate)| format!(" of {block} frames at {rate} Hz"));
-        let Self { function, blocks, device, .. } = self;
-        format!("{function}: {blocks} blocks{} in {}, on {device}, {how}", sound.unwrap_or_default(), show(self.time))
+        let sound = |(block, rate)| format!(" of {} at {rate} Hz", plural(block, "frame"));
+        let (sound, blocks) = (self.block.zip(self.rate).map(sound), plural(self.blocks, "block"));
+        let Self { function, device, .. } = self;
+        format!("{function}: {blocks}{} in {}, on {device}, {how}", sound.unwrap_or_default(), show(self.time))
     }
 
     pub(super) fn conditions(&self) -> String {
@@ -38,8 +41,13 @@ impl Report {
         let Some(period) = self.period else { return "there were no deadlines".into() };
         let load = 100.0 * self.times.median.div_duration_f64(period);
         let missed = if self.is_live { "missed" } else { "that would have been missed" };
-        let lost = if self.lost > 0 { format!(", and {} periods had no block", self.lost) } else { String::new() };
-        format!("deadlines {missed}: {}{lost}; the median block takes {load:.1}% of its {}", self.missed, show(period))
+        let lost = (self.lost > 0).then(|| format!(", and {} had no block", plural(self.lost, "period")));
+        let (lost, decimals) = (lost.unwrap_or_default(), if load < 1.0 { 2 } else { 1 });
+        format!(
+            "deadlines {missed}: {}{lost}; the median block takes {load:.decimals$}% of its {}",
+            self.missed,
+            show(period)
+        )
     }
 }
 
@@ -59,7 +67,12 @@ impl Display for Report {
         }
         let width = BAR_COLUMNS + 12;
         writeln!(out, "\n{:>9}  {:width$}machine's jitter", "from", "blocks (log scale)")?;
-        for bin in self.bins() {
+        let deadline = self.period.map(bin_of);
+        let is_empty = |bin: usize| {
+            deadline != Some(bin) && [&self.times, &self.jitter].iter().all(|it| it.bins.get(bin).unwrap_or(&0) == &0)
+        };
+        // The first empty bin of a run stands for the rest.
+        for bin in self.bins().filter(|&bin| !is_empty(bin) || !is_empty(bin.saturating_sub(1))) {
             let bar = |times: &Times| match times.bins.get(bin) {
                 Some(&count @ 1..) => {
                     let length = share(count, times.bins.iter().copied().max().unwrap_or(0)) * BAR_COLUMNS as f64;
@@ -67,7 +80,7 @@ impl Display for Report {
                 }
                 _ => String::new(),
             };
-            let mark = if self.period.map(bin_of) == Some(bin) { "◀ deadline" } else { "" };
+            let mark = if deadline == Some(bin) { "◀ deadline" } else { "" };
             let line = format!("{:>9}  {:width$}{:width$}{mark}", show(edge(bin)), bar(&self.times), bar(&self.jitter));
             writeln!(out, "{}", line.trim_end())?;
         }

@@ -7,14 +7,14 @@ use loopcast_compiler::{Compiled, Parameter, Shape, Sizes};
 use loopcast_formats::Value;
 use loopcast_formats::number::{element_of, number_for, scalar_of};
 use loopcast_formats::wav::USUAL_RATE;
-use loopcast_runtime::Target;
+use loopcast_runtime::{Pages, Target};
 
 use super::shapes::Form;
 use super::{Length, Setup};
 use crate::clock::{Paced, Unpaced};
 use crate::engine::{Engine, Role, Slot, Workers};
 use crate::error::refuse;
-use crate::files::{Drain, Feed, Format, Pace};
+use crate::files::{Drain, Feed, Format, Pace, RING_BLOCKS};
 use crate::report::{Recorder, Report};
 use crate::status::Status;
 use crate::{Arrays, Block, Clock, Error, Result, Stream, parameters, readback, realtime};
@@ -50,6 +50,7 @@ impl Setup {
         let cores = realtime::cores_for(&self.cores, is_live && !self.is_run_by_caller)?;
 
         let slots: Vec<_> = (0..settled.len()).map(|at| self.slot(at, &settled[at], frames)).collect::<Result<_>>()?;
+        self.ensure_room(&slots)?;
         let workers = workers_on(&cores, is_live);
         // SAFETY: there is a slot for each parameter, none is a table of pointers, and the caller vouches for the rest.
         let mut engine = unsafe { Engine::with_choice(compiled, target, &slots, workers, !self.launch_each_block) }?;
@@ -176,7 +177,7 @@ impl Setup {
     /// Says what was assumed for want of a word from the user.
     fn note_guesses(&mut self, settled: &[Settled], is_sound: bool) {
         if is_sound && self.rate.is_none() {
-            self.note(format!("no source or `rate` gives a sample rate, so it is {USUAL_RATE} Hz"));
+            self.note(format!("no sample rate is given, so it is {USUAL_RATE} Hz"));
         }
         for (position, settled) in settled.iter().enumerate() {
             if let Settled::Signal(Form { layout, .. }) = settled
@@ -215,6 +216,15 @@ impl Setup {
         Ok(Slot { role, bytes: bytes.max(entry.least_bytes), copies: entry.copies.max(1) })
     }
 
+    /// Fails before any page is touched, unless there is memory for the arrays, the trial block's copy, and the rings.
+    fn ensure_room(&self, slots: &[Slot]) -> Result<()> {
+        let bytes = slots.iter().zip(&self.entries).map(|(slot, entry)| {
+            let rings = usize::from(!entry.sources.is_empty()) + usize::from(!entry.sinks.is_empty());
+            slot.bytes.saturating_mul(slot.copies + 1 + rings * RING_BLOCKS)
+        });
+        Pages::zeros(bytes.fold(0, usize::saturating_add)).map(drop).map_err(|cause| Error::System(cause.to_string()))
+    }
+
     /// Gives the engine a parameter's first value.
     fn initialise(&mut self, engine: &mut Engine, position: usize, settled: &Settled, role: Role) -> parameters::First {
         if let Some(array) = self.entries[position].array.take() {
@@ -245,9 +255,7 @@ impl Setup {
             (None, Some(period)) if self.paced => Box::new(Paced(period)),
             (None, None) if self.paced => refuse!("`{name}` has no parameter `frames`, so there is no pace to keep"),
             _ if may_be_unpaced => Box::new(Unpaced),
-            _ => refuse!(
-                "the stream has no source, so it would never end; bind one, give it a length in seconds, or pace it"
-            ),
+            _ => refuse!("the stream has no source, so it would never end; bind one, give it a length, or pace it"),
         })
     }
 }

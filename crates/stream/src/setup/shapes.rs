@@ -3,6 +3,7 @@
 use loopcast_compiler::{Dimension, Shape, Sizes};
 use loopcast_formats::Value;
 use loopcast_formats::number::{element_of, size};
+use loopcast_formats::text::plural;
 
 use super::{Extent, Setup};
 use crate::error::refuse;
@@ -15,10 +16,6 @@ pub(super) struct Form {
     pub frame: Vec<usize>,
     /// Whether `frames` comes after all of those.
     pub is_planar: bool,
-}
-
-fn plural(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Setup {
