@@ -14,6 +14,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import opencl
 import overheads
+import persistent
 import report
 import speed
 from cases import FOLDER, GROUPS, all_cases
@@ -30,6 +31,7 @@ SECTIONS = {
     "start": overheads.start,
     "scale": overheads.scale,
     "opencl": opencl.section,
+    "persistent": persistent.section,
 }
 
 

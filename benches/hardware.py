@@ -23,6 +23,7 @@ from typing import Any
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import nvidia
+import persistent
 from cases import FOLDER, Case, Math, Values, all_cases
 from race import Contender, Outcome, RaceError
 from report import Table, figure, milliseconds, times
@@ -179,7 +180,14 @@ def limits(rig: Rig, devices: list[Device], cases: dict[str, Case]) -> None:
             product(rig, device, cases["matmul"])
 
 
-SECTIONS = {"answers": answers, "limits": limits, "loops": loops}
+def streams(rig: Rig, devices: list[Device], _: dict[str, Case]) -> None:
+    for device in (it for it in devices if it.id.startswith(("cuda", "opencl"))):
+        persistent.round_trip(rig, device.id)
+        if not device.software:
+            persistent.mix(rig, device.id)
+
+
+SECTIONS = {"answers": answers, "limits": limits, "loops": loops, "streams": streams}
 
 
 def main() -> int:

@@ -8,4 +8,5 @@ pub mod generate;
 pub mod hosted;
 pub mod loaded;
 pub mod native;
+pub mod persistent;
 pub mod random;

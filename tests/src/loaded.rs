@@ -80,6 +80,11 @@ impl OpenCl {
         Ok(shaders.len())
     }
 
+    /// The device, by name.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
     /// How many kernels it has started.
     pub fn kernels(&self) -> u64 {
         self.driver.calls(Operation::Launch)

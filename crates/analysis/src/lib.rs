@@ -32,3 +32,4 @@ pub use planner::plan;
 pub use reduction::{Carried, scalar_reductions};
 pub use sources::{Source, Sources, written_parameters};
 pub use touch::{Region, Touch, touches};
+pub use version::name_loads;

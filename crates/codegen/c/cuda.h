@@ -42,3 +42,19 @@ template <class To, class From> __device__ inline To lc_bits_as(From value) {
 #define INT32_MIN (-2147483647 - 1)
 
 #define INT64_MIN (-9223372036854775807LL - 1)
+
+#define uintptr_t unsigned long long
+
+#define HELPER static __device__ __forceinline__
+
+#define GLOBAL_SPACE
+
+#define LOCAL_SPACE
+
+#define AWAIT_TOKEN(place, turn) \
+  do { \
+    while (*(volatile unsigned *)(place) != (turn)) {} \
+    __threadfence_system(); \
+  } while (0)
+
+#define GIVE_TOKEN(place, turn) (__threadfence_system(), *(volatile unsigned *)(place) = (turn))

@@ -41,3 +41,22 @@
 #define INT32_MIN (-2147483647 - 1)
 
 #define INT64_MIN (-9223372036854775807L - 1)
+
+#define HELPER static inline __attribute__((always_inline))
+
+#define GLOBAL_SPACE __global
+
+#define LOCAL_SPACE __local
+
+/* A device that has no wider scope than its own shares the host's caches. */
+#if __OPENCL_C_VERSION__ == 200 || defined __opencl_c_atomic_scope_all_devices
+#define WITH_HOST memory_scope_all_svm_devices
+#else
+#define WITH_HOST memory_scope_device
+#endif
+
+#define AWAIT_TOKEN(place, turn) \
+  while (atomic_load_explicit((volatile __global atomic_uint *)(place), memory_order_acquire, WITH_HOST) != (turn))
+
+#define GIVE_TOKEN(place, turn) \
+  atomic_store_explicit((volatile __global atomic_uint *)(place), turn, memory_order_release, WITH_HOST)

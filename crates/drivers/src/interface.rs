@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use loopcast_codegen::gpu::Profile;
+use loopcast_codegen::gpu::persistent::Program;
 use loopcast_ir::MathMode;
 use loopcast_shaders::{Performed, Script};
 
@@ -133,6 +134,32 @@ pub trait Driver: Send + Sync {
     fn canvas(&self) -> Option<&dyn Canvas> {
         None
     }
+
+    /// The way to start a kernel that stays, or why it has none, as a clause for the user.
+    fn persistence(&self) -> Result<&dyn Persistence, String> {
+        Err("it runs no kernel that can wait for the host".into())
+    }
+}
+
+/// A device whose kernels can watch the host's memory as they run.
+pub trait Persistence {
+    /// Turns a [`Program::source`] into what [`Self::start`] takes, which may be cached.
+    fn prepare(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault>;
+
+    /// Starts a program's kernel with so many shared bytes, which are zeros and are aligned to 128. It has a context of its
+    /// own, since calls such as freeing memory wait for all of a context's kernels.
+    ///
+    /// # Safety
+    /// The code must be the program's, and the shared memory must have room for its messages.
+    unsafe fn start(&self, program: &Program, code: &[u8], shared_bytes: usize) -> Result<Box<dyn Resident>, Fault>;
+}
+
+/// A kernel that was started to stay, with its memory. It must be dropped only once it has ended.
+pub trait Resident: Send {
+    /// The first shared byte.
+    fn shared(&self) -> *mut u8;
+    /// The kernel's end.
+    fn end(&self) -> &dyn Signal;
 }
 
 /// A device whose memory is textures.

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod launches;
+mod persistent;
 
 use loopcast_compiler::{Compiled, Error, Passed};
 pub use loopcast_runtime::blocks::{Role, Slot, Workers};
@@ -32,7 +33,7 @@ pub struct Placement {
     pub way: Way,
     /// What the user should know, such as why it is no better way.
     pub notes: Vec<String>,
-    /// After [`Engine::finish`], the loops that were launched. A persistent kernel has none.
+    /// After [`Engine::finish`], the loops that ran in parallel.
     pub launches: Vec<LaunchRecord>,
 }
 
@@ -107,13 +108,17 @@ impl Engine {
         workers: Workers,
         may_persist: bool,
     ) -> Result<Self, Error> {
-        let _ = may_persist;
-        let notes = Vec::new();
+        let (device, mut notes) = (if target.is_device() { target.name() } else { CPU }, Vec::new());
         // SAFETY: passed on to the caller.
-        let (mut runner, way, device): (Box<dyn Runner>, _, _) = unsafe {
-            match target.is_device() {
-                true => (Box::new(launches::Launches::new(compiled, target, slots)?), Way::Launches, target.name()),
-                false => (Box::new(cpu::Cpu::new(compiled, slots, workers)?), Way::Threads, CPU),
+        let (mut runner, way): (Box<dyn Runner>, _) = unsafe {
+            match (target.is_device() && may_persist).then(|| persistent::Stay::new(compiled, target, slots)) {
+                Some(Ok(kernel)) => (Box::new(kernel), Way::PersistentKernel),
+                _ if !target.is_device() => (Box::new(cpu::Cpu::new(compiled, slots, workers)?), Way::Threads),
+                refused => {
+                    let why = refused.and_then(Result::err);
+                    notes.extend(why.map(|why| format!("{device} has no persistent kernel, since {why}")));
+                    (Box::new(launches::Launches::new(compiled, target, slots)?), Way::Launches)
+                }
             }
         };
         let addresses = |(position, slot)| {

@@ -109,6 +109,10 @@ impl<'a> Batch<'a> {
                 // A built program gets the device as it is, whose kernels have just been compiled.
                 match (self.setup.checks, guise) {
                     (Checks::Off, Guise::Own) => opencl::built(&executable, number, expectations, report),
+                    (Checks::On, Guise::Own | Guise::Gpu) => {
+                        let function = self.function(survivor.program, &whole)?;
+                        opencl::persistent(&function, self.setup.math, expectations, guise, report)
+                    }
                     _ => Ok(()),
                 }
             };

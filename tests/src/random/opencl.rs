@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use loopcast_ir::{Function, MathMode};
 use loopcast_runtime::CPU;
 
 use super::Report;
 use super::interpreted::Expectation;
 use crate::loaded::{Guise, Loaded, OpenCl};
 use crate::native::{Executable, library};
+use crate::persistent::{Served, suits};
 
 /// Less memory than this holds too little to be worth cutting up.
 const LEAST_ROOM: u64 = 512;
 
 /// Words of a reason to stay on the CPU that tell of a fault in loopcast, and not of a limit.
-const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed"];
+const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed", "did not start"];
 
 /// Runs every call in this process: on the device as it is, and again with too little memory for the call's arrays.
 pub fn in_process(
@@ -54,6 +56,35 @@ pub fn in_process(
     report.count(format!("programs with a launch on OpenCL as {guise:?}"), has_launched);
     report.count("programs in pieces on OpenCL", has_cut);
     reasons.into_iter().for_each(|reason| report.count(format!("stayed on the CPU: {reason}"), 1));
+    Ok(())
+}
+
+/// Runs every call that a stream could make as a block of one persistent kernel.
+pub fn persistent(
+    function: &Function,
+    math: MathMode,
+    expectations: &[Expectation],
+    guise: Guise,
+    report: &mut Report,
+) -> Result<(), String> {
+    let suitable: Vec<_> = expectations.iter().filter(|it| suits(&it.call)).collect();
+    let calls: Vec<_> = suitable.iter().map(|it| &it.call).collect();
+    let (device, blame) = (OpenCl::new(guise, None)?, |problem| format!("{guise:?}, persistent: {problem}"));
+    let mut kernel = match (!calls.is_empty()).then(|| Served::start(function, math, &calls, device.target())) {
+        Some(Ok(kernel)) => kernel,
+        Some(Err(reason)) if FAULTS.iter().any(|words| reason.contains(words)) => return Err(blame(reason)),
+        refused => {
+            let reason = refused.and_then(Result::err).unwrap_or("its arrays overlap".into());
+            report.count(format!("had no persistent kernel: {}", Report::kind_of(&reason)), 1);
+            return Ok(());
+        }
+    };
+    for expectation in suitable {
+        let answer = kernel.call(&expectation.call).map_err(|problem| blame(expectation.with_call(problem)))?;
+        expectation.judge(&answer).map_err(blame)?;
+        report.count("calls in a persistent kernel", 1);
+    }
+    report.count("programs with a launch in a persistent kernel", !kernel.stop().is_empty());
     Ok(())
 }
 

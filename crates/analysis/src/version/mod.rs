@@ -13,6 +13,7 @@ mod picks;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use lift::loosely;
+pub use loads::name_loads;
 use loopcast_ir::{Expr, For, Function, Kind, Op, Scalar, Stmt, Var, visit};
 
 use crate::guard::Guard;

@@ -13,6 +13,7 @@ mod histograms;
 mod indices;
 mod nest;
 mod partials;
+pub mod persistent;
 mod pipeline;
 mod plain;
 mod profile;

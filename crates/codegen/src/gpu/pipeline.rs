@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_analysis::Reduction;
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Function, Scalar, Stmt, Var, validate, visit};
+use loopcast_analysis::{Plan, Reduction};
+use loopcast_ir::{Expr, For, Function, Stmt, Var, validate, visit};
 
 use super::builder::Builder;
 use super::histograms::Histogram;
@@ -19,7 +19,7 @@ use crate::pipeline::{Context, Pass};
 use crate::{Isa, Parcel};
 
 /// What is done to the whole nest.
-const ON_NEST: &[Pass] = &[
+pub(super) const ON_NEST: &[Pass] = &[
     independent::mark,
     order::sums_inwards,
     fuse::neighbours,
@@ -112,7 +112,7 @@ fn collapse_loops(kernel: &mut Kernel, builder: &mut Builder) -> Result<(), Stri
     Ok(())
 }
 
-fn on_item(kernel: &mut Kernel, builder: &mut Builder) -> Result<(), String> {
+pub(super) fn on_item(kernel: &mut Kernel, builder: &mut Builder) -> Result<(), String> {
     run(ON_ITEM, kernel, builder)?;
     run(if builder.profile.fma { &[contract::multiply_adds] } else { &[] }, kernel, builder)
 }
@@ -127,6 +127,14 @@ fn lengths(body: &[Stmt]) -> BTreeMap<Var, Poly> {
     lengths
 }
 
+/// What the passes share, for a device.
+pub(super) fn context(plan: &Plan, profile: &Profile) -> Context {
+    // These passes only ask an instruction set whether it fuses. Without that, the maths library needs doubles.
+    let isa = if profile.fma || !profile.doubles { Isa::Neon } else { Isa::Scalar };
+    let function = Function { body: Vec::new(), parameters: Vec::new(), results: Vec::new(), ..plan.host.clone() };
+    Context { function, isa, math: plan.math, decisions: Vec::new(), dice: None }
+}
+
 /// A kernel whose whole range is that of the call, and whose sizes are variables that the host sets.
 pub(super) fn take_out<'a>(
     parcel: &'a Parcel,
@@ -135,21 +143,10 @@ pub(super) fn take_out<'a>(
     situation: &'a Situation,
 ) -> Option<(Builder<'a>, Kernel)> {
     let (plan, terms, survey) = (&parcel.plan, &parcel.terms[launch], Survey::of(parcel, launch));
-    // These passes only ask an instruction set whether it fuses. Without that, the maths library needs doubles.
-    let isa = if profile.fma || !profile.doubles { Isa::Neon } else { Isa::Scalar };
-    let function = Function { body: Vec::new(), parameters: Vec::new(), results: Vec::new(), ..plan.host.clone() };
-    let mut cx = Context { function, isa, math: plan.math, decisions: Vec::new(), dice: None };
+    let mut cx = context(plan, profile);
     let mut kernel = Kernel::all_of(plan, &mut cx).remove(&launch)?;
-    let range = ["first", "end"].map(|name| cx.function.var(name, Scalar::Index));
-    let host = Host {
-        inputs: terms.inputs.clone(),
-        range: range.into(),
-        values: Vec::new(),
-        limits: Vec::new(),
-        scratch_bytes: Expr::index(0),
-        starts: Vec::new(),
-        grid_extent: profile.grid_extent,
-    };
+    let host = Host { inputs: terms.inputs.clone(), ..Host::new(&mut cx.function, profile) };
+    let range: [Var; 2] = host.range.into();
     let mut builder = Builder::new(cx, profile, situation, survey, host);
     builder.uniform.extend(terms.inputs.iter().filter(|var| !terms.results.contains(var)).chain(&range));
     builder.lengths = lengths(&kernel.body);

@@ -1,8 +1,8 @@
 //! The host's side of a program: from a call to the grids and arguments of its kernels.
 
-use loopcast_ir::{Expr, Scalar, Var, evaluate};
+use loopcast_ir::{Expr, Function, Scalar, Var, evaluate};
 
-use super::{Argument, Call, Dispatch, Program, Recipe};
+use super::{Argument, Call, Dispatch, Profile, Program, Recipe};
 
 /// A grid that is cut into more parts is too large for its device.
 const MOST_DISPATCHES: usize = 1 << 16;
@@ -44,6 +44,15 @@ pub struct Host {
     pub scratch_bytes: Expr,
     pub starts: Vec<Start>,
     pub grid_extent: [u32; 3],
+}
+
+impl Host {
+    /// One that has no inputs, and computes nothing yet.
+    pub fn new(function: &mut Function, profile: &Profile) -> Self {
+        let range = ["first", "end"].map(|name| function.var(name, Scalar::Index)).into();
+        let (inputs, values, limits, starts) = Default::default();
+        Self { inputs, range, values, limits, scratch_bytes: Expr::index(0), starts, grid_extent: profile.grid_extent }
+    }
 }
 
 struct Values(Vec<(u32, u64)>);

@@ -67,7 +67,8 @@ fn reads(body: &[Stmt], var: Var) -> usize {
     count
 }
 
-fn of_value(value: &Expr, math: MathMode, profile: &Profile) -> Option<String> {
+/// Why a device cannot compute a value.
+pub(super) fn of_value(value: &Expr, math: MathMode, profile: &Profile) -> Option<String> {
     // A size that fits is passed in 32 bits, whatever its type.
     if is_size(value) {
         return None;

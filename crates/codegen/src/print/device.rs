@@ -61,6 +61,13 @@ pub enum Items {
 /// One self-contained unit.
 pub fn print(kernels: &Kernels) -> String {
     let read: BTreeSet<Var> = kernels.entries.iter().flat_map(|entry| visit::read(&entry.body)).collect();
+    unit(kernels, &read, |unit, source| {
+        kernels.entries.iter().for_each(|entry| Printer::new(unit, source).kernel(kernels, entry));
+    })
+}
+
+/// A unit whose functions, which `read` these variables, are printed by `define`.
+pub(super) fn unit(kernels: &Kernels, read: &BTreeSet<Var>, define: impl FnOnce(&mut Unit, &Source)) -> String {
     let mut unit = Unit::new(Isa::Scalar, kernels.math);
     let mut spaces: HashMap<_, _> = kernels.arrays.iter().map(|(array, _)| (*array, "IN_LOCAL")).collect();
     let mut tables = HashMap::new();
@@ -73,9 +80,7 @@ pub fn print(kernels: &Kernels) -> String {
     }
     unit.device = Some(Device { dialect: kernels.dialect, is_narrow: kernels.is_narrow, spaces });
     let source = Source { function: kernels.function, tables, mask_widths: HashMap::new() };
-    for entry in &kernels.entries {
-        Printer::new(&mut unit, &source).kernel(kernels, entry);
-    }
+    define(&mut unit, &source);
     prelude(&unit.definitions, kernels.dialect) + &unit.definitions
 }
 

@@ -8,6 +8,7 @@ pub mod device;
 mod expand;
 mod function;
 mod offer;
+pub mod persistent;
 mod prelude;
 mod printer;
 mod scalar;

@@ -18,6 +18,8 @@ functions! {
         fn cuDeviceTotalMem_v2(bytes: *mut usize, device: i32);
         fn cuDeviceGetAttribute(value: *mut i32, attribute: i32, device: i32);
         fn cuDevicePrimaryCtxRetain(context: *mut Handle, device: i32);
+        fn cuCtxCreate_v2(context: *mut Handle, flags: u32, device: i32);
+        fn cuCtxDestroy_v2(context: Handle);
         fn cuCtxPushCurrent_v2(context: Handle);
         fn cuCtxPopCurrent_v2(context: *mut Handle);
         fn cuStreamCreate(stream: *mut Handle, flags: u32);

@@ -1,4 +1,4 @@
-//! A card's primary context, and the objects that live in it.
+//! A card's contexts, and the objects that live in them.
 
 use std::sync::Arc;
 
@@ -8,20 +8,42 @@ use crate::checks::Health;
 use crate::library::{Failure, Handle};
 
 const STREAM_NON_BLOCKING: u32 = 1;
+const CTX_MAP_HOST: u32 = 8;
 
-/// The context that the CUDA runtime and its libraries use too. It is never released, since making it is slow.
 pub struct Context {
     pub api: &'static Api,
     pub health: Health,
     handle: Handle,
+    is_primary: bool,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if !self.is_primary {
+            // SAFETY: its objects keep it alive, so they are gone, and it is no thread's context.
+            let _ = unsafe { self.api.cuCtxDestroy_v2(self.handle) };
+        }
+    }
 }
 
 impl Context {
+    /// The context that the CUDA runtime and its libraries use too. It is never released, since making it is slow.
     pub fn retain(api: &'static Api, device: i32) -> Result<Arc<Self>, Fault> {
         // SAFETY: it stores one handle.
         let handle = made(Handle::NONE, |context| unsafe { api.cuDevicePrimaryCtxRetain(context, device) });
         let handle = handle.map_err(|failure| api.fault(failure))?;
-        Ok(Arc::new(Self { api, health: Health::default(), handle }))
+        Ok(Arc::new(Self { api, health: Health::default(), handle, is_primary: true }))
+    }
+
+    /// A context that nothing else uses.
+    pub fn create(api: &'static Api, device: i32) -> Result<Arc<Self>, Fault> {
+        // SAFETY: each call stores one handle. A new context is the thread's, until it is popped.
+        let handle = unsafe {
+            made(Handle::NONE, |context| api.cuCtxCreate_v2(context, CTX_MAP_HOST, device))
+                .and_then(|_| made(Handle::NONE, |context| api.cuCtxPopCurrent_v2(context)))
+        };
+        let handle = handle.map_err(|failure| api.fault(failure))?;
+        Ok(Arc::new(Self { api, health: Health::default(), handle, is_primary: false }))
     }
 
     /// Makes calls with this as the thread's context, and then puts back the one that it had.

@@ -12,7 +12,7 @@ use super::nvrtc::Nvrtc;
 use super::queue::Queue;
 use super::staging::Staging;
 use crate::checks::{allowed, own};
-use crate::{Argument, Description, Driver, Fault, Kernel, Memory, Signal, lock};
+use crate::{Argument, Description, Driver, Fault, Kernel, Memory, Persistence, Signal, lock};
 
 pub struct Device {
     pub api: &'static Api,
@@ -112,5 +112,9 @@ impl Driver for Device {
     ) -> Result<Box<dyn Signal>, Fault> {
         // SAFETY: by the caller's promise.
         unsafe { own::<Function>(kernel)?.launch(groups, items, arguments) }
+    }
+
+    fn persistence(&self) -> Result<&dyn Persistence, String> {
+        self.can_persist().map(|()| self as _)
     }
 }

@@ -9,6 +9,7 @@ use crate::library::Handle;
 use crate::{Fault, Memory};
 
 const MEMHOSTREGISTER_DEVICEMAP: u32 = 2;
+const MEMHOSTALLOC_DEVICEMAP: u32 = 2;
 
 pub struct Allocation {
     pub address: u64,
@@ -43,6 +44,23 @@ impl Allocation {
         // SAFETY: the memory is registered.
         let address = context.request(|api| made(0, |at| unsafe { api.cuMemHostGetDevicePointer_v2(at, start, 0) }))?;
         Ok(Self { address, bytes, _memory: memory })
+    }
+
+    /// Zeros in the host's memory that the card can reach, and their first byte.
+    pub fn on_host(context: &Arc<Context>, bytes: usize) -> Result<(Self, Handle), Fault> {
+        let allocate = |api: &Api, start| {
+            // SAFETY: it stores one pointer.
+            unsafe { api.cuMemHostAlloc(start, bytes, MEMHOSTALLOC_DEVICEMAP) }
+        };
+        // SAFETY: the functions are a pair.
+        let memory = unsafe { context.own(allocate, Api::cuMemFreeHost) }?;
+        let start = memory.handle;
+        // SAFETY: the memory is new, has that size, and is mapped.
+        let address = context.request(|api| unsafe {
+            start.pointer().write_bytes(0, bytes);
+            made(0, |at| api.cuMemHostGetDevicePointer_v2(at, start, 0))
+        })?;
+        Ok((Self { address, bytes, _memory: memory }, start))
     }
 
     /// The address of a range that lies within it.

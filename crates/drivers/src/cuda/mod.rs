@@ -6,6 +6,7 @@ mod device;
 mod memory;
 mod module;
 mod nvrtc;
+mod persistent;
 mod queue;
 mod search;
 mod staging;

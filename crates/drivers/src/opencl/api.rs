@@ -78,20 +78,22 @@ pub const OUT_OF_HOST_MEMORY: i32 = -6;
 pub const INVALID_COMMAND_QUEUE: i32 = -36;
 pub const INVALID_BUFFER_SIZE: i32 = -61;
 
+/// The library that has OpenCL's functions.
+pub fn loader() -> Result<&'static Library, String> {
+    // One that is in the process already comes first: that is how Oclgrind and tracers step in.
+    let process: &Library = Box::leak(Box::new(libloading::os::unix::Library::this().into()));
+    if Api::find(process).is_ok() {
+        return Ok(process);
+    }
+    // Images for NVIDIA's cards often have only the toolkit's loader.
+    library::open_any(&["libOpenCL.so.1", "libOpenCL.so", "/usr/local/cuda/lib64/libOpenCL.so.1"])
+}
+
 impl Api {
     /// The system's ICD loader, or why there is none.
     pub fn system() -> Result<&'static Self, String> {
         static API: OnceLock<Result<Api, String>> = OnceLock::new();
-        let api = API.get_or_init(|| {
-            // One that is in the process already comes first: that is how Oclgrind and tracers step in.
-            let process: &Library = Box::leak(Box::new(libloading::os::unix::Library::this().into()));
-            Self::find(process).or_else(|_| {
-                // Images for NVIDIA's cards often have only the toolkit's loader.
-                let names = ["libOpenCL.so.1", "libOpenCL.so", "/usr/local/cuda/lib64/libOpenCL.so.1"];
-                let loader = library::open_any(&names)?;
-                Self::find(loader).map_err(|function| format!("libOpenCL lacks {function}"))
-            })
-        });
+        let api = API.get_or_init(|| Self::find(loader()?).map_err(|function| format!("libOpenCL lacks {function}")));
         api.as_ref().map_err(Clone::clone)
     }
 

@@ -11,16 +11,16 @@ use super::context::Context;
 use super::program::{Entry, Program};
 use crate::checks::{allowed, own};
 use crate::library::Handle;
-use crate::{Argument, Description, Driver, Fault, Kernel, Memory, Signal, lock};
+use crate::{Argument, Description, Driver, Fault, Kernel, Memory, Persistence, Signal, lock};
 
 /// The first byte of compiled code says what follows.
 const BINARY: u8 = b'B';
 const SOURCE: u8 = b'S';
 
 pub struct Device {
-    api: &'static Api,
-    platform: Handle,
-    device: Handle,
+    pub api: &'static Api,
+    pub platform: Handle,
+    pub device: Handle,
     description: Description,
     context: OnceLock<Result<Arc<Context>, Fault>>,
     can_share: OnceLock<bool>,
@@ -132,5 +132,9 @@ impl Driver for Device {
         self.context()?;
         // SAFETY: by the caller's promise.
         Ok(Box::new(unsafe { own::<Entry>(kernel)?.launch(groups, items, arguments) }?))
+    }
+
+    fn persistence(&self) -> Result<&dyn Persistence, String> {
+        self.can_persist().map(|()| self as _)
     }
 }

@@ -5,6 +5,7 @@ mod buffer;
 mod context;
 mod describe;
 mod device;
+mod persistent;
 mod program;
 mod signals;
 

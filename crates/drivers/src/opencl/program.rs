@@ -98,6 +98,11 @@ pub struct Entry {
 impl Kernel for Entry {}
 
 impl Entry {
+    /// The kernel, to set an argument that [`Self::launch`] does not.
+    pub fn handle(&mut self) -> Handle {
+        lock(&self.object).handle
+    }
+
     /// # Safety
     /// The arguments must match the kernel, which must stay within them.
     pub unsafe fn launch(&self, groups: [u32; 3], items: [u32; 3], arguments: &[Argument]) -> Result<Event, Fault> {

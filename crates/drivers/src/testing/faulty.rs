@@ -8,7 +8,7 @@ use loopcast_shaders::Performed;
 
 use super::script::{Operation, Script, Trouble};
 use crate::checks::{allowed, own};
-use crate::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Signal, lock};
+use crate::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Persistence, Signal, lock};
 
 /// Wraps a driver, counts its calls and fails those that it is told to.
 ///
@@ -195,6 +195,10 @@ impl Canvas for Faulty {
 impl Driver for Faulty {
     fn canvas(&self) -> Option<&dyn Canvas> {
         self.inner.canvas().map(|_| self as _)
+    }
+
+    fn persistence(&self) -> Result<&dyn Persistence, String> {
+        self.inner.persistence()
     }
 
     fn description(&self) -> &Description {

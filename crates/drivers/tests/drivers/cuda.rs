@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use loopcast_drivers::{Fault, Kind, Nvrtc};
+use loopcast_codegen::gpu::persistent::Program;
+use loopcast_drivers::{Fault, Kind, Nvrtc, Persistence};
 use loopcast_ir::MathMode;
 
 use crate::contract::{self, add, adder, filled};
@@ -34,6 +35,7 @@ fn cards_keep_the_contract() {
     let toolkit = nvrtc_path().ancestors().nth(2).unwrap().to_str().unwrap().to_owned();
     for settings in [
         &[("EXPECTED", "CUDA 13.0, NVRTC 12.9 for sm_90")][..],
+        &[("MOCK_DISPLAY", "1"), ("EXPECTED", "for sm_90")],
         &[("MOCK_CAPABILITY", "87"), ("MOCK_INTEGRATED", "1"), ("MOCK_VERSION", "12020"), ("EXPECTED", "for sm_87")],
         &[("MOCK_CAPABILITY", "150"), ("LOOPCAST_NVRTC", ""), ("CUDA_HOME", &toolkit), ("EXPECTED", "for compute_")],
     ] {
@@ -52,11 +54,25 @@ fn on_a_card() {
     assert_eq!((profile.compute_units, profile.local_bytes, profile.constant_bytes), (132, 48 << 10, 60 << 10));
     assert!(matches!(driver.allocate(description.memory_bytes).err(), Some(Fault::OutOfMemory(_))));
     contract::keeps_the_contract(&*driver);
+    match driver.persistence() {
+        Ok(way) if std::env::var_os("MOCK_DISPLAY").is_none() => starts_a_kernel_to_stay(way),
+        refused => assert!(refused.err().unwrap().contains("watchdog")),
+    }
 
     let (adder, memory) = (adder(&*driver), filled(&*driver, 0));
     let lost = Fault::Lost("cuEventSynchronize gave CUDA_ERROR_ILLEGAL_ADDRESS".into());
     assert_eq!(add(&*driver, &*adder, &*memory, 666).unwrap().wait(), Err(lost.clone()));
     assert_eq!(driver.download(&*memory, 0, &mut [0]), Err(lost));
+}
+
+fn starts_a_kernel_to_stay(way: &dyn Persistence) {
+    let program = Program { items: 1, ..Program::default() };
+    let code = way.prepare("extern \"C\" __global__ void add() {}", MathMode::Exact).unwrap();
+    // SAFETY: the mock's kernel touches one word.
+    let resident = unsafe { way.start(&program, &code, 64) }.unwrap();
+    resident.end().wait().unwrap();
+    // SAFETY: it has ended.
+    assert_eq!(unsafe { *resident.shared().cast::<[u32; 2]>() }, [1, 0]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-/* A stand-in for libcuda, compiled against NVIDIA's own header. It has one card and one kernel, `add`.
+/* A stand-in for libcuda, compiled against NVIDIA's own header. It has one card and one kernel, `add`,
+   beside `lc_serve`, which adds 1 to the first word that it shares with the host.
    Streams do nothing until they are waited for, so a missing wait gives a wrong answer. A broken rule aborts. */
 #define _POSIX_C_SOURCE 200809L
 #include <assert.h>
@@ -32,6 +33,8 @@ static _Thread_local int depth;
 static _Atomic CUresult sticky;
 static _Atomic int objects;
 static char the_context;
+static CUcontext created;
+static _Thread_local CUcontext current;
 
 #define NEEDS_CONTEXT \
   assert(depth == 1); \
@@ -107,6 +110,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
       [CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY] = 60 << 10,
       [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
       [CU_DEVICE_ATTRIBUTE_INTEGRATED] = setting("MOCK_INTEGRATED", 0),
+      [CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT] = setting("MOCK_DISPLAY", 0),
       [CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY] = 1,
       [CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED] = 1,
       [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = setting("MOCK_CAPABILITY", 90) / 10,
@@ -120,12 +124,26 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
   return *context = (CUcontext)&the_context, CUDA_SUCCESS;
 }
 
-CUresult cuCtxPushCurrent(CUcontext context) {
-  assert(context == (CUcontext)&the_context && depth == 0);
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice) {
+  assert(flags == CU_CTX_MAP_HOST && depth == 0 && !created);
+  *context = current = created = make(1);
   return depth++, CUDA_SUCCESS;
 }
 
-CUresult cuCtxPopCurrent(CUcontext *) { return depth--, CUDA_SUCCESS; }
+CUresult cuCtxDestroy(CUcontext context) {
+  assert(context == created && depth == 0);
+  objects--;
+  free(created);
+  return created = NULL, CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  assert((context == (CUcontext)&the_context || context == created) && depth == 0);
+  current = context;
+  return depth++, CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) { return *context = current, depth--, CUDA_SUCCESS; }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   NEEDS_CONTEXT;
@@ -206,7 +224,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   NEEDS_CONTEXT;
-  return *function = (CUfunction)module, strcmp(name, "add") ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+  return *function = (CUfunction)module, strcmp(name, current == created ? "lc_serve" : "add") ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule module) { return release(module); }
@@ -215,6 +233,7 @@ CUresult cuLaunchKernel(CUfunction, unsigned groups_x, unsigned groups_y, unsign
                         unsigned items_y, unsigned items_z, unsigned shared, CUstream stream, void **parameters,
                         void **extra) {
   assert(groups_z == 1 && items_y == 1 && items_z == 1 && !shared && !extra);
+  if (current == created) return give(stream, (struct command){*(void **)parameters[1], NULL, 1, 1});
   unsigned amount = *(unsigned *)parameters[1] + (*(uint64_t *)parameters[2] >> 32);
   return give(stream, (struct command){*(void **)parameters[0], NULL, groups_x * groups_y * items_x, amount});
 }

@@ -1,8 +1,11 @@
 //! Calling one function block after block, in real time. Nothing that a block does allocates, locks or sleeps.
 
+mod mailbox;
+mod persistent;
 mod steady;
 
 pub use loopcast_codegen::gpu::Role;
+pub use persistent::{Persistent, Trouble};
 pub use steady::{Steady, Workers};
 
 /// What a stream needs for one parameter.

@@ -12,4 +12,4 @@ mod undo;
 pub use builds::Work;
 pub use footprints::{Address, Region, Touched};
 pub use run::{Ended, Execution};
-pub use stored::{Launch, Plans, RawParcel, nowhere};
+pub use stored::{Launch, Plans, RawParcel, compiling, nowhere};

@@ -52,7 +52,7 @@ pub fn nowhere() -> Site {
 }
 
 /// Runs a part of the compiler, and turns its panic into an error.
-pub(super) fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+pub fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
     thread::scope(|scope| {
         let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
         let ended = compiler.map_err(|error| format!("there is no thread to compile it on ({error})"))?.join();
