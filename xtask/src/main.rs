@@ -26,8 +26,11 @@ enum Chore {
         #[arg(long)]
         prefix: PathBuf,
     },
-    /// Build the library for armv7 and aarch64, and run it and the cases under QEMU
-    Rigs,
+    /// Test under QEMU: on armv7 and aarch64, and with a camera's driver
+    Rigs {
+        /// Run this one alone
+        only: Option<rigs::Rig>,
+    },
     /// Pack a bundle that runs every case on every device of another machine
     HardwareCheck {
         /// The cargo profile to build with
@@ -46,7 +49,7 @@ fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
         Chore::Install { prefix } => install::run(&prefix),
-        Chore::Rigs => rigs::run(),
+        Chore::Rigs { only } => rigs::run(only),
         Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),
     };

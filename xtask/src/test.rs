@@ -22,11 +22,13 @@ const PACKAGES: &[Package] = &[
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
     ("oclgrind", "oclgrind"),
     ("strace", "strace"),
+    ("jackd2", "jackd"),
+    ("libjack-jackd2-dev", "/usr/include/jack/jack.h"),
 ];
 
 /// The quick checks come first.
 pub fn run() -> Outcome {
-    packages::ensure(&[PACKAGES, crate::rigs::PACKAGES].concat())?;
+    packages::ensure(&[PACKAGES, crate::rigs::arm::PACKAGES].concat())?;
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
     check_python()?;

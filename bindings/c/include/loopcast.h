@@ -17,13 +17,14 @@ extern "C" {
 
 enum {
   LOOPCAST_OK = 0,
-  LOOPCAST_ERROR_USAGE = -1,   /* an argument, a name or a variable of the environment is wrong */
-  LOOPCAST_ERROR_SOURCE = -2,  /* the source cannot be read or compiled, or has no such function */
-  LOOPCAST_ERROR_CHECK = -3,   /* an index was out of bounds, or an integer was divided by zero */
-  LOOPCAST_ERROR_DEVICE = -4,  /* a device failed, or under LOOPCAST_STRICT=1 could not take a loop */
-  LOOPCAST_ERROR_SPOILT = -5,  /* a call that wrote this buffer failed; write all of it afresh */
-  LOOPCAST_ERROR_SYSTEM = -6,  /* there is no memory, thread or C compiler */
-  LOOPCAST_ERROR_INTERNAL = -7 /* a bug in loopcast */
+  LOOPCAST_ERROR_USAGE = -1,    /* an argument, a name or a variable of the environment is wrong */
+  LOOPCAST_ERROR_SOURCE = -2,   /* the source cannot be read or compiled, or has no such function */
+  LOOPCAST_ERROR_CHECK = -3,    /* an index was out of bounds, or an integer was divided by zero */
+  LOOPCAST_ERROR_DEVICE = -4,   /* a device failed, or under LOOPCAST_STRICT=1 could not take a loop */
+  LOOPCAST_ERROR_SPOILT = -5,   /* a call that wrote this buffer failed; write all of it afresh */
+  LOOPCAST_ERROR_SYSTEM = -6,   /* there is no memory, thread or C compiler */
+  LOOPCAST_ERROR_INTERNAL = -7, /* a bug in loopcast */
+  LOOPCAST_ERROR_SIGNAL = -8    /* a stream's source or sink has failed, or does not suit the others */
 };
 
 /* Why this thread's last failure came about, or "". It is good until the next. */
@@ -129,6 +130,123 @@ int loopcast_fence_is_reached(const loopcast_fence *fence);
 int loopcast_fence_wait(const loopcast_fence *fence, loopcast_outcome *outcome);
 /* This does not stop the call. */
 void loopcast_fence_free(loopcast_fence *fence);
+
+/* Streams: a function that is called block after block, in real time.
+
+   An array that is bound to a source or sink is a signal. Other arrays that are not const are state, which starts as zeros and
+   is kept from block to block. The rest are parameters. Only one thread at a time may use a builder or a stream; any number may
+   use controls. In arrays, `type` is that of the numbers or LOOPCAST_BYTES, and `first` and `count` count those. */
+
+typedef struct loopcast_builder loopcast_builder;
+typedef struct loopcast_stream loopcast_stream;
+typedef struct loopcast_controls loopcast_controls;
+
+/* Sizes follow from sources and arrays, in whatever order those are given. */
+int loopcast_builder_new(const loopcast_function *function, loopcast_builder **builder);
+/* A WAV file, "jack:PORTS" or "v4l2:DEVICE". */
+int loopcast_builder_source(loopcast_builder *builder, const char *name, const char *source);
+/* A WAV or .npy file, or "jack:PORTS". */
+int loopcast_builder_sink(loopcast_builder *builder, const char *name, const char *sink);
+/* Makes an array the next of the inputs, or of the outputs, of loopcast_stream_process. */
+int loopcast_builder_input(loopcast_builder *builder, const char *name);
+int loopcast_builder_output(loopcast_builder *builder, const char *name);
+/* First values. `number` is from loopcast_integer, loopcast_unsigned or loopcast_real. */
+int loopcast_builder_set(loopcast_builder *builder, const char *name, loopcast_argument number);
+int loopcast_builder_set_array(loopcast_builder *builder, const char *name, int type, size_t count, const void *values);
+/* Lets loopcast_controls_read see an array, such as a meter. It is copied after each block. */
+int loopcast_builder_watch(loopcast_builder *builder, const char *name);
+/* The frames in a block, and in a second. Unless these or a source give them, they are 256 and 48000. */
+int loopcast_builder_block(loopcast_builder *builder, size_t frames);
+int loopcast_builder_rate(loopcast_builder *builder, size_t rate);
+/* When it ends. Otherwise a stream that only files feed ends with the longest of them. */
+int loopcast_builder_seconds(loopcast_builder *builder, double seconds);
+int loopcast_builder_blocks(loopcast_builder *builder, uint64_t blocks);
+/* Whether blocks keep to the sample rate even with no device. */
+int loopcast_builder_paced(loopcast_builder *builder, int paced);
+/* The core of the thread that runs blocks, and then one for each worker. A thread of the caller's is not moved. */
+int loopcast_builder_cores(loopcast_builder *builder, const size_t *cores, size_t count);
+/* Whether a GPU gets launches for each block, even if it could have a persistent kernel. */
+int loopcast_builder_launch_each_block(loopcast_builder *builder, int launch_each_block);
+void loopcast_builder_free(loopcast_builder *builder);
+
+/* Opens the devices and files, and compiles, allocates and touches all that blocks need. "auto" is the CPU. After this,
+   even if it fails, the builder can only be freed. */
+int loopcast_stream_open(loopcast_builder *builder, const loopcast_device *device, loopcast_stream **stream);
+/* The first value of an integer parameter, such as a size that a source has given. This and the next three come before the
+   stream starts. */
+int loopcast_stream_size(const loopcast_stream *stream, const char *name, int64_t *size);
+/* Returns the frames in a second, or 0 if the function has no `frames`. */
+int loopcast_stream_rate(const loopcast_stream *stream);
+int loopcast_stream_controls(const loopcast_stream *stream, loopcast_controls **controls);
+/* Takes OSC messages at an address such as "127.0.0.1:9000", and returns the port, which the system picks if it is 0.
+   Whoever can reach that address has control. */
+int loopcast_stream_listen(loopcast_stream *stream, const char *address);
+/* Each thing that the user should know so far, and then null. It is good until the stream is freed. */
+const char *loopcast_stream_note(const loopcast_stream *stream, size_t index);
+
+/* Starts the blocks on another thread. If they are paced, or a device is their clock, this locks the process's memory. */
+int loopcast_stream_start(loopcast_stream *stream);
+/* Returns 1 if loopcast_stream_finish would wait for no more blocks, and 0 if it would. */
+int loopcast_stream_is_finished(const loopcast_stream *stream);
+
+/* Leaves it to the caller to run the blocks, in place of loopcast_stream_start, and locks the process's memory. */
+int loopcast_stream_start_processor(loopcast_stream *stream);
+/* Runs the function on so many frames: in whole blocks, and a short one for the rest. Give 1 if it has no `frames`. Each
+   signal is laid out as its array would be in a block of all these frames, and an output may be an input of the same layout.
+   Unless a GPU gets launches for each block, this allocates nothing, takes no lock and never sleeps.
+
+   Returns 1 once the stream has ended, been stopped or failed, and until then 0. Frames past the end are zeros. */
+int loopcast_stream_process(loopcast_stream *stream, size_t frames, const void *const *inputs, size_t input_count,
+                            void *const *outputs, size_t output_count);
+
+/* In seconds. */
+typedef struct {
+  double median, percentile_99_9, worst;
+} loopcast_times;
+
+/* Its texts are good until the stream is freed. */
+typedef struct {
+  const char *device;        /* such as "cpu" or "cuda:0" */
+  const char *way;           /* "threads", "persistent kernel" or "launches" */
+  uint64_t blocks, frames;   /* that ran */
+  uint64_t missed;           /* blocks that ended after their deadlines */
+  uint64_t lost;             /* periods that went by with no block, such as dropped pictures */
+  loopcast_times block_time; /* from input to output */
+  loopcast_times jitter;     /* how late this machine wakes a sleeping thread */
+  const char *text, *json;   /* all of it, as `loopcast stream` prints it */
+  const char *svg;           /* the histograms */
+} loopcast_report;
+
+/* Waits until a stream has reached its end or been stopped, or ends a processor; then closes the files. It fails if a
+   block, a source or a sink has. `report` may be null. */
+int loopcast_stream_finish(loopcast_stream *stream, loopcast_report *report);
+/* This stops the stream, and closes its files. */
+void loopcast_stream_free(loopcast_stream *stream);
+
+/* Controls never hold up a block. Setting and reading allocate and take turns, so they are not for a callback that has a
+   deadline. A change counts from the next block on. Sizes, `frames` and `rate` cannot change. */
+int loopcast_controls_set(const loopcast_controls *controls, const char *name, loopcast_argument number);
+int loopcast_controls_set_array(const loopcast_controls *controls, const char *name, int type, size_t first, size_t count,
+                                const void *values);
+
+/* A number, or if `values` is not null, a part of an array. */
+typedef struct {
+  const char *name;
+  loopcast_argument number;
+  int type;
+  size_t first, count;
+  const void *values;
+} loopcast_setting;
+
+/* A block sees all of these or none. If one is wrong, nothing changes. */
+int loopcast_controls_change(const loopcast_controls *controls, const loopcast_setting *settings, size_t count);
+/* Copies all of an array that is watched, as the newest block left it. That may be after the stream's end. */
+int loopcast_controls_read(const loopcast_controls *controls, const char *name, int type, size_t count, void *values);
+/* Lets no more blocks start. It may be called in a signal handler, and with null. */
+void loopcast_controls_stop(const loopcast_controls *controls);
+/* The blocks that have run, and how many of them ended late. Either pointer may be null. */
+int loopcast_controls_progress(const loopcast_controls *controls, uint64_t *blocks, uint64_t *missed);
+void loopcast_controls_free(loopcast_controls *controls);
 
 #ifdef __cplusplus
 }

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
 use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -33,6 +34,7 @@ impl From<loopcast::Error> for Failure {
             ErrorKind::Device => -4,
             ErrorKind::Spoilt => -5,
             ErrorKind::System => -6,
+            ErrorKind::Signal => -8,
             _ => INTERNAL,
         };
         Self(status, error.to_string())
@@ -43,7 +45,7 @@ pub fn misuse(message: impl Into<String>) -> Failure {
     Failure(USAGE, message.into())
 }
 
-fn c_string(text: &str) -> CString {
+pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "")).unwrap_or_default()
 }
 
@@ -123,6 +125,10 @@ impl Text {
     pub fn bytes(&self) -> Option<&[u8]> {
         // SAFETY: that is C's promise.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_bytes())
+    }
+
+    pub fn path(&self, what: &str) -> Result<&OsStr> {
+        given(what, self.bytes()).map(OsStr::from_bytes)
     }
 
     pub fn get(&self, what: &str) -> Result<&str> {

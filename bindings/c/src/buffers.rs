@@ -10,6 +10,24 @@ use crate::boundary::{Out, Result, answer, ensure_array, free, given, list, make
 
 const BYTES: c_int = 0;
 
+/// Gives a `Result`, in which a name stands for the type of a code such as `LOOPCAST_I32`.
+macro_rules! with_type {
+    ($code:expr, |$name:ident| $result:expr) => {
+        with_type!($code, $name, $result; 0 u8, 1 i8, 2 i16, 3 i32, 4 i64, 5 u8, 6 u16, 7 u32, 8 u64, 9 f32, 10 f64)
+    };
+    ($code:expr, $name:ident, $result:expr; $($number:literal $type:ty),*) => {
+        match $code {
+            $($number => {
+                type $name = $type;
+                $result
+            })*
+            code => Err($crate::boundary::misuse(format!("`type` is {code}; give one such as LOOPCAST_I32"))),
+        }
+    };
+}
+
+pub(crate) use with_type;
+
 /// A `Buffer` of any type.
 trait Elements {
     fn part(&self, elements: Range<usize>) -> Argument<'_>;
@@ -84,20 +102,7 @@ unsafe extern "C" fn loopcast_buffer_new(
     buffer: Out<Option<Box<Array>>>,
 ) -> c_int {
     make("buffer", buffer, || {
-        let zeros = match ty {
-            1 => Array::zeros::<i8>,
-            2 => Array::zeros::<i16>,
-            3 => Array::zeros::<i32>,
-            4 => Array::zeros::<i64>,
-            5 | BYTES => Array::zeros::<u8>,
-            6 => Array::zeros::<u16>,
-            7 => Array::zeros::<u32>,
-            8 => Array::zeros::<u64>,
-            9 => Array::zeros::<f32>,
-            10 => Array::zeros::<f64>,
-            _ => return Err(misuse(format!("`type` is {ty}; give one such as LOOPCAST_I32"))),
-        };
-        let mut array = zeros(length, ty != BYTES)?;
+        let mut array = with_type!(ty, |T| Array::zeros::<T>(length, ty != BYTES))?;
         if !values.is_null() {
             // SAFETY: the header asks for that many values.
             unsafe { array.write(0, length, values) }?;

@@ -27,6 +27,18 @@ pub struct RawArgument {
     count: usize,
 }
 
+impl RawArgument {
+    /// Its value, if it is a number.
+    pub fn number(&self) -> Option<Number> {
+        match self.kind {
+            INTEGER => Some((self.integer as i64).into()),
+            UNSIGNED => Some(self.integer.into()),
+            REAL => Some(self.real.into()),
+            _ => None,
+        }
+    }
+}
+
 /// `loopcast_outcome`.
 #[repr(C)]
 pub struct RawOutcome {
@@ -70,12 +82,12 @@ pub unsafe fn arguments_of<'a>(arguments: *const RawArgument, count: usize) -> R
             unsafe { raw.buffer.as_ref() }.ok_or_else(|| misuse(format!("`arguments[{position}]` has a null buffer")))
         };
         match raw.kind {
-            INTEGER => Ok((raw.integer as i64).into()),
-            UNSIGNED => Ok(raw.integer.into()),
-            REAL => Ok(raw.real.into()),
             ARRAY => buffer().map(|buffer| buffer.part(0, buffer.length)),
             PART => buffer().map(|buffer| buffer.part(raw.first, raw.count)),
-            _ => Err(misuse(format!("`arguments[{position}]` was not made by loopcast_integer or its like"))),
+            _ => raw
+                .number()
+                .map(Argument::from)
+                .ok_or_else(|| misuse(format!("`arguments[{position}]` was not made by loopcast_integer or its like"))),
         }
     };
     // SAFETY: passed on to the caller.

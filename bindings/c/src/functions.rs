@@ -1,12 +1,11 @@
 //! Compiling functions, and loading built-ins.
 
-use std::ffi::{OsStr, c_char, c_int};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 
 use loopcast::{BuiltinInfo, Function, Source};
 
-use crate::boundary::{self, Out, Result, Text, free, given, make, math_of};
+use crate::boundary::{self, Out, Result, Text, free, make, math_of};
 
 type Made<'a> = Out<'a, Option<Box<Function>>>;
 
@@ -20,7 +19,7 @@ fn compile(name: &Text, math: c_int, function: Made, source: impl FnOnce() -> Re
 
 #[unsafe(no_mangle)]
 extern "C" fn loopcast_compile_file(path: Text, name: Text, math: c_int, function: Made) -> c_int {
-    compile(&name, math, function, || Ok(Source::read(OsStr::from_bytes(given("path", path.bytes())?))?))
+    compile(&name, math, function, || Ok(Source::read(path.path("path")?)?))
 }
 
 #[unsafe(no_mangle)]

@@ -10,3 +10,4 @@ mod devices;
 mod functions;
 mod gpgpu;
 mod programs;
+mod stream;

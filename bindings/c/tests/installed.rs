@@ -40,6 +40,13 @@ impl Program {
         command.env_remove("LOOPCAST_ON").env_remove("LOOPCAST_CC").env_remove("LD_LIBRARY_PATH");
         command
     }
+
+    /// It has a compiler, and works in its prefix.
+    fn compiling(&self) -> Command {
+        let mut command = self.command();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).current_dir(self.0.path());
+        command
+    }
 }
 
 #[test]
@@ -75,11 +82,63 @@ fn the_whole_runtime_is_there() {
     let program = Program::build(C99, "tests/programs/api.c");
     let source = program.0.path().join("first.c");
     std::fs::write(&source, "float first(const float *x) { return x[0]; }").unwrap();
-    succeeds(program.command().arg(source).env("PATH", std::env::var_os("PATH").unwrap()));
+    succeeds(program.compiling().arg(source));
 }
 
 #[test]
 fn the_benchmark_builds() {
     let program = Program::build(C99, "../../benches/gpgpu.c");
     assert!(succeeds(program.command().env("LOOPCAST_ON", "cpu")).contains("continuous"));
+}
+
+#[test]
+fn streams_run_on_their_own_thread_and_on_the_callers() {
+    let program = Program::build(C99, "tests/programs/stream.c");
+    for device in ["cpu", "opencl:0"] {
+        succeeds(program.compiling().arg(device));
+    }
+}
+
+/// The pictures that `examples/camera.c` records. It is strict, so it fails unless its loop runs on the GPU.
+fn sharpened(program: &Program, command: &mut Command, device: &str, pictures: usize) -> Vec<u8> {
+    let report = succeeds(command.args([device, "sharp.npy", &pictures.to_string()]).env("LOOPCAST_STRICT", "1"));
+    assert!(report.contains("gles:0"), "{report}");
+    let file = std::fs::read(program.0.path().join("sharp.npy")).unwrap();
+    file[10 + usize::from(u16::from_le_bytes([file[8], file[9]]))..].into()
+}
+
+#[test]
+fn the_camera_example_sharpens_pictures_on_the_gpu() {
+    let program = Program::build(C99, "../../examples/camera.c");
+    let [mock, video] = ["mock.so", "video"].map(|name| program.0.path().join(name));
+    succeeds(Command::new("cc").args(["-shared", "-fPIC", "../../tests/programs/mock_camera.c", "-o"]).arg(mock));
+    std::fs::write(video, "").unwrap();
+    let mut command = program.compiling();
+    // The prefix has a space in its name, which LD_PRELOAD cannot take.
+    command.env("LD_PRELOAD", "mock.so").env("LD_LIBRARY_PATH", program.0.path()).env("MOCK_CAMERA", "");
+
+    let byte = |n: i32, y: i32, x: i32| (7 * n + 3 * y + x * x / 8) % 256;
+    let pixel = |n, y: i32, x: i32| {
+        let at = |dy: i32, dx: i32| byte(n, (y + dy).clamp(0, 47), 2 * (x + dx).clamp(0, 63));
+        let edge = 4 * at(0, 0) - at(-1, 0) - at(1, 0) - at(0, -1) - at(0, 1);
+        [(at(0, 0) + edge * 12 / 16).clamp(16, 235) as u8, byte(n, y, 2 * x + 1) as u8]
+    };
+    let wanted: Vec<_> = (0..6 * 48 * 64).flat_map(|i| pixel(i / (48 * 64), i / 64 % 48, i % 64)).collect();
+    assert!(sharpened(&program, &mut command, "video", 6) == wanted);
+}
+
+#[test]
+#[ignore = "it needs the guest of `cargo xtask rigs`"]
+fn the_camera_example_sharpens_the_bars_of_vivid() {
+    let program = Program::build(C99, "../../examples/camera.c");
+    let pictures = sharpened(&program, &mut program.compiling(), "/dev/video0,size=320x180", 3);
+    assert_eq!(pictures.len(), 3 * 180 * 320 * 2);
+    for picture in pictures.chunks(180 * 320 * 2) {
+        // The first bar is white and the second yellow. They meet at 40, where each overshoots.
+        let brightness = |x: usize| i32::from(picture[(179 * 320 + x) * 2]);
+        let (white, yellow) = (brightness(20), brightness(60));
+        assert!(white.abs_diff(180) <= 1 && yellow.abs_diff(161) <= 1, "{white}, {yellow}");
+        let overshoot = (white - yellow) * 12 / 16;
+        assert_eq!([38, 39, 40, 41].map(brightness), [white, white + overshoot, yellow - overshoot, yellow]);
+    }
 }

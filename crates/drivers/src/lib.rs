@@ -7,7 +7,7 @@ mod checks;
 mod cuda;
 mod gles;
 mod interface;
-mod library;
+pub mod library;
 mod opencl;
 pub mod testing;
 

@@ -3,26 +3,28 @@
 use std::error::Error;
 use std::ffi::{OsStr, c_void};
 
-use libloading::Library;
+pub use libloading::Library;
 
 /// An object of a vendor's library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
-pub(crate) struct Handle(*mut c_void);
+pub struct Handle(*mut c_void);
 
-// SAFETY: a handle is only a name. OpenCL and CUDA take it from any thread.
+// SAFETY: a handle is only a name. The libraries take it from any thread.
 unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}
 
 impl Handle {
+    /// The null pointer.
     pub const NONE: Self = Self(std::ptr::null_mut());
 
+    /// For an object that is memory.
     pub fn from_pointer(pointer: *mut u8) -> Self {
         Self(pointer.cast())
     }
 
-    /// For an object that is memory.
+    /// The address of such an object.
     pub fn pointer(self) -> *mut u8 {
         self.0.cast()
     }
@@ -56,7 +58,7 @@ pub(crate) fn open(name: &OsStr) -> Result<&'static Library, String> {
 }
 
 /// Opens the first that can be opened. The error is that of the first name.
-pub(crate) fn open_any(names: &[&str]) -> Result<&'static Library, String> {
+pub fn open_any(names: &[&str]) -> Result<&'static Library, String> {
     let mut first_error = None;
     for name in names {
         match open(name.as_ref()) {
@@ -68,8 +70,17 @@ pub(crate) fn open_any(names: &[&str]) -> Result<&'static Library, String> {
 }
 
 /// Text from C, which ends at its first zero.
-pub(crate) fn text(bytes: &[u8]) -> String {
+pub fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
+}
+
+/// A function of a library. The error is its name.
+///
+/// # Safety
+/// `T` must be a pointer to a function, as the library's header declares it.
+pub unsafe fn symbol<T: Copy>(library: &'static Library, name: &'static str) -> Result<T, &'static str> {
+    // SAFETY: passed on to the caller. The library is never closed.
+    unsafe { library.get(name) }.map(|symbol| *symbol).map_err(|_| name)
 }
 
 /// Declares a table of a library's functions, each with a method that turns its status into a `Result`.
@@ -92,8 +103,8 @@ macro_rules! functions {
             pub fn find(library: &'static libloading::Library) -> Result<Self, &'static str> {
                 Ok(Self {
                     turn: None,
-                    // SAFETY: the declarations follow the vendor's header, and the library is never closed.
-                    $($name: *unsafe { library.get(stringify!($name)) }.map_err(|_| stringify!($name))?,)*
+                    // SAFETY: the declarations follow the vendor's header.
+                    $($name: unsafe { $crate::library::symbol(library, stringify!($name)) }?,)*
                 })
             }
 

@@ -23,6 +23,11 @@ pub trait Clock: Send {
         false
     }
 
+    /// Starts the device, and does all else that may allocate, before memory is locked. After an error no file is made.
+    fn prepare(&mut self, _block: &mut Block) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs blocks until one gives [`Flow::Ended`] or the stream is stopped. After an error the files are kept.
     fn drive(self: Box<Self>, block: &mut Block) -> Result<()>;
 }

@@ -8,6 +8,7 @@ mod clock;
 pub mod engine;
 mod error;
 mod files;
+pub mod jack;
 pub mod osc;
 mod parameters;
 mod readback;
@@ -18,6 +19,7 @@ mod signal;
 mod status;
 mod stream;
 mod triple;
+mod v4l2;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

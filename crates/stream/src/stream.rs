@@ -7,7 +7,7 @@ use crate::report::Report;
 use crate::{Block, Clock, Ended, Error, Parameters, Progress, Readback, Result, Stopper, realtime};
 
 /// Code that is left to the C compiler may keep whole arrays there. Only what is used counts.
-const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;
 
 /// A stream that has been compiled, allocated and rehearsed.
 pub struct Stream {
@@ -89,9 +89,14 @@ impl Stream {
     /// Starts the blocks, on a thread of their own.
     pub fn start(self) -> Result<Running> {
         let (stopper, Self { mut block, clock, .. }) = (self.stopper(), self);
-        let (clock, (ready, notes)) = (clock?, mpsc::channel());
+        let (mut clock, (ready, notes)) = (clock?, mpsc::channel());
         let run = move || {
             block.prime();
+            if let Err(error) = clock.prepare(&mut block) {
+                block.is_recording = false;
+                drop(clock);
+                return block.finish_after(Err(error));
+            }
             prepare(&mut block.report, clock.has_own_thread());
             let _ = ready.send(block.report.notes.clone());
             let driven = clock.drive(&mut block);
@@ -101,7 +106,12 @@ impl Stream {
         };
         let thread = thread::Builder::new().name("loopcast-block".into()).stack_size(STACK_BYTES).spawn(run);
         let thread = Some(thread.map_err(Error::thread)?);
-        Ok(Running { thread, stopper, notes: notes.recv().unwrap_or_default() })
+        match notes.recv() {
+            Ok(notes) => Ok(Running { thread, stopper, notes }),
+            Err(_) => {
+                Err(Running { thread, stopper, notes: Vec::new() }.wait().result.expect_err("it was never ready"))
+            }
+        }
     }
 }
 

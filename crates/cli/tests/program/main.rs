@@ -3,9 +3,12 @@
 mod advise;
 mod arguments;
 mod builtins;
+mod camera;
 mod devices;
 mod faults;
 mod inspect;
+mod jack;
+mod jackd;
 mod npy;
 mod outputs;
 mod pictures;
@@ -76,6 +79,8 @@ impl Folder {
         command.args(words.split_whitespace()).current_dir(self.0.path());
         command.env("LOOPCAST_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command.env("LOOPCAST_STRICT", "1").env_remove("LOOPCAST_ON");
+        // No test may join the sound server of whoever runs it.
+        command.env("JACK_DEFAULT_SERVER", "loopcast-absent");
         command
     }
 

@@ -11,7 +11,7 @@ use loopcast_formats::wav::{self, Encoding};
 use super::Setup;
 use crate::error::refuse;
 use crate::files::{FileSink, WavSource};
-use crate::{Direction, Result, Route};
+use crate::{Direction, Result, Route, jack, v4l2};
 
 /// An array that is bound to a device.
 #[derive(Clone, Debug)]
@@ -59,11 +59,15 @@ impl Setup {
 
     /// Opens the devices that have been named, which may give sizes. [`Self::open`] does so too.
     pub fn connect(&mut self) -> Result<()> {
-        let named = std::mem::take(&mut self.devices);
-        match named.first() {
-            Some(Named { text, .. }) => refuse!("`{text}` is a kind of device that this build lacks"),
-            None => Ok(()),
+        let (all, mut ports) = (std::mem::take(&mut self.devices), Vec::new());
+        for named in &all {
+            match named.text.split_once(':') {
+                Some(("jack", pattern)) => ports.push((named, pattern)),
+                Some(("v4l2", device)) => v4l2::connect(self, named.position, named.direction, device)?,
+                _ => unreachable!("only devices are named"),
+            }
         }
+        jack::connect(self, &ports)
     }
 
     /// Has a WAV file fill some of an array's channels.

@@ -65,6 +65,12 @@ impl Setup {
         })
     }
 
+    /// The channels of the first source that has said how many it has, or else one.
+    pub(crate) fn source_channels(&self) -> usize {
+        let mut inputs = (0..self.entries.len()).filter(|&position| self.entries[position].is_input);
+        inputs.find_map(|position| self.given_channels(position)).map_or(1, |(channels, _)| channels)
+    }
+
     /// The integer parameters, as far as they follow from what is known. `frames` may still be unknown.
     pub fn sizes(&self) -> Result<Sizes<'_>> {
         let mut sizes = Sizes::new(&self.signature);
@@ -197,7 +203,7 @@ impl Setup {
                 return Err(Error::Signal(format!("{origin} has {has}, and a frame of `{text}` has {declared}")));
             }
             (Some(channels), _) | (_, Some((channels, _))) => channels,
-            _ => inputs().find_map(|other| self.given_channels(other)).map_or(1, |(channels, _)| channels),
+            _ => self.source_channels(),
         };
         Ok(frames.checked_mul(channels / self.numbers_in_element(position)))
     }

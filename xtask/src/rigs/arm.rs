@@ -1,9 +1,9 @@
-//! `cargo xtask rigs`: the library and the cases on 32-bit and 64-bit ARM, under QEMU.
+//! The library and the cases on 32-bit and 64-bit ARM, under qemu-user.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::{once, unpack};
 use crate::packages::{self, Package};
 use crate::prefix::install_library;
 use crate::shell::{self, Outcome, cargo};
@@ -47,13 +47,12 @@ const BOARDS: [Board; 2] = [
     },
 ];
 
-pub fn run() -> Outcome {
+pub fn run(folder: &Path) -> Outcome {
     packages::ensure(PACKAGES)?;
-    let folder = shell::target_folder().join("rigs");
     let rust = folder.join(format!("rust-{RUST}"));
     once(&rust, fetch_rust)?;
     let mesa = |board: &Board| folder.join(format!("mesa-{}", board.architecture));
-    BOARDS.iter().try_for_each(|board| once(&mesa(board), |mesa| board.unpack_mesa(mesa)))?;
+    BOARDS.iter().try_for_each(|board| once(&mesa(board), |mesa| unpack(mesa, board.architecture, &MESA)))?;
     for board in &BOARDS {
         let prefix = folder.join(board.triple);
         install_library(&board.build_library(&rust.join("bin"), &folder.join("build"))?, &prefix)?;
@@ -63,17 +62,6 @@ pub fn run() -> Outcome {
     let cache = shell::target_folder().join("loopcast-cache");
     shell::run(cargo().args(cases).args(["--", "--include-ignored", "neon"]).env("LOOPCAST_CACHE", cache))?;
     eprintln!("Both ARM targets passed, on an emulator.");
-    Ok(())
-}
-
-/// Fills a folder, unless an earlier run has.
-fn once(folder: &Path, fill: impl FnOnce(&Path) -> Outcome) -> Outcome {
-    let stamp = folder.join("complete");
-    if !stamp.exists() {
-        let _ = fs::remove_dir_all(folder);
-        fill(folder)?;
-        fs::write(&stamp, "").map_err(|cause| format!("cannot write {}: {cause}", stamp.display()))?;
-    }
     Ok(())
 }
 
@@ -120,33 +108,5 @@ impl Board {
             shell::run(emulate.args(["-cpu", self.core, "-L"]).arg(root).arg(&program).arg(device))?;
         }
         Ok(())
-    }
-
-    /// Unpacks its Debian packages of Mesa, and all that they need, as a root folder. The system's are left alone.
-    fn unpack_mesa(&self, folder: &Path) -> Outcome {
-        shell::run(
-            Command::new("mkdir").arg("-p").args(["lists/partial", "archives/partial"].map(|it| folder.join(it))),
-        )?;
-        let (place, architecture) = (folder.display(), self.architecture);
-        let options = [
-            format!("APT::Architecture={architecture}"),
-            format!("APT::Architectures={architecture}"),
-            format!("Dir::State::lists={place}/lists"),
-            format!("Dir::Cache={place}"),
-            "Dir::State::status=/dev/null".into(),
-            "Acquire::Languages=none".into(),
-            "Debug::NoLocking=true".into(),
-        ];
-        let apt = || {
-            let mut apt = Command::new("apt-get");
-            apt.arg("-qq").args(options.iter().flat_map(|option| ["-o", option]));
-            apt
-        };
-        shell::run(apt().arg("update"))?;
-        shell::run(apt().args(["install", "--yes", "--download-only", "--no-install-recommends"]).args(MESA))?;
-        let archives = folder.join("archives").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        archives.filter(|path| path.extension().is_some_and(|extension| extension == "deb")).try_for_each(|archive| {
-            shell::run(Command::new("dpkg-deb").arg("--extract").arg(archive).arg(folder.join("root")))
-        })
     }
 }
