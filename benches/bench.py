@@ -12,6 +12,7 @@ from pathlib import Path
 # NumPy's own BLAS would start threads in this process, which is forked. It reads this when it is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import mixer
 import opencl
 import overheads
 import persistent
@@ -32,6 +33,7 @@ SECTIONS = {
     "scale": overheads.scale,
     "opencl": opencl.section,
     "persistent": persistent.section,
+    "mixer": mixer.section,
 }
 
 

@@ -11,6 +11,7 @@ const PACKAGES: &[Package] = &[
     ("clang-16", "clang-16"),
     ("libomp-16-dev", "/usr/lib/llvm-16/lib/libomp.so"),
     ("time", "time"),
+    ("faust", "faust"),
     ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
     ("libclblast-dev", "/usr/include/clblast_c.h"),

@@ -25,6 +25,9 @@ pub enum Command {
     /// Call a C function block after block, on sound or pictures, in real time
     #[command(after_help = "Example:\n  loopcast stream lowpass.c in=voice.wav cutoff=800 -o out=dull.wav --block 64")]
     Stream(Stream),
+    /// Mix stems or JACK ports through the console that a file describes
+    #[command(after_help = "Example:\n  loopcast mix console.toml --osc 9000")]
+    Mix(Mix),
     /// Say which loops are parallel, why the others are not, and what was done
     Explain(Explain),
     /// Time a function on every device at many sizes, and say from what size each beats the CPU
@@ -117,6 +120,21 @@ pub struct Stream {
     pub rate: Option<usize>,
     #[command(flatten)]
     pub live: Live,
+}
+
+#[derive(Args)]
+pub struct Mix {
+    /// The console file
+    #[arg(value_name = "CONSOLE.toml", required_unless_present = "print_path")]
+    pub console: Option<PathBuf>,
+    /// How freely floating-point arithmetic may be changed
+    #[arg(long, value_enum, value_name = "MODE", default_value = "exact")]
+    pub math: Math,
+    #[command(flatten)]
+    pub live: Live,
+    /// Print the C source of the signal path, to copy and change
+    #[arg(long, exclusive = true)]
+    pub print_path: bool,
 }
 
 /// Where and how a stream runs.

@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use loopcast_compiler::{Parameter, Shape, Signature, Sizes};
 use loopcast_formats::number::{Value, element_of, number_for, scalar_of};
+use loopcast_formats::text::suggest;
 use loopcast_formats::{Array, Media, Wanted};
 
 use crate::Usage;
 use crate::formats::Format;
-use crate::source::suggest;
 
 /// An argument.
 pub enum Bound {

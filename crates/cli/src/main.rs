@@ -12,6 +12,7 @@ mod formats;
 mod inspect;
 mod interrupt;
 mod live;
+mod mix;
 mod outputs;
 mod progress;
 mod run;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
         Command::Run(run) => on_large_stack(|| run::run(&run)),
         Command::Stream(stream) => on_large_stack(|| stream::stream(&stream)),
+        Command::Mix(mix) => on_large_stack(|| mix::mix(&mix)),
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
         Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),

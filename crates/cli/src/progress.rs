@@ -27,12 +27,15 @@ pub fn during<T>(status: impl Fn() -> String + Sync, work: impl FnOnce() -> T) -
         let (_working, finished) = channel::<()>();
         let status = &status;
         scope.spawn(move || {
-            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
-            let bar = ProgressBar::new_spinner().with_style(style.unwrap_or(ProgressStyle::default_spinner()));
+            let bar = ProgressBar::new_spinner();
             let mut wait = PATIENCE;
             while finished.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 if let Some(line) = Some(status()).filter(|line| !line.is_empty()) {
                     replace_shown(Some(bar.clone()));
+                    // Only one line can be cut to the terminal's width, so several must fit already.
+                    let message = if line.contains('\n') { "{msg}" } else { "{wide_msg}" };
+                    let style = ProgressStyle::with_template(&format!("{{spinner}} {{elapsed}} {message}"));
+                    bar.set_style(style.unwrap_or(ProgressStyle::default_spinner()));
                     bar.set_message(line);
                     bar.tick();
                 }

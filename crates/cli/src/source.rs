@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use loopcast::internal::compiled_builtin;
 use loopcast_builtins::Builtin;
 use loopcast_compiler::{Build, Compiled, Definition, Error, MathMode, Signature, Source};
+use loopcast_formats::text::{nearest, suggest};
 
 use crate::Usage;
 use crate::args::Input;
@@ -91,36 +92,10 @@ pub fn choose(source: &Source, input: &Input) -> Result<Definition> {
             || Usage(format!("{file} defines no function `{name}`; {}", suggest(name, names(), "it defines")));
         return Ok(all.iter().find(|it| it.name == *name).ok_or_else(unknown)?.clone());
     }
-    let preferences: [fn(&Definition) -> bool; 3] = [|it| it.in_main_file, |it| !it.is_static, |it| it.name != "main"];
-    for preferred in preferences {
-        if all.iter().any(preferred) {
-            all.retain(preferred);
-        }
-    }
+    Source::keep_likeliest(&mut all);
     if all.len() > 1 {
         let names: Vec<_> = all.iter().map(|it| it.name.as_str()).collect();
         bail!(Usage(format!("{file} has several functions; choose one with --fn: {}", names.join(", "))));
     }
     Ok(all.remove(0))
-}
-
-/// The name that was probably meant.
-fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
-    let is_near = |name: &&str| {
-        let (short, long) = if name.len() < typed.len() { (*name, typed) } else { (typed, *name) };
-        distance(name) <= (long.len() + 1) / 3 && distance(name) < long.len()
-            || short.len() > 1 && long.starts_with(short)
-    };
-    names.filter(is_near).min_by_key(|name| distance(name))
-}
-
-/// Offers the name that was probably meant, or else all of them after `listing`.
-pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &str) -> String {
-    let names: Vec<_> = names.collect();
-    match nearest(typed, names.iter().copied()) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None if names.is_empty() => format!("{listing} none"),
-        None => format!("{listing} {}", names.join(", ")),
-    }
 }

@@ -45,6 +45,12 @@ pub enum Error {
         /// What stands in the way.
         refusal: Refusal,
     },
+    /// A function of a chain has a part that only the C compiler could take.
+    #[error("{}", quote(&format!("{}:{}: the function cannot be part of a block: {refusal}", refusal.site.file, refusal.site.line), &refusal.site))]
+    Unchainable {
+        /// What stands in the way.
+        refusal: Refusal,
+    },
     /// An array's shape is not the one that is declared.
     #[error("{0}")]
     Shape(String),

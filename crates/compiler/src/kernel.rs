@@ -10,7 +10,7 @@ use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
 use loopcast_runtime::blocks::{Steady, Workers};
-use loopcast_runtime::{Blame, Job, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
+use loopcast_runtime::{Blame, Job, Key, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
 use serde::{Deserialize, Serialize};
 
 use crate::generate::{self, InternalError, glue, guarded};
@@ -34,6 +34,12 @@ pub enum Build {
     Sequential,
     /// By the C compiler, with `-O3 -march=native`.
     Optimised,
+}
+
+impl Build {
+    fn math(self) -> MathMode {
+        if let Self::Tuned(math) | Self::Reusable(math) = self { math } else { MathMode::Exact }
+    }
 }
 
 /// Machine code for a function.
@@ -124,9 +130,13 @@ impl Source {
     /// Compiles a function, or finds it in the cache.
     pub fn compile(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
         let key = self.key("kernel").with(&definition.name).with(format!("{build:?}"));
+        self.cached(&key, || self.build(definition, build))
+    }
+
+    pub(crate) fn cached(&self, key: &Key, make: impl FnOnce() -> Result<Compiled, Error>) -> Result<Compiled, Error> {
         // An entry is the facts as a line of JSON, and the image.
-        let mut image = self.toolchain.cache.get_or_make(&key, || {
-            let Compiled { image, facts, .. } = self.build(definition, build)?;
+        let mut image = self.toolchain.cache.get_or_make(key, || {
+            let Compiled { image, facts, .. } = make()?;
             Ok::<_, Error>([&serde_json::to_vec(&facts).unwrap_or_default()[..], b"\n", &image[..]].concat())
         })?;
         let facts: Vec<u8> = image.drain(..=image.iter().position(|&byte| byte == b'\n').unwrap_or(0)).collect();
@@ -142,39 +152,24 @@ impl Source {
             parameters.map(|it| if it.shape == Shape::Number { it.element } else { Scalar::Ptr }).collect();
         let entry = glue::source_entry(&definition.name, &types, signature.result);
         let with_entry = |text: &[u8]| [text, entry.as_bytes()].concat();
-        let print = |functions: &[Function]| match build {
-            Build::Tuned(math) | Build::Reusable(math) => glue::with_checks_kept(functions, self.isa, math),
-            _ => generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)
-                .map(|unit| (unit.c, Vec::new())),
-        };
         let whole = || match build {
             Build::Reusable(_) => self.unit.whole_without_state(definition, Checks::On),
             _ => self.unit.whole(definition, Checks::On),
         };
 
-        let (mut units, mut facts) = (Vec::new(), Facts::default());
-        if let Build::Tuned(math) | Build::Reusable(math) = build {
-            facts.math = math;
-        }
+        let (mut units, mut facts) = (Vec::new(), Facts { math: build.math(), ..Facts::default() });
         match build {
             Build::Sequential => units.push((with_entry(&self.text), SEQUENTIAL_FLAGS)),
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
             Build::Tuned(_) | Build::Reusable(_) | Build::Untuned => match guarded(FRONT, whole)? {
-                Ok(function) => {
-                    let function = Function { name: "loopcast_kernel".into(), ..function };
-                    (facts.is_whole, facts.writes) = (build != Build::Untuned, written_parameters(&function));
-                    let entry = glue::generated_entry(glue::ENTRY, &function);
-                    let (text, mut parcels) = print(&[function])?;
-                    facts.parcel = parcels.pop().filter(|_| matches!(build, Build::Reusable(_)));
-                    units.push(((text + &entry).into_bytes(), C_FLAGS));
-                }
+                Ok(function) => return self.build_whole(function, build),
                 Err(refusal) => {
                     // It may call any of the others.
                     let nests: Vec<_> = self.outline(Checks::On)?.into_iter().flat_map(|it| it.nests).collect();
                     let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
                     let rewritten = guarded(FRONT, || self.unit.rewrite(&nests))?;
                     units.push((with_entry(&[WATCH_HEAP.as_bytes(), &rewritten].concat()), SEQUENTIAL_FLAGS));
-                    units.push((print(&functions)?.0.into_bytes(), C_FLAGS));
+                    units.push((self.print(&functions, build)?.0.into_bytes(), C_FLAGS));
                     facts.unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
                 }
             },
@@ -182,6 +177,26 @@ impl Source {
         let units: Vec<_> = units.iter().map(|(text, flags)| (&text[..], [NATIVE_FLAGS, flags].concat())).collect();
         let image = self.toolchain.build_module(&units).map_err(|error| name_missing(definition, error))?;
         Ok(Compiled::new(image, facts))
+    }
+
+    /// Builds a function that is generated code throughout.
+    pub(crate) fn build_whole(&self, function: Function, build: Build) -> Result<Compiled, Error> {
+        let function = Function { name: "loopcast_kernel".into(), ..function };
+        let (writes, entry) = (written_parameters(&function), glue::generated_entry(glue::ENTRY, &function));
+        let (text, mut parcels) = self.print(&[function], build)?;
+        let parcel = parcels.pop().filter(|_| matches!(build, Build::Reusable(_)));
+        let facts = Facts { unchecked: None, is_whole: build != Build::Untuned, writes, math: build.math(), parcel };
+        let image = self.toolchain.build_module(&[((text + &entry).as_bytes(), [NATIVE_FLAGS, C_FLAGS].concat())])?;
+        Ok(Compiled::new(image, facts))
+    }
+
+    /// The C of some functions, and their packed plans.
+    fn print(&self, functions: &[Function], build: Build) -> Result<(String, Vec<Vec<u8>>), InternalError> {
+        match build {
+            Build::Tuned(math) | Build::Reusable(math) => glue::with_checks_kept(functions, self.isa, math),
+            _ => generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)
+                .map(|unit| (unit.c, Vec::new())),
+        }
     }
 }
 

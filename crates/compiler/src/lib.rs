@@ -4,6 +4,7 @@
 //! code that is generated for them.
 
 pub mod cc;
+mod chain;
 mod emit;
 mod error;
 pub mod explain;
@@ -12,6 +13,7 @@ mod machine;
 mod sizes;
 mod source;
 
+pub use chain::{Link, chain_signature, compile_chain};
 pub use error::Error;
 pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned, frame_of};
 pub use loopcast_codegen::gpu::Dialect;

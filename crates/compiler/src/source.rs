@@ -59,6 +59,24 @@ impl Source {
         self.unit.definitions()
     }
 
+    /// Narrows functions down to those that a user would mean without naming one.
+    pub fn keep_likeliest(all: &mut Vec<Definition>) {
+        let preferences: [fn(&Definition) -> bool; 3] =
+            [|it| it.in_main_file, |it| !it.is_static, |it| it.name != "main"];
+        for preferred in preferences {
+            if all.iter().any(preferred) {
+                all.retain(preferred);
+            }
+        }
+    }
+
+    /// The file with generated code at its end. That code must be valid C, and the file's macros do not touch it.
+    pub fn followed_by(self, code: &str) -> Result<Self, Error> {
+        let text = [&self.text[..], b"\n# 1 \"<generated>\"\n", code.as_bytes(), b"\n"].concat();
+        let target = Target::from_macros(&self.toolchain.macros(NATIVE_FLAGS)?.text);
+        Ok(Self { unit: guarded(FRONT, || Unit::new(text.clone(), &target))?, text, ..self })
+    }
+
     /// How to call a function.
     pub fn signature(&self, definition: &Definition) -> Result<Signature, Error> {
         guarded(FRONT, || self.unit.signature(definition))?

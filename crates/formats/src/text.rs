@@ -19,3 +19,24 @@ pub fn escape(text: &str) -> String {
     let text: String = text.chars().filter(|letter| !letter.is_control()).collect();
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
+
+/// The name that was probably meant.
+pub fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |name: &str| strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase());
+    let is_near = |name: &&str| {
+        let (short, long) = if name.len() < typed.len() { (*name, typed) } else { (typed, *name) };
+        distance(name) <= (long.len() + 1) / 3 && distance(name) < long.len()
+            || short.len() > 1 && long.starts_with(short)
+    };
+    names.filter(is_near).min_by_key(|name| distance(name))
+}
+
+/// Offers the name that was probably meant, or else all of them after `listing`.
+pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &str) -> String {
+    let names: Vec<_> = names.collect();
+    match nearest(typed, names.iter().copied()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if names.is_empty() => format!("{listing} none"),
+        None => format!("{listing} {}", names.join(", ")),
+    }
+}
