@@ -12,6 +12,7 @@ from pathlib import Path
 # NumPy's own BLAS would start threads in this process, which is forked. It reads this when it is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import consoles
 import mixer
 import opencl
 import overheads
@@ -27,6 +28,7 @@ SECTIONS = {
     "compilers": speed.compilers,
     "libraries": speed.libraries,
     "limits": speed.limits,
+    "consoles": consoles.section,
     "run": overheads.run,
     "small": overheads.small,
     "start": overheads.start,

@@ -58,14 +58,14 @@ def run(rig: Rig, cases: dict[str, Case]) -> list[str]:
     return [str(table), summary("`run`'s time over `cc`'s", ratios, more_is_better=False)]
 
 
-def repeated(rig: Rig, case: Case, compiler: str) -> Contender:
+def repeated(rig: Rig, case: Case, compiler: str, calls: int = CALLS) -> Contender:
     """A contender that makes many calls from C, where a call's cost is not lost in Python's."""
     declarations = ", ".join(it.declaration for it in case.parameters)
     caller = f"""#include <stddef.h>
         #include <stdint.h>
         {case.c_result} {case.name}({declarations});
         void repeat({declarations}) {{
-          for (int call_number = 0; call_number < {CALLS}; call_number++)
+          for (int call_number = 0; call_number < {calls}; call_number++)
             {case.name}({", ".join(it.name for it in case.parameters)});
         }}
     """

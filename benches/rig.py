@@ -31,6 +31,8 @@ class Compiler:
 COMPILERS = {
     "reference": Compiler("gcc -O1 -ffp-contract=off -fwrapv -fno-builtin", "exact"),
     "gcc": Compiler(f"gcc {TUNED}"),
+    "gcc -O3": Compiler(f"gcc -O3 {NATIVE}"),
+    "clang -O3": Compiler(f"clang-16 -O3 {NATIVE}"),
     "plain": Compiler(f"gcc -O2 {NATIVE}"),
     "gcc auto": Compiler(f"gcc {TUNED} -ftree-parallelize-loops={THREADS} -floop-parallelize-all"),
     "Polly": Compiler(

@@ -60,6 +60,11 @@ pub fn may_conflict(earlier: &Touch, later: &Touch) -> bool {
     Question::new(earlier, later).is_some_and(|mut question| question.settle(None).is_none())
 }
 
+/// Whether two accesses, of which one writes, may meet at any two times.
+pub fn may_meet(a: &Touch, b: &Touch) -> bool {
+    may_conflict(&Touch { loops: Vec::new(), ..a.clone() }, b)
+}
+
 impl Question {
     /// `None` if the two cannot conflict whatever their offsets. An access that is in no loop meets every iteration.
     pub fn new(earlier: &Touch, later: &Touch) -> Option<Self> {

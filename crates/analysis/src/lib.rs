@@ -24,7 +24,7 @@ mod touch;
 mod version;
 mod witness;
 
-pub use dependence::may_conflict;
+pub use dependence::{may_conflict, may_meet};
 pub use explain::explain;
 pub use judge::independence;
 pub use plan::*;

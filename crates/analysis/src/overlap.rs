@@ -174,8 +174,9 @@ fn may_be_same(a: &Use, b: &Use) -> bool {
     let all: Vec<_> = a.touches.iter().chain(&b.touches).collect();
     let model = all[0];
     let is_alike = |it: &&&Touch| (&it.offset, it.bytes, &it.loops) == (&model.offset, model.bytes, &model.loops);
-    if model.loops.is_empty() || !all.iter().all(is_alike) || model.offset.reads_any(|var| model.scope.is_data(var, 1))
-    {
+    // Code generation counts on this: views whose offset leaves out a counter are apart.
+    let moves = !model.loops.is_empty() && model.loops.iter().all(|(counter, ..)| model.offset.reads(*counter));
+    if !moves || !all.iter().all(is_alike) || model.offset.reads_any(|var| model.scope.is_data(var, 1)) {
         return false;
     }
     let mut scope = Scope::default();

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use loopcast_analysis::Region;
+pub use loopcast_analysis::rewrite::change_accesses;
 use loopcast_analysis::rewrite::{has_requirement, jumps_out, may_trap, simplify, substitute};
 use loopcast_analysis::symbolic::{Poly, Scope, literals};
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
@@ -36,18 +37,6 @@ pub fn access_of(stmt: &Stmt) -> Option<(&Access, Scalar, bool)> {
 /// Whether there is a store at any depth.
 pub fn has_store(body: &[Stmt]) -> bool {
     visit::any_statement(body, &mut |stmt| matches!(stmt, Stmt::Store(..) | Stmt::Transpose(_)))
-}
-
-/// Lets `change` alter every access, given the type of its value.
-pub fn change_accesses(body: &mut [Stmt], change: &mut impl FnMut(&mut Access, Scalar)) {
-    visit::statements_mut(body, &mut |stmt| match stmt {
-        Stmt::Store(access, value) | Stmt::Atomic(_, access, value) => change(access, value.scalar()),
-        Stmt::Assign(_, value) if let Some(mut access) = value.as_load().cloned() => {
-            change(&mut access, value.scalar());
-            *value = Expr::load(value.ty(), access);
-        }
-        _ => {}
-    });
 }
 
 /// The accesses of some scalar statements, in order.
@@ -145,7 +134,8 @@ pub fn any_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
 #[derive(Clone)]
 pub struct Regions {
     pointers: Rc<BTreeMap<Var, Region>>,
-    /// The offsets at which the launch used each view. The guard lets two be one array if they had one and the same.
+    /// The offsets at which the launch used each view. The guard lets two be one array if they had one and the same,
+    /// and it moved with every loop around it.
     offsets: Rc<BTreeMap<Var, BTreeSet<Poly>>>,
 }
 
@@ -153,13 +143,13 @@ impl Regions {
     /// For a launch as it was planned.
     pub fn of_launch(body: &[Stmt]) -> Self {
         let mut offsets: BTreeMap<Var, BTreeSet<Poly>> = BTreeMap::new();
+        let mut revisited = BTreeSet::new();
         for site in sites(body) {
-            site.access
-                .view
-                .as_var()
-                .into_iter()
-                .for_each(|view| _ = offsets.entry(view).or_default().insert(site.offset.clone()));
+            let Some(view) = site.access.view.as_var() else { continue };
+            offsets.entry(view).or_default().insert(site.offset.clone());
+            revisited.extend(site.loops.iter().any(|it| !site.offset.reads(it.counter)).then_some(view));
         }
+        offsets.retain(|view, _| !revisited.contains(view));
         Self { pointers: Rc::default(), offsets: Rc::new(offsets) }
     }
 

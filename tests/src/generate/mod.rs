@@ -15,6 +15,7 @@ mod pointers;
 mod program;
 mod reductions;
 mod statements;
+mod strips;
 mod subscripts;
 mod values;
 
@@ -161,6 +162,8 @@ impl Generator {
             (30, Self::spread),
             (14, Self::reduction),
             (16, Self::rearranged),
+            (8, Self::strips),
+            (3, Self::rounds),
             (7, Self::stencil),
             (5, Self::product),
             (4, Self::filter),

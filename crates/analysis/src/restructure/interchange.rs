@@ -10,7 +10,7 @@ use crate::cost::typical_ticks;
 use crate::judge::Court;
 use crate::planner::Version;
 use crate::rewrite::{exposed, has_loop, may_trap};
-use crate::symbolic::{Poly, Ranges, Scope, Side};
+use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, Touch, touches};
 use crate::version::Nest;
 use crate::{Launch, Reduction};
@@ -109,8 +109,7 @@ fn turn(function: &mut Function, root: &For, depth: usize, inner: &For, scope: &
         (For { body: vec![Stmt::For(turned)], ..inner.clone() }, "moved outside the sequential loop around it")
     } else {
         let width = if has_loop(&inner.body) { FEWEST_TRIPS } else { STRIP_BYTES / element.unwrap_or(8) };
-        let lowest = scope.bound(&start, Side::Lower, 1, Ranges::Ignore)?;
-        let length = scope.bound(&end, Side::Upper, 1, Ranges::Ignore)? - &lowest;
+        let (lowest, length) = scope.span_of(inner)?;
         let strip = function.var("strip", Scalar::Index);
         let first = lowest + Poly::from(strip) * width;
         let own_start = if scope.varies(&start, 1) { first.with(Op::Max, &start) } else { first.clone() };

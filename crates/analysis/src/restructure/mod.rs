@@ -10,9 +10,12 @@ mod scratch;
 mod stages;
 mod terms;
 
-use loopcast_ir::{For, Function, MathMode, Stmt};
+use std::collections::BTreeSet;
 
-use crate::judge::{Court, Obstacle};
+use distribute::{Cuts, distributed};
+use loopcast_ir::{For, Function, MathMode, Stmt, visit};
+
+use crate::judge::{Court, Obstacle, independence};
 use crate::planner::Version;
 use crate::reduction::Carried;
 use crate::rewrite::tidy;
@@ -91,6 +94,19 @@ fn has_histogram(launch: &Launch) -> bool {
     launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. }))
 }
 
+/// Whether one of the outermost inner loops must run in order. As a histogram, such a nest would hardly get lanes.
+fn has_inner_recurrence(function: &Function, court: &Court, nest: &Nest) -> bool {
+    let (mut inner, mut found) = (BTreeSet::new(), false);
+    nest.guard.scope.inside_loop(&nest.root).walk(&nest.root.body, &mut |stmt, scope| match stmt {
+        Stmt::For(it) if !inner.contains(&it.counter) => {
+            inner.extend(visit::assigned(&it.body));
+            found |= independence(function, scope, it, court.live, court.math).is_none();
+        }
+        _ => {}
+    });
+    found
+}
+
 /// The nest in another order, where that is better than the outcome for its own loop.
 pub fn reordered(
     function: &mut Function,
@@ -98,15 +114,25 @@ pub fn reordered(
     nest: &Nest,
     outcome: &Result<Version, Obstacle>,
 ) -> Option<Version> {
+    let in_stages = |function: &mut Function, nest: &Nest| {
+        [Cuts::BetweenLoops, Cuts::WithinLoops].into_iter().find_map(|cuts| distributed(function, court, nest, cuts))
+    };
+    let distributed = |function: &mut Function| {
+        in_stages(function, nest).or_else(|| {
+            let nest = scratch::all_private(function, nest)?;
+            in_stages(function, &nest)
+        })
+    };
     match outcome {
-        Ok(version) if version.launches.iter().any(has_histogram) => interchange::turned(function, court, nest),
+        Ok(version) if version.launches.iter().any(has_histogram) => interchange::turned(function, court, nest)
+            .or_else(|| has_inner_recurrence(function, court, nest).then(|| distributed(function))?),
         Err(Obstacle::Carried(Carried::Rounded(_))) => {
-            terms::buffered(function, court, nest).or_else(|| distribute::distributed(function, court, nest))
+            terms::buffered(function, court, nest).or_else(|| distributed(function))
         }
-        Err(Obstacle::Carried(_)) => distribute::distributed(function, court, nest),
+        Err(Obstacle::Carried(_)) => distributed(function),
         Err(Obstacle::Conflict(conflict)) => interchange::turned(function, court, nest)
             .or_else(|| pivot::split(function, court, nest, conflict.region))
-            .or_else(|| distribute::distributed(function, court, nest)),
+            .or_else(|| distributed(function)),
         _ => None,
     }
 }

@@ -1,10 +1,12 @@
 //! Scratch arrays: those that each iteration fills before it reads them.
 
+use std::collections::BTreeSet;
+
 use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
 use crate::footprint::Span;
 use crate::guard::Guard;
-use crate::rewrite::{jumps_out, substitute_in};
+use crate::rewrite::{change_accesses, jumps_out, substitute_in};
 use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, guard_loads, touches};
 use crate::version::Nest;
@@ -17,6 +19,19 @@ pub fn privatise(function: &mut Function, nest: &mut Nest, view: Var) -> Option<
     give_copies(function, &mut nest.guard, &outside, &mut nest.root, view, true)?;
     nest.guard.note(format!("each iteration has its own copy of `{}`", function[view].name));
     Some(())
+}
+
+/// The nest with a copy for each iteration of every scratch view that inner loops fill, if there is any.
+pub fn all_private(function: &mut Function, nest: &Nest) -> Option<Nest> {
+    let all = touches(function, &nest.guard.scope, &nest.root);
+    let filled = all.iter().filter(|it| it.writes && it.loops.len() > 1 && !it.offset.reads(nest.root.counter));
+    let (mut nest, mut is_any) = (nest.clone(), false);
+    for region in filled.map(|touch| touch.region).collect::<BTreeSet<_>>() {
+        if let Region::View(view) = region {
+            is_any |= privatise(function, &mut nest, view).is_some();
+        }
+    }
+    is_any.then_some(nest)
 }
 
 /// Moves local arrays into the inner loops to which they are scratch, so that those are parallel too.
@@ -77,20 +92,10 @@ fn give_copies(
     let (copy, at, value) =
         (function.var_like(view, Scalar::Ptr), function.var("at", Scalar::Index), function.var("kept", element));
     let mut body = std::mem::take(&mut root.body);
-    let shift = |access: &mut Access| {
+    change_accesses(&mut body, &mut |access, _| {
         if access.view.as_var() == Some(view) {
             access.offset = (Poly::of(&access.offset) - &span.start).expr();
         }
-    };
-    visit::statements_mut(&mut body, &mut |stmt| match stmt {
-        Stmt::Store(access, _) => shift(access),
-        Stmt::Assign(_, value) => {
-            if let Some(mut access) = value.as_load().cloned() {
-                shift(&mut access);
-                *value = Expr::load(value.ty(), access);
-            }
-        }
-        _ => {}
     });
     substitute_in(&mut body, view, &copy.into());
     let (size, offset) = (&span.end - &span.start, Poly::from(at) * bytes);

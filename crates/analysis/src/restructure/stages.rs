@@ -22,8 +22,35 @@ pub const LEAST_BUFFERED_TICKS: f64 = 80.0;
 /// The values that a buffer should hold: enough to repay threads, and few enough to stay in a cache.
 const BLOCK_VALUES: i128 = 1 << 16;
 
-/// A block has at least this many iterations, so that there is something to share out.
+/// A block has a multiple of this many iterations, so that there is something to share out, and lanes are full.
 const SHORTEST_BLOCK: i128 = 16;
+
+/// Which of the times that a place is reached in one iteration this is, and how many there may be.
+#[derive(Clone)]
+pub struct Slot {
+    count: Poly,
+    number: Poly,
+    /// The factors of the count. Each must be positive.
+    lengths: Vec<Poly>,
+}
+
+impl Slot {
+    /// For a place that is in no inner loop.
+    pub fn only() -> Self {
+        Self { count: 1.into(), number: 0.into(), lengths: Vec::new() }
+    }
+
+    /// For the body of a loop that is here, given its counter's least value and how many it may take.
+    pub fn within(&self, counter: Var, (lowest, length): &(Poly, Poly)) -> Self {
+        self.divided(length, &(Poly::from(counter) - lowest))
+    }
+
+    /// One of so many parts of this slot.
+    pub fn divided(&self, parts: &Poly, part: &Poly) -> Self {
+        let lengths = [&self.lengths[..], std::slice::from_ref(parts)].concat();
+        Self { count: &self.count * parts, number: &self.number * parts + part, lengths }
+    }
+}
 
 /// The stages of one nest, while they are put together.
 #[derive(Clone)]
@@ -65,13 +92,15 @@ impl<'a> Stages<'a> {
         Some(Self { court, nest, guard, block, buffers, widest: 1.into(), launches, changes })
     }
 
-    /// Adds a buffer in which each iteration has so many values. Returns the place of the one with the given number.
-    pub fn buffer(&mut self, function: &mut Function, like: Var, values: &Poly, number: &Poly) -> Access {
+    /// Adds a buffer in which each iteration has room for all its slots. Returns the place of the given one.
+    pub fn buffer(&mut self, function: &mut Function, like: Var, slot: &Slot) -> Access {
+        let Slot { count: values, number, lengths } = slot;
+        lengths.iter().for_each(|length| self.guard.at_least_zero(&(length - 1)));
         let (view, bytes) = (function.var_like(like, Scalar::Ptr), i128::from(function.bytes_of(like.ty.scalar)));
         function[view].range = None;
         self.guard.at_least_zero(&(values - 1));
         self.guard.at_least_zero(&(-values + BLOCK_VALUES));
-        self.guard.is_doubtful |= values.degree() > 0;
+        self.guard.is_doubtful |= values.as_constant().is_none_or(|values| values > BLOCK_VALUES);
         self.widest = self.guard.scope.extreme(Op::Max, self.widest.clone(), values.clone());
         self.buffers.push((view, values * bytes));
         let done = Poly::from(self.nest.root.counter) - self.block.0;
@@ -125,7 +154,8 @@ impl<'a> Stages<'a> {
         if !buffers.is_empty() {
             let (start, end) = (Poly::of(&nest.root.start), Poly::of(&nest.root.end));
             let [length, number] = ["length", "block"].map(|name| function.var(name, Scalar::Index));
-            let fitting = Poly::from(BLOCK_VALUES).with(Op::FloorDiv, &widest).with(Op::Max, &SHORTEST_BLOCK.into());
+            let fitting = Poly::from(BLOCK_VALUES / SHORTEST_BLOCK).with(Op::FloorDiv, &widest);
+            let fitting = fitting.with(Op::Max, &1.into()) * SHORTEST_BLOCK;
             let bounds = [
                 Stmt::Assign(first, (&start + Poly::from(number) * length).expr()),
                 Stmt::Assign(last, (Poly::from(first) + length).with(Op::Min, &end).expr()),

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use loopcast_ir::{Expr, For, Function, MathMode, Op, Stmt, Var, visit};
 
-use super::stages::{LEAST_BUFFERED_TICKS, Stages};
+use super::stages::{LEAST_BUFFERED_TICKS, Slot, Stages};
 use crate::Reduction;
 use crate::cost::{ticks, typical_ticks, typically};
 use crate::judge::Court;
 use crate::planner::Version;
 use crate::reduction::{may_reorder, scalar_reductions};
-use crate::symbolic::{Poly, Ranges, Scope, Side};
+use crate::symbolic::{Poly, Scope};
 use crate::version::Nest;
 
 /// Has a launch store the terms of the nest's ordered folds, and a second loop take them in.
@@ -24,7 +24,7 @@ pub fn buffered(function: &mut Function, court: &Court, nest: &Nest) -> Option<V
     let stages = Stages::new(function, court, nest, true)?;
     let scope = stages.guard.scope.inside_loop(&nest.root);
     let mut splitter = Splitter { function, stages, folds: &folds };
-    let (compute, take_in) = splitter.split(&nest.root.body, &scope, &Slot { count: 1.into(), number: 0.into() })?;
+    let (compute, take_in) = splitter.split(&nest.root.body, &scope, &Slot::only())?;
     let Splitter { mut stages, .. } = splitter;
 
     // Each fold is a chain of its own, and the chains overlap.
@@ -39,12 +39,6 @@ pub fn buffered(function: &mut Function, court: &Court, nest: &Nest) -> Option<V
     let what = format!("the terms of {} computed ahead, and taken in source order", names.join(" and "));
     stages.changes.push((nest.root.origin.clone(), what));
     Some(stages.finish(function, vec![launch, Stmt::For(in_order)]))
-}
-
-/// Which of the times that a place is reached in one iteration this is, and how many there may be.
-struct Slot {
-    count: Poly,
-    number: Poly,
 }
 
 struct Splitter<'a, 'n> {
@@ -63,11 +57,7 @@ impl Splitter<'_, '_> {
                 Stmt::For(it) => {
                     let (start, end) = (Poly::of(&it.start), Poly::of(&it.end));
                     (![&start, &end].iter().any(|bound| bound.reads_any(|var| scope.is_data(var, 1)))).then_some(())?;
-                    let lowest = scope.bound(&start, Side::Lower, 1, Ranges::Ignore)?;
-                    let length = scope.bound(&end, Side::Upper, 1, Ranges::Ignore)? - &lowest;
-                    self.stages.guard.at_least_zero(&(&length - 1));
-                    let slot =
-                        Slot { count: &slot.count * &length, number: &slot.number * length + it.counter - lowest };
+                    let slot = slot.within(it.counter, &scope.span_of(it)?);
                     let (each, taken) = self.split(&it.body, &scope.inside_loop(it), &slot)?;
                     compute.push(Stmt::For(For { body: each, ..it.clone() }));
                     take_in.push(Stmt::For(For { body: taken, ..it.clone() }));
@@ -113,7 +103,7 @@ impl Splitter<'_, '_> {
             let mut terms = Vec::new();
             let update = self.name_terms(*var, value, &mut terms);
             for (term, _, neutral) in &terms {
-                let place = self.stages.buffer(self.function, *term, &slot.count, &slot.number);
+                let place = self.stages.buffer(self.function, *term, slot);
                 compute.push(Stmt::Assign(*term, Expr::float(term.ty.scalar, *neutral)));
                 take_in.push(Stmt::Assign(*term, Expr::load(term.ty, place.clone())));
                 stores.push(Stmt::Store(place, (*term).into()));

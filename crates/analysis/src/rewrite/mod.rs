@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use branches::{always_jumps, jumps_out, jumps_to};
 pub use fields::split_locals;
 pub use liveness::{Live, exposed, remove_dead_code};
-use loopcast_ir::{Expr, Function, Op, Stmt, Var, visit};
+use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 pub use simplify::{simplify, simplify_node};
 
 /// The number of nodes in an expression.
@@ -51,6 +51,18 @@ pub fn rename(function: &mut Function, body: &mut [Stmt], variables: &BTreeSet<V
         _ => {}
     });
     fresh
+}
+
+/// Lets `change` alter every access, given the type of its value.
+pub fn change_accesses(body: &mut [Stmt], change: &mut impl FnMut(&mut Access, Scalar)) {
+    visit::statements_mut(body, &mut |stmt| match stmt {
+        Stmt::Store(access, value) | Stmt::Atomic(_, access, value) => change(access, value.scalar()),
+        Stmt::Assign(_, value) if let Some(mut access) = value.as_load().cloned() => {
+            change(&mut access, value.scalar());
+            *value = Expr::load(value.ty(), access);
+        }
+        _ => {}
+    });
 }
 
 /// Whether there is a loop in `body`.

@@ -44,6 +44,13 @@ impl Scope {
         bound.filter(|bound| bound.fits(62))
     }
 
+    /// For a loop that is here: the least value of its counter anywhere in the nest, and how many it may take.
+    pub fn span_of(&self, it: &loopcast_ir::For) -> Option<(Poly, Poly)> {
+        let lowest = self.bound(&Poly::of(&it.start), Side::Lower, 1, Ranges::Ignore)?;
+        let length = self.bound(&Poly::of(&it.end), Side::Upper, 1, Ranges::Ignore)? - &lowest;
+        Some((lowest, length))
+    }
+
     /// The lesser or greater of two polynomials, without a `Min` or `Max` where the facts decide.
     pub fn extreme(&self, op: Op, a: Poly, b: Poly) -> Poly {
         let a_wins = if op == Op::Max { &a - &b } else { &b - &a };

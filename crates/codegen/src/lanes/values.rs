@@ -6,7 +6,8 @@ use loopcast_ir::{Access, Expr, For, Kind, Op, Scalar, Stmt, Transpose, Var};
 
 use super::control::{Refusal, Widener};
 use crate::memory::Site;
-use crate::passes::stage::is_scattered;
+use crate::passes::records::NARROWEST_BYTES;
+use crate::passes::stage::SHORT_STRIDE;
 
 type Value = Result<Expr, Refusal>;
 
@@ -139,7 +140,9 @@ impl Widener<'_> {
         let is_dense = |site: &Site| site.stride(it.counter) == Some(site.bytes().into());
         let is_copy = value.as_var() == Some(*moved) && it.origin.0.is_none() && it.step == 1 && self.is_converged();
         let is_plain = !self.varies(&own.access.offset) && !self.varies(&rows.access.view);
-        (is_copy && is_plain && is_dense(&own) && is_dense(&rows) && is_scattered(&rows, self.counter)).then_some(())?;
+        let is_far = |bytes: i128| bytes.abs() >= NARROWEST_BYTES.min(SHORT_STRIDE * rows.bytes() + 1);
+        let is_apart = rows.element != Scalar::Ptr && rows.stride(self.counter)?.as_constant().is_none_or(is_far);
+        (is_copy && is_plain && is_dense(&own) && is_dense(&rows) && is_apart).then_some(())?;
 
         let (start, lanes) = (Poly::of(&it.start), Poly::from(i128::from(self.lanes)));
         let first = |view: Expr, offset: &Poly| view.with(Op::Offset, &offset.with_var(it.counter, &start).expr());

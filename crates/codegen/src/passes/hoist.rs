@@ -86,7 +86,7 @@ pub fn may_load_before(function: &Function, alike: &[&Site], it: &For, place: &P
 }
 
 /// The variables that a loop sets in one place, before any use.
-fn set_once(it: &For) -> BTreeSet<Var> {
+pub fn set_once(it: &For) -> BTreeSet<Var> {
     let (mut once, mut others) = (BTreeSet::new(), exposed(&it.body));
     visit::statements(&it.body, &mut |stmt| others.extend(stmt.defines().into_iter().filter(|var| !once.insert(*var))));
     &once - &others

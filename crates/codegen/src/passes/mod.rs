@@ -3,6 +3,7 @@
 pub mod acquire;
 pub mod borders;
 pub mod carry;
+pub mod chains;
 pub mod collapse;
 pub mod contract;
 pub mod decide;
@@ -17,8 +18,10 @@ pub mod jam;
 pub mod names;
 pub mod narrow;
 pub mod order;
+pub mod pack;
 pub mod phases;
 pub mod promote;
+pub mod records;
 pub mod regroup;
 pub mod requirements;
 pub mod reuse;

@@ -1,24 +1,23 @@
-//! Copying rows into private arrays before a loop gets lanes.
+//! Copying rows into private arrays, block by block, before a loop gets lanes.
 //!
 //! With lanes, a private array holds whole vectors side by side, and a copy between it and rows becomes a block
-//! transpose. So these copies pack a panel that is used many times, and take the place of gathers and scatters.
+//! transpose. So these copies take the place of gathers and scatters.
 
 use std::collections::BTreeSet;
 
 use loopcast_analysis::Region;
-use loopcast_analysis::rewrite::{has_loop, may_trap, substitute};
+use loopcast_analysis::rewrite::substitute;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
-use crate::loops::{header, is_entered, length};
-use crate::memory::{Site, all_of, any_of, change_accesses, may_leave, sites};
+use crate::loops::{header, is_entered};
+use crate::memory::{Site, change_accesses, may_leave, sites};
 use crate::place::Place;
-use crate::sizes::Sizes;
 
 /// Lanes that are further apart than this many elements cannot be sorted by shuffles.
-const SHORT_STRIDE: i128 = 8;
+pub const SHORT_STRIDE: i128 = 8;
 /// The columns that are transposed at a time.
-const BLOCK_COLUMNS: i128 = 32;
+pub const BLOCK_COLUMNS: i128 = 32;
 /// The most rows that one loop may have in flight.
 const MOST_ROWS: usize = 8;
 
@@ -47,11 +46,16 @@ impl Row {
     }
 
     fn transfer(&self, function: &mut Function, inwards: bool) -> Stmt {
-        let (at, value) = (function.var("at", Scalar::Index), function.var("moved", self.element));
+        let at = function.var("at", Scalar::Index);
         let shared = self.access.map(|operand| substitute(operand, self.walk.counter, &at.into()));
         let (from, to) = if inwards { (shared, self.in_copy(at)) } else { (self.in_copy(at), shared) };
-        let body = vec![Stmt::Assign(value, Expr::load(self.element, from)), Stmt::Store(to, value.into())];
-        Stmt::For(For::new(at, self.walk.start.clone(), self.walk.end.clone(), body))
+        copy_loop(
+            function,
+            For::new(at, self.walk.start.clone(), self.walk.end.clone(), Vec::new()),
+            self.element,
+            from,
+            to,
+        )
     }
 
     fn redirect(&self, body: &mut [Stmt]) {
@@ -63,56 +67,32 @@ impl Row {
     }
 }
 
+/// Fills a loop with a copy, in the form that lanes turn into a block transpose.
+pub fn copy_loop(function: &mut Function, it: For, element: Scalar, from: Access, to: Access) -> Stmt {
+    let value = function.var("moved", element);
+    Stmt::For(For { body: vec![Stmt::Assign(value, Expr::load(element, from)), Stmt::Store(to, value.into())], ..it })
+}
+
+/// The variables that a loop sets, but for counters.
+pub fn data_of(it: &For) -> BTreeSet<Var> {
+    let mut data = visit::assigned(&it.body);
+    visit::statements(&it.body, &mut |stmt| {
+        if let Stmt::For(inner) = stmt {
+            data.remove(&inner.counter);
+        }
+    });
+    data
+}
+
 /// Whether each lane of an access is in a row of its own.
 pub fn is_scattered(site: &Site, lane: Var) -> bool {
     let is_far = |stride: Poly| stride.as_constant().is_none_or(|bytes| bytes.abs() > SHORT_STRIDE * site.bytes());
     site.element != Scalar::Ptr && site.stride(lane).is_some_and(is_far)
 }
 
-/// Packs the rows that each iteration of `lanes` reads several times. Returns the bytes that this takes for each lane.
-pub fn pack(function: &mut Function, lanes: &mut For, place: &Place, sizes: &Sizes) -> Poly {
-    let (own, all, regions) = (visit::assigned(&lanes.body), sites(&lanes.body), place.regions.with(&lanes.body));
-    let is_fixed = |expr: &Expr| !may_trap(expr) && !expr.reads_any(|var| own.contains(&var) || var == lanes.counter);
-    // For a site in a loop that is run again and again: that loop, and the condition that it is ever reached.
-    let repeated = |site: &Site| {
-        let (walk, _) = site.loops.split_last().filter(|(walk, outer)| walk.step == 1 && !outer.is_empty())?;
-        let conditions = site.conditions.clone().filter(|all| all.iter().all(is_fixed))?;
-        let follows_walk = !site.reads_any(|var| own.contains(&var) && var != walk.counter);
-        let is_whole = is_fixed(&walk.start) && is_fixed(&walk.end) && !may_leave(&walk.body);
-        (follows_walk && is_whole).then(|| (header(walk), all_of(conditions)))
-    };
-    let mut rows: Vec<(Row, Expr)> = Vec::new();
-    for site in all.iter().filter(|site| site.offset.reads(lanes.counter) && site.element != Scalar::Ptr) {
-        let alike: Option<Vec<_>> = all.iter().filter(|other| other.is_same_place(site)).map(repeated).collect();
-        let Some(alike) = alike.filter(|alike| alike.iter().all(|(walk, _)| *walk == alike[0].0)) else { continue };
-        let walk = &alike[0].0;
-        let step = site.stride(walk.counter).map_or(0.0, |stride| sizes.value(&stride.expr()).abs());
-        let pays = step > 0.0 && (is_scattered(site, lanes.counter) || step > 256.0);
-        let is_written = all.iter().any(|other| other.writes && regions.may_meet(site, other));
-        if pays && !is_written && rows.len() < MOST_ROWS && !rows.iter().any(|(row, _)| row.access == *site.access) {
-            rows.push((Row::new(function, site, walk), any_of(alike.iter().map(|(_, test)| test.clone()))));
-        }
-    }
-    let mut total = Poly::default();
-    for (row, is_reached) in rows {
-        let bytes = row.bytes(&length(&row.walk).with(Op::Max, &0.into()));
-        row.redirect(&mut lanes.body);
-        lanes.body.insert(0, Stmt::If(is_reached, vec![row.transfer(function, true)], Vec::new()));
-        lanes.body = vec![Stmt::Local(row.copy, bytes.expr(), std::mem::take(&mut lanes.body))];
-        total = total + bytes;
-    }
-    total
-}
-
-/// Runs innermost loops in blocks, where lanes would each walk along a row of their own. Returns whether there are any.
+/// Runs inner loops in blocks, where lanes would each walk along a row of their own. Returns whether there are any.
 pub fn transpose_blocks(function: &mut Function, lanes: &mut For, place: &Place) -> bool {
-    let (lane, mut found) = (lanes.counter, false);
-    let mut data = visit::assigned(&lanes.body);
-    visit::statements(&lanes.body, &mut |stmt| {
-        if let Stmt::For(it) = stmt {
-            data.remove(&it.counter);
-        }
-    });
+    let (lane, data, mut found) = (lanes.counter, data_of(lanes), false);
     let place = Place { regions: place.regions.with(&lanes.body), ..place.clone() };
     visit::expand(&mut lanes.body, &mut |stmt| match &stmt {
         Stmt::For(it) if let Some(stmts) = in_blocks(function, it, lane, &data, &place) => {
@@ -126,7 +106,7 @@ pub fn transpose_blocks(function: &mut Function, lanes: &mut For, place: &Place)
 
 fn in_blocks(function: &mut Function, it: &For, lane: Var, data: &BTreeSet<Var>, place: &Place) -> Option<Vec<Stmt>> {
     let varies = |var: Var| var == lane || data.contains(&var);
-    let is_plain = it.step == 1 && !has_loop(&it.body) && !may_leave(&it.body) && !is_entered(it).reads_any(varies);
+    let is_plain = it.step == 1 && !may_leave(&it.body) && !is_entered(it).reads_any(varies);
     let all = sites(&it.body);
     let is_copy = all.len() == 2 && it.origin.0.is_none();
     (is_plain && !is_copy && !it.start.reads_any(varies)).then_some(())?;
@@ -135,7 +115,8 @@ fn in_blocks(function: &mut Function, it: &For, lane: Var, data: &BTreeSet<Var>,
     let end = (Poly::from(block) + BLOCK_COLUMNS).with(Op::Min, &Poly::of(&it.end));
     let mut part = For { start: block.into(), end: end.expr(), ..it.clone() };
     let (mut before, mut after, mut rows) = (Vec::new(), Vec::new(), Vec::<Row>::new());
-    for site in all.iter().filter(|site| is_scattered(site, lane) && !site.reads_any(|var| data.contains(&var))) {
+    let is_own = |site: &&Site| site.loops.is_empty() && !site.reads_any(|var| data.contains(&var));
+    for site in all.iter().filter(is_own).filter(|site| is_scattered(site, lane)) {
         let (alike, others): (Vec<_>, Vec<_>) = all.iter().partition(|other| other.is_same_place(site));
         let always = |site: &Site| site.conditions.as_ref().is_some_and(Vec::is_empty);
         let is_written = alike.iter().any(|site| site.writes);

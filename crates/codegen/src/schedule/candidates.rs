@@ -1,17 +1,18 @@
 //! Generating the schedules of one arrangement of loops, at growing sizes of tile.
 
 use loopcast_analysis::rewrite::{has_loop, remove_dead_code, simplify, tidy};
+use loopcast_analysis::scalar_reductions;
 use loopcast_analysis::symbolic::Poly;
-use loopcast_analysis::{Reduction, scalar_reductions};
 use loopcast_ir::{Expr, For, Function, Stmt, Var, visit};
 
+use super::drafts::Draft;
 use super::{Schedule, Scheduler};
 use crate::Isa;
 use crate::kernel::Grain;
 use crate::lanes::{self, Widths};
 use crate::loops::{Band, length, weight};
 use crate::memory::{Site, sites};
-use crate::passes::{decide, division, hoist, indices, jam, names, narrow, regroup, reuse, share, stage, unroll};
+use crate::passes::{decide, division, hoist, indices, jam, names, narrow, regroup, reuse, share, unroll};
 use crate::place::Place;
 
 /// How many iterations may be jammed together.
@@ -46,17 +47,6 @@ pub struct Tile {
     can_repeat: bool,
 }
 
-/// Scalar code that only lacks its lanes.
-#[derive(Clone)]
-struct Draft {
-    stmts: Vec<Stmt>,
-    rows: i64,
-    reductions: Vec<Reduction>,
-    /// The bytes that are packed for each lane.
-    packed: Poly,
-    is_transposed: bool,
-}
-
 impl Tile {
     pub fn new(band: Band, layout: Layout, place: &Place) -> Self {
         let (all, regions) = (sites(&band.body), place.regions.with(&band.body));
@@ -66,7 +56,7 @@ impl Tile {
         Self { band, layout, can_repeat }
     }
 
-    fn lanes(&self) -> &For {
+    pub fn lanes(&self) -> &For {
         match self.layout {
             Layout::Alone => &self.band.loops[0],
             Layout::Rows { lanes, .. } | Layout::Panels { lanes, .. } => &self.band.loops[lanes],
@@ -104,7 +94,7 @@ impl Tile {
 }
 
 /// Replaces the loops that have a given counter.
-fn at_loops(counter: Var, body: &mut Vec<Stmt>, place: &Place, change: &mut dyn FnMut(For, &Place) -> Vec<Stmt>) {
+pub fn at_loops(counter: Var, body: &mut Vec<Stmt>, place: &Place, change: &mut dyn FnMut(For, &Place) -> Vec<Stmt>) {
     place.outermost_loops(body, &mut |mut it, place| {
         if it.counter == counter {
             return change(it, place);
@@ -192,26 +182,7 @@ impl Scheduler<'_> {
         Some(best)
     }
 
-    /// The tile with so many rows, with and without private copies of arrays, as far as each makes sense.
-    fn drafts(&mut self, tile: &Tile, rows: i64, place: &Place) -> Vec<Draft> {
-        let Some(plain) = self.draft(tile, rows, place) else { return Vec::new() };
-        if let Layout::Rows { .. } = tile.layout {
-            return vec![plain];
-        }
-        let (mut staged, function) = (plain.clone(), &mut self.cx.function);
-        at_loops(tile.lanes().counter, &mut staged.stmts, place, &mut |mut it, place| {
-            staged.packed = stage::pack(function, &mut it, place, &self.sizes);
-            staged.is_transposed = stage::transpose_blocks(function, &mut it, place);
-            vec![Stmt::For(it)]
-        });
-        match tile.layout {
-            Layout::Alone if staged.is_transposed || !staged.packed.is_zero() => vec![plain, staged],
-            Layout::Alone => vec![plain],
-            _ => Vec::from_iter((!staged.packed.is_zero()).then_some(staged)),
-        }
-    }
-
-    fn draft(&mut self, tile: &Tile, rows: i64, place: &Place) -> Option<Draft> {
+    pub(super) fn draft(&mut self, tile: &Tile, rows: i64, place: &Place) -> Option<Draft> {
         let (mut stmts, function, math) = (tile.nest(), &mut self.cx.function, self.cx.math);
         if let Some(jammed) = tile.rows().filter(|_| rows > 1) {
             at_loops(jammed.counter, &mut stmts, place, &mut |it, place| {
@@ -232,7 +203,7 @@ impl Scheduler<'_> {
             }
             stmts
         });
-        Some(Draft { stmts, rows, reductions: reductions?, packed: Poly::default(), is_transposed: false })
+        Some(Draft { stmts, rows, reductions: reductions?, packed: Poly::default(), notes: Vec::new() })
     }
 
     fn widest_that_pays(&mut self, tile: &Tile, draft: &Draft) -> Option<(Schedule, Widths)> {
@@ -289,10 +260,7 @@ impl Scheduler<'_> {
         let (lanes, isa) = (tile.lanes(), self.cx.isa.name());
         let mut notes =
             vec![(lanes.origin.clone(), format!("lanes across this loop, {} at a time ({isa})", widths.whole))];
-        notes.extend(
-            (!draft.packed.is_zero()).then(|| (lanes.origin.clone(), "operands packed into panels".to_owned())),
-        );
-        notes.extend(draft.is_transposed.then(|| (lanes.origin.clone(), "rows transposed in blocks".to_owned())));
+        notes.extend(draft.notes.iter().map(|note| (lanes.origin.clone(), (*note).to_owned())));
         let rows =
             tile.rows().map(|it| (it.origin.clone(), format!("{} iterations share a register tile", draft.rows)));
         notes.extend(rows);

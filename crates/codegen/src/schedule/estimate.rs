@@ -31,6 +31,12 @@ pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
     estimator.once(body, None)
 }
 
+/// The cycles of one iteration of a loop.
+pub fn iteration(it: &For, sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
+    let mut estimator = Estimator { sizes: sizes.clone(), isa, math, locals: BTreeMap::new() };
+    estimator.once(&it.body, Some(None))
+}
+
 /// About how many instructions the C compiler will have to make.
 pub fn instructions(body: &[Stmt], isa: Isa) -> f64 {
     let (mut seen, mut count) = (FxHashSet::default(), 0.0);
@@ -132,7 +138,7 @@ impl Estimator {
                     self.count(second, share * shares[1], tally);
                 }
                 Stmt::Transpose(it) => {
-                    tally.serial += share * prices::transpose(it.ty, self.sizes.value(&it.count), self.isa);
+                    tally.serial += share * prices::transpose(it, self.sizes.value(&it.count), self.isa);
                 }
                 Stmt::Local(view, bytes, body) => {
                     self.locals.insert(*view, self.sizes.value(bytes));

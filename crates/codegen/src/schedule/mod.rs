@@ -4,6 +4,7 @@
 //! the passes.
 
 mod candidates;
+mod drafts;
 mod estimate;
 mod prices;
 

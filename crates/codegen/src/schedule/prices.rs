@@ -1,6 +1,6 @@
 //! What single operations cost, in cycles, on a typical recent core.
 
-use loopcast_ir::{Access, Expr, MathFn, Op, Scalar, Type};
+use loopcast_ir::{Access, Expr, MathFn, Op, Scalar, Transpose, Type};
 
 use crate::Isa;
 use crate::passes::fast_math::is_call;
@@ -70,10 +70,11 @@ pub fn latency(node: &Expr) -> f64 {
 }
 
 /// The cycles that moving so many columns between rows and vectors takes.
-pub fn transpose(ty: Type, columns: f64, isa: Isa) -> f64 {
+pub fn transpose(&Transpose { ty, ref count, .. }: &Transpose, columns: f64, isa: Isa) -> f64 {
     let rounds = (f64::from(ty.lanes) / registers(ty, isa)).log2();
     let each = (1.0 + 0.5 * rounds) * if isa == Isa::Avx512 { 1.65 } else { 1.0 };
-    registers(ty, isa) * (columns + 5.0) * each
+    // A fixed count needs no loop, no test and no last columns one by one.
+    registers(ty, isa) * each * if count.as_int().is_some() { 0.6 * (columns + 1.0) } else { columns + 5.0 }
 }
 
 /// The constant distance between the lanes of an access, in elements.

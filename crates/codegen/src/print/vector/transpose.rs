@@ -16,6 +16,9 @@ use crate::print::value::{Layout, Register, Value};
 /// The most registers that a square block may take.
 const LARGEST_SQUARE: u32 = 16;
 
+/// A helper for at most so many columns is written out in its caller, where its vectors can stay in registers.
+const MOST_INLINED: i64 = 16;
+
 /// What one helper function is specialised for.
 #[derive(Clone, Copy)]
 struct Helper {
@@ -25,6 +28,12 @@ struct Helper {
     pitch: i64,
     count: Option<i64>,
     all_live: bool,
+}
+
+impl Helper {
+    fn is_inlined(self) -> bool {
+        self.all_live && self.count.is_some_and(|count| count <= MOST_INLINED)
+    }
 }
 
 impl Printer<'_> {
@@ -105,6 +114,9 @@ impl Printer<'_> {
             format!("{live} - {lane}"),
         ];
         let whole = call(&self.transposer(helper), &arguments);
+        if helper.is_inlined() && it.live.as_int().is_some() {
+            self.line("#pragma GCC unroll 4");
+        }
         self.braces(&format!("for (i64 {lane} = 0; {lane} < {live}; {lane} += {lanes})"), |this| {
             if it.live.as_int().is_some_and(|live| live % i128::from(lanes) == 0) {
                 return this.line(format!("{whole};"));
@@ -127,8 +139,10 @@ impl Printer<'_> {
         if self.unit.helpers.insert(name.clone()) {
             let mut inner = Printer::new(self.unit, self.source);
             inner.transposer_body(helper);
-            inner
-                .finish(&format!("static void {name}(pointer rows, i64 stride, pointer vectors, i64 count, i64 live)"));
+            let inline = if helper.is_inlined() { "inline __attribute__((always_inline)) " } else { "" };
+            inner.finish(&format!(
+                "static {inline}void {name}(pointer rows, i64 stride, pointer vectors, i64 count, i64 live)"
+            ));
         }
         name
     }
@@ -143,6 +157,9 @@ impl Printer<'_> {
         let square = Some(lanes).filter(|&lanes| narrow < lanes && lanes <= LARGEST_SQUARE && helper.all_live);
         for columns in square.into_iter().chain([narrow]) {
             if left.is_none_or(|left| left >= columns.into()) {
+                if helper.is_inlined() {
+                    self.line("#pragma GCC unroll 4");
+                }
                 let header = format!("for (; done + {columns} <= count; done += {columns})");
                 self.braces(&header, |this| this.block(helper, columns, None));
             }
@@ -150,6 +167,11 @@ impl Printer<'_> {
         }
         if left == Some(0) {
             return;
+        }
+        if helper.count.is_some_and(|count| count >= narrow.into()) {
+            // The last block overlaps the one before.
+            self.line(format!("done = count - {narrow};"));
+            return self.block(helper, narrow, None);
         }
         if self.isa == Isa::Avx512 {
             return self.braces("if (done < count)", |this| {
