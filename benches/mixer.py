@@ -19,7 +19,9 @@ TOLERANCE = 1e-4
 def faust_object(rig: Rig, sources: Path, name: str, options: str) -> Path:
     """Faust's own scripts build with -ffast-math."""
     code = rig.new_folder() / f"{name}.c"
-    rig.execute(["faust", "-lang", "c", "-cn", name, *options.split(), "-I", sources, sources / f"{name}.dsp", "-o", code])
+    rig.execute(
+        ["faust", "-lang", "c", "-cn", name, *options.split(), "-I", sources, sources / f"{name}.dsp", "-o", code]
+    )
     headers = ["-include", "faust/gui/CInterface.h"]
     rig.execute(["gcc", *TUNED.split(), "-ffast-math", *headers, "-c", code, "-o", code.with_suffix(".o")])
     return code.with_suffix(".o")
@@ -33,7 +35,9 @@ def section(rig: Rig, _: dict[str, Case]) -> list[str]:
     unsmoothed = shutil.copytree(SOURCES, folder / "unsmoothed")
     (unsmoothed / "setting.lib").write_text(UNSMOOTHED)
 
-    table = Table(["Faust's strips", "Its best options: strip, sends", "Faust, µs", "gcc, µs", "loopcast, µs", "Speed-up"])
+    table = Table(
+        ["Faust's strips", "Its best options: strip, sends", "Faust, µs", "gcc, µs", "loopcast, µs", "Speed-up"]
+    )
     for name, sources in {"The same": SOURCES, "With no smoothing": unsmoothed}.items():
         results = []
         for strip, sends in FAUST_OPTIONS:

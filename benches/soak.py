@@ -87,7 +87,9 @@ def main() -> int:
     for name, report in [("The mixer", mixer), ("An empty function", nothing)]:
         times = [f"{1e6 * report['block_time'][key]:.1f}" for key in ("median", "p999", "worst")]
         print("|", " | ".join([name, *(str(report[key]) for key in ("blocks", "missed", "lost")), *times]), "|")
-    ratio = f"{mixer['missed'] / nothing['missed']:.2f}×" if nothing["missed"] else "more than" if mixer["missed"] else "as"
+    ratio = (
+        f"{mixer['missed'] / nothing['missed']:.2f}×" if nothing["missed"] else "more than" if mixer["missed"] else "as"
+    )
     print(f"\nMissed deadlines: {ratio} the empty function's. Real-time priority: {mixer['priority']}.")
     print(f"Resident memory in {len(sizes)} samples: first {sizes[0]} kB, most {max(sizes)} kB, last {sizes[-1]} kB.")
     return int(mixer["missed"] > 2 * nothing["missed"] or max(sizes) - sizes[0] > MOST_GROWTH_KB)

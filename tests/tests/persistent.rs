@@ -48,7 +48,8 @@ fn gives_the_answers(guise: Guise, math: MathMode) {
         }
         let launches = kernel.stop();
         let starts = file.cases.iter().map(|other| other.definition.site.line);
-        let own = case.definition.site.line..starts.filter(|line| *line > case.definition.site.line).min().unwrap_or(u32::MAX);
+        let own = case.definition.site.line
+            ..starts.filter(|line| *line > case.definition.site.line).min().unwrap_or(u32::MAX);
         for demand in file.demands(math).iter().filter(|it| own.contains(&it.line) && it.word == "threads") {
             let has_run = launches.iter().any(|it| it.site.line == demand.line && it.times % 2 == 0);
             assert!(has_run, "{}: the loop in line {} is not among {launches:?}", case.title, demand.line);

@@ -46,6 +46,7 @@ fn random_programs_agree_with_gcc_on_opencl() {
         ("programs with a launch on OpenCL as Gpu", 5),
         ("programs in pieces on OpenCL", 6),
         ("built programs with a launch on OpenCL", 1),
+        ("programs with a launch in a persistent kernel", 3),
     ] {
         assert!(count(what) >= least, "only {} {what}", count(what));
     }

@@ -40,3 +40,14 @@ pub fn suggest<'a>(typed: &str, names: impl Iterator<Item = &'a str>, listing: &
         None => format!("{listing} {}", names.join(", ")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_have_three_digits() {
+        let shown = [2.5e-6, 0.000_999_9, 0.012_34, -0.25, 120.0].map(show_time);
+        assert_eq!(shown, ["2.50 µs", "1.00 ms", "12.3 ms", "-250 ms", "120 s"]);
+    }
+}

@@ -50,7 +50,9 @@ impl Error {
     pub(crate) fn of_compiler(error: loopcast_compiler::Error) -> Self {
         use loopcast_compiler::Error::*;
         let kind = match error {
-            Unreadable { .. } | Invalid { .. } | Undefined { .. } | Uncallable { .. } => ErrorKind::Source,
+            Unreadable { .. } | Invalid { .. } | Undefined { .. } | Uncallable { .. } | Unchainable { .. } => {
+                ErrorKind::Source
+            }
             Shape(_) => ErrorKind::Usage,
             Check(_) => ErrorKind::Check,
             Device(_) => ErrorKind::Device,

@@ -4,24 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use loopcast_formats::wav::{Encoding, USUAL_RATE};
-#[allow(dead_code)]
-struct Port {
-    name: String,
-    channel: usize,
-    connect: Vec<String>,
-}
-struct Jack;
-impl Jack {
-    fn open(_: &str) -> Result<Self> {
-        anyhow::bail!("no")
-    }
-    fn add(&mut self, _: usize, _: Direction, _: &Port) -> Result<()> {
-        Ok(())
-    }
-    fn drive(self, _: &mut Setup, _: &str) -> Result<()> {
-        Ok(())
-    }
-}
+use loopcast_stream::jack::{Jack, Port};
 use loopcast_stream::{Direction, Extent, Route, Setup};
 
 use crate::console::{Console, Output, Place, Placed};

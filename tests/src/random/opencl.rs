@@ -15,7 +15,8 @@ use crate::persistent::{Served, suits};
 const LEAST_ROOM: u64 = 512;
 
 /// Words of a reason to stay on the CPU that tell of a fault in loopcast, and not of a limit.
-const FAULTS: &[&str] = &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed", "did not start"];
+const FAULTS: &[&str] =
+    &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed", "did not start"];
 
 /// Runs every call in this process: on the device as it is, and again with too little memory for the call's arrays.
 pub fn in_process(

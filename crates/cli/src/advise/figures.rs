@@ -159,10 +159,4 @@ pub mod tests {
         device.points.iter_mut().for_each(|point| point.ran_there = false);
         assert_eq!(device.crossover(&series("cpu", &[1.0, 1.0]), Use::Continuous), Crossover::None);
     }
-
-    #[test]
-    fn times_have_three_digits() {
-        let shown = [2.5e-6, 0.000_999_9, 0.012_34, -0.25, 120.0].map(show_time);
-        assert_eq!(shown, ["2.50 µs", "1.00 ms", "12.3 ms", "-250 ms", "120 s"]);
-    }
 }

@@ -9,6 +9,7 @@ mod faults;
 mod inspect;
 mod jack;
 mod jackd;
+mod mix;
 mod npy;
 mod outputs;
 mod pictures;

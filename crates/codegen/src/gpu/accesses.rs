@@ -113,8 +113,8 @@ pub fn split_into_bytes(builder: &mut Builder, body: &mut Vec<Stmt>) {
 
     let function = &mut builder.cx.function;
     let bytes_of = |access: &Access, scalar: Scalar| {
-        let at =
-            |number: i64| Access { offset: (Poly::of(&access.offset) + i128::from(number)).expr(), ..access.clone() };
+        let after = |number: i64| access.offset.with(Op::Add, &Expr::int(access.offset.scalar(), number));
+        let at = |number: i64| Access { offset: after(number), ..access.clone() };
         let whole = Scalar::int(scalar.bits(), false);
         (
             whole,

@@ -25,5 +25,5 @@ fn a_device_gives_the_same_samples_as_the_cpu() {
     assert!(cpu.0.len() == 150 && peak(&column(&cpu.0, LEFT)) > 0.1);
     assert!(cpu.0 == device.0);
     assert_eq!(cpu.1, device.1);
-    assert_eq!((&*device.2.device, &device.2.notes), ("opencl:0", &cpu.2.notes));
+    assert_eq!((&*device.2.device, device.2.way, &device.2.notes), ("opencl:0", "persistent kernel", &cpu.2.notes));
 }

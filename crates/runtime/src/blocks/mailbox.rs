@@ -111,7 +111,9 @@ impl Mailbox {
             }
             let now = Instant::now();
             waited += last.replace(now).map_or(Duration::ZERO, |last| (now - last).min(LONGEST_COUNTED));
-            if waited > DOUBT && let ending @ (Ok(true) | Err(_)) = self.resident.end().has_ended() {
+            if waited > DOUBT
+                && let ending @ (Ok(true) | Err(_)) = self.resident.end().has_ended()
+            {
                 return if is_over(self) { Ok(()) } else { Err(Silence::Ended(ending.err())) };
             }
             if waited > patience {

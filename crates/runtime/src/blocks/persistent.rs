@@ -84,7 +84,8 @@ impl Persistent {
         let code = device.code_for(way, &program.source, math).map_err(|fault| fault.to_string())?;
         // SAFETY: the code is the program's, and the mailbox comes first.
         let resident = unsafe { way.start(&program, &code, mailbox_bytes + page_bytes + end) };
-        let mailbox = Mailbox::open(resident.map_err(|fault| fault.to_string())?, program.request, description.software);
+        let mailbox =
+            Mailbox::open(resident.map_err(|fault| fault.to_string())?, program.request, description.software);
         if mailbox.silence().is_some() {
             return Err("the kernel did not start".into());
         }
@@ -170,7 +171,9 @@ impl Persistent {
     pub fn trouble(&mut self) -> Option<Trouble> {
         let (device, seconds) = (&self.device, PATIENCE.as_secs());
         match self.mailbox.silence() {
-            Some(Silence::Stalled) => Some(format!("{device} has stalled: its kernel gave no answer in {seconds} seconds")),
+            Some(Silence::Stalled) => {
+                Some(format!("{device} has stalled: its kernel gave no answer in {seconds} seconds"))
+            }
             Some(Silence::Ended(Some(fault))) => Some(format!("{device} has failed: {fault}")),
             Some(Silence::Ended(None)) => Some(format!("{device} has failed: its kernel ended unasked")),
             None => None,

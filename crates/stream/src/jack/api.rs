@@ -70,8 +70,10 @@ pub fn load() -> Result<&'static Api, String> {
         let api = Api::find(library).map_err(|name| format!("libjack.so.0 has no {name}; {advice}"))?;
         // It would print six lines about sockets when no server runs, and from the real-time thread too.
         extern "C-unwind" fn ignore(_: *const c_char) {}
-        // SAFETY: the function lasts for ever.
-        unsafe { [api.jack_set_error_function, api.jack_set_info_function].map(|set| set(ignore)) };
+        for set in [api.jack_set_error_function, api.jack_set_info_function] {
+            // SAFETY: the function lasts for ever.
+            unsafe { set(ignore) };
+        }
         Ok(api)
     });
     API.as_ref().map_err(Clone::clone)

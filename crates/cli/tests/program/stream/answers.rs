@@ -17,7 +17,7 @@ pub fn filter_folder(channels: usize, frames: usize) -> Folder {
 }
 
 /// Gives the report.
-fn assert_as_compiled(channels: usize, frames: usize, block: usize, flags: &str) -> Value {
+pub fn assert_as_compiled(channels: usize, frames: usize, block: usize, flags: &str) -> Value {
     let folder = filter_folder(channels, frames);
     folder.write("in.raw", data_of(&folder.read("in.wav")));
     folder.cc(&format!("-O1 -ffp-contract=off -fwrapv -fno-builtin -DBLOCK={block} -DCHANNELS={channels} f.c -lm"));

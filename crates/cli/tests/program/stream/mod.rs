@@ -4,6 +4,7 @@ mod answers;
 mod block_path;
 mod files;
 mod live;
+mod persistent;
 
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStderr, Command, Output, Stdio};

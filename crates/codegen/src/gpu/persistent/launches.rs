@@ -194,7 +194,14 @@ impl Team {
     }
 
     /// Copies bytes between two views, each with an offset.
-    fn copy(&mut self, builder: &mut Builder, room: &mut Room, from: &(Var, Poly), to: &(Var, Poly), bytes: Var) -> Vec<Stmt> {
+    fn copy(
+        &mut self,
+        builder: &mut Builder,
+        room: &mut Room,
+        from: &(Var, Poly),
+        to: &(Var, Poly),
+        bytes: Var,
+    ) -> Vec<Stmt> {
         let together = if self.items == 1 { 1 } else { COPIED_TOGETHER };
         let piece = builder.cx.function.var("piece", Scalar::Index);
         let (mut loads, mut stores) = (Vec::new(), Vec::new());
@@ -220,7 +227,8 @@ impl Team {
         }
         builder.arrays.push((self.board, self.board_bytes.max(SLOT) as i64));
         let function = &mut builder.cx.function;
-        let ([offered, taken], done) = (["offered", "taken"].map(|name| function.var(name, Scalar::I32)), function.label());
+        let ([offered, taken], done) =
+            (["offered", "taken"].map(|name| function.var(name, Scalar::I32)), function.label());
         let (place, barrier) = (place_of_slot(self.board, OFFERED), Stmt::Barrier { is_global: true });
         let is_taken = |number: usize| Expr::from(taken).with(Op::Eq, &Expr::int(Scalar::I32, number as i64));
         let mut leader = steps::resumable(function, leader, offered);
@@ -270,4 +278,3 @@ fn numbered(builder: &mut Builder, loops: &[For], number: Var, total: Var) -> (V
     counting.push(Stmt::Assign(total, product));
     (counting, decoding)
 }
-

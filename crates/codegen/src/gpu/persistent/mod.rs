@@ -135,9 +135,9 @@ pub fn lower(plan: &Plan, profile: &Profile, parameters: &[Parameter], shares_me
         let Stmt::For(For { launch: Some(number), ref origin, .. }) = stmt else { return vec![stmt] };
         launches[number] = origin.clone();
         team.launch(builder, &mut room, number, kernels[&number].clone()).unwrap_or_else(|reason| {
-                failure = Err(reason);
-                Vec::new()
-            })
+            failure = Err(reason);
+            Vec::new()
+        })
     });
     failure?;
     room.place_locals(builder, &mut body, 1, &|fits| vec![Stmt::Require(fits)]);

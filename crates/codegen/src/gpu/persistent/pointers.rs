@@ -113,7 +113,8 @@ impl Pointers {
         visit::statements(&needed, &mut |stmt| {
             for value in stmt.expressions() {
                 reason = reason.take().or_else(|| of_value(value, plan.math, profile));
-                if value.any(&mut |node| node.scalar() == Scalar::Ptr && matches!(node.as_op(), Some((Op::Bitcast, _)))) {
+                if value.any(&mut |node| node.scalar() == Scalar::Ptr && matches!(node.as_op(), Some((Op::Bitcast, _))))
+                {
                     reason = Some("it makes a pointer of an integer".into());
                 }
             }
