@@ -162,7 +162,7 @@ fn a_whole_name_is_one_port_and_no_pattern_connects_nothing() {
 fn a_file_is_played_from_its_first_sample_to_its_last() {
     for block in [128, 300] {
         let (folder, probe, server) = &rig(128, 2);
-        folder.ok("run f.c --fn gain in=random:3001x2 --rate 48000 -o in=in.wav");
+        folder.ok("run f.c --fn gain in=random:3001x2 -o in=in.wav");
         let client = Client::start(server, folder, &format!("gain --block {block} in=in.wav -o out=jack:sink:in"));
         assert_eq!(client.end().0, Some(0));
         probe.listen(1000);
@@ -199,7 +199,7 @@ fn a_recording_is_whole_however_it_ends() {
 #[test]
 fn mistakes_are_named() {
     let (folder, server) = (Folder::with(FUNCTIONS), Server::start(44100, 256));
-    folder.ok("run f.c --fn gain in=random:10x2 --rate 48000 -o in=in.wav");
+    folder.ok("run f.c --fn gain in=random:10x2 -o in=in.wav");
     let cases: [(_, _, &[_]); 7] = [
         (
             "gain in=jack:nothing -o out=jack:",
