@@ -167,6 +167,8 @@ int loopcast_builder_paced(loopcast_builder *builder, int paced);
 int loopcast_builder_cores(loopcast_builder *builder, const size_t *cores, size_t count);
 /* Whether a GPU gets launches for each block, even if it could have a persistent kernel. */
 int loopcast_builder_launch_each_block(loopcast_builder *builder, int launch_each_block);
+/* Whether a live stream or a processor locks the whole process's memory, as it does by default. */
+int loopcast_builder_lock_memory(loopcast_builder *builder, int lock_memory);
 void loopcast_builder_free(loopcast_builder *builder);
 
 /* Opens the devices and files, and compiles, allocates and touches all that blocks need. "auto" is the CPU. After this,
@@ -193,24 +195,28 @@ int loopcast_stream_is_finished(const loopcast_stream *stream);
 int loopcast_stream_start_processor(loopcast_stream *stream);
 /* Runs the function on so many frames: in whole blocks, and a short one for the rest. Give 1 if it has no `frames`. Each
    signal is laid out as its array would be in a block of all these frames, and an output may be an input of the same layout.
-   Unless a GPU gets launches for each block, this allocates nothing, takes no lock and never sleeps.
+   Unless a GPU gets launches for each block, this allocates nothing, takes no lock, and sleeps only for a device that is
+   overdue.
 
    Returns 1 once the stream has ended, been stopped or failed, and until then 0. Frames past the end are zeros. */
 int loopcast_stream_process(loopcast_stream *stream, size_t frames, const void *const *inputs, size_t input_count,
                             void *const *outputs, size_t output_count);
+/* Has a processor's blocks wait for its files, for a caller who runs faster than real time. */
+int loopcast_stream_set_offline(loopcast_stream *stream, int is_offline);
 
 /* In seconds. */
 typedef struct {
   double median, percentile_99_9, worst;
 } loopcast_times;
 
-/* Its texts are good until the stream is freed. */
+/* Its texts are good until the stream is freed. It will never grow: further figures are in `json`. */
 typedef struct {
   const char *device;        /* such as "cpu" or "cuda:0" */
   const char *way;           /* "threads", "persistent kernel" or "launches" */
   uint64_t blocks, frames;   /* that ran */
   uint64_t missed;           /* blocks that ended after their deadlines */
   uint64_t lost;             /* periods that went by with no block, such as dropped pictures */
+  uint64_t dropouts;         /* blocks that a file was too slow for, which are silent */
   loopcast_times block_time; /* from input to output */
   loopcast_times jitter;     /* how late this machine wakes a sleeping thread */
   const char *text, *json;   /* all of it, as `loopcast stream` prints it */

@@ -22,6 +22,9 @@ use crate::{interrupt, note, outputs, print, progress};
 /// How often the main thread looks at a running stream.
 const TICK: Duration = Duration::from_millis(50);
 
+/// How long one block may run before the user is told.
+const STUCK: Duration = Duration::from_secs(4);
+
 /// The cores that `--cores` names.
 #[derive(Clone)]
 pub struct Cores(Vec<usize>);
@@ -100,7 +103,16 @@ impl<'a> Session<'a> {
             let running = stream.start()?;
             running.notes().iter().for_each(note);
             let (shown, mut refused) = (running.notes().len(), Vec::new());
+            let (mut block, mut ticks) = (None, 0);
             while !running.is_finished() {
+                ticks = if std::mem::replace(&mut block, counts.running()) == block { ticks + 1 } else { 0 };
+                if let Some(block) = block.filter(|_| TICK * ticks == STUCK) {
+                    note(format!(
+                        "{label} has been in block {block} for {} s; if it never returns, press Ctrl-C, and again \
+                         after 2 s",
+                        STUCK.as_secs()
+                    ));
+                }
                 let line = tick(&counts);
                 let _ = status.lock().map(|mut status| *status = line);
                 refused.extend(refusals());

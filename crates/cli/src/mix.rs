@@ -34,6 +34,7 @@ pub fn mix(args: &Mix) -> Result<()> {
     })?;
     drop((server, operator));
 
+    ended.result.as_mut().err().into_iter().for_each(|error| desk.explain(error));
     let meters = desk.meters();
     ended.report.notes.extend(warnings(&meters).inspect(|text| note(text)));
     session.report(ended, Map::from_iter([("meters".into(), to_json(&meters))]))

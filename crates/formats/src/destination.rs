@@ -1,5 +1,6 @@
 //! Output files, which appear whole or not at all.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -86,6 +87,21 @@ impl Draft {
             drafts.retain(|other| other != path);
             Ok(())
         })
+    }
+
+    /// Keeps what has been written before a failure. If a file has its name, it gets another, which is returned.
+    pub fn rescue(mut self) -> Result<Option<PathBuf>> {
+        let Destination { named, target } = &mut self.destination;
+        let is_taken = target.exists();
+        if is_taken {
+            let (mut stem, mut extension) = (target.file_stem().unwrap_or_default().to_owned(), OsString::from("."));
+            stem.push(".partial-");
+            extension.push(target.extension().unwrap_or_default());
+            let free = tempfile::Builder::new().prefix(&stem).suffix(&extension).tempfile_in(folder_of(target));
+            *target = free.with_context(|| cannot_write(named))?.keep()?.1;
+        }
+        Self::publish(std::slice::from_ref(&self))?;
+        Ok(is_taken.then(|| self.destination.target.clone()))
     }
 }
 

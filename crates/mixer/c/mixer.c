@@ -48,6 +48,13 @@ static float sweep(float now, float target, float pace) {
   return next < most ? next : most;
 }
 
+// The same for a gain. It rises no faster in dB than another falls, so that turning a trim up and a fader down
+// together gives no burst. From silence it starts at once.
+static float ride(float now, float target, float pace) {
+  float next = glide(now, target, pace), most = larger(fabsf(now), 1e-3f * fabsf(target)) * (1 / (1 - pace));
+  return now * target > 0 && fabsf(next) > most ? (next < 0 ? -most : most) : next;
+}
+
 static void show_peak(int frames, float rate, float peak, float *falling, float *highest) {
   *falling = larger(peak, clean(*falling * (1 - frames / (frames + FALL_SECONDS * rate))));
   *highest = larger(peak, *highest);
@@ -100,7 +107,7 @@ void strips(int frames, int channels, float rate, const float in[frames][INPUTS]
     float gain[INPUTS], gain_move[INPUTS];
     for (int i = 0; i < INPUTS; i++) {
       gain[i] = trim_now[i][c];
-      trim_now[i][c] = glide(gain[i], trim[i][c], pace);
+      trim_now[i][c] = ride(gain[i], trim[i][c], pace);
       gain_move[i] = trim_now[i][c] - gain[i];
     }
     float eq[FILTERS][COEFFICIENTS], eq_move[FILTERS][COEFFICIENTS];
@@ -119,7 +126,8 @@ void strips(int frames, int channels, float rate, const float in[frames][INPUTS]
     float curve[COMPRESSOR_SETTINGS], curve_move[COMPRESSOR_SETTINGS];
     for (int s = 0; s < COMPRESSOR_SETTINGS; s++) {
       curve[s] = compressor_now[s][c];
-      compressor_now[s][c] = glide(curve[s], compressor[s][c], pace);
+      float next = glide(curve[s], compressor[s][c], pace);
+      compressor_now[s][c] = s == MAKEUP && next > curve[s] + pace ? curve[s] + pace : next;
       curve_move[s] = compressor_now[s][c] - curve[s];
     }
 
@@ -168,7 +176,7 @@ void buses(int frames, int channels, float rate, const float signal[channels][fr
   for (int o = 0; o < OUTPUTS; o++)
     for (int c = 0; c < channels; c++) {
       float from = send_now[o][c];
-      send_now[o][c] = glide(from, send[o][c], pace);
+      send_now[o][c] = ride(from, send[o][c], pace);
       send_move[o][c] = send_now[o][c] - from;
     }
   for (int o = 0; o < OUTPUTS; o++)

@@ -89,6 +89,15 @@ impl Desk {
         })
     }
 
+    /// Has the error of a check that failed in an insert name the channel.
+    pub fn explain(&self, error: &mut Error) {
+        let Error::Block { cause: loopcast_compiler::Error::Check(failure), .. } = error else { return };
+        let Rig { effects, strips, .. } = &self.0.rig;
+        if let Some(message) = effects.iter().find_map(|it| it.explain(&failure.message, |at| strips[at].channel)) {
+            failure.message = message;
+        }
+    }
+
     /// What the newest block left.
     pub fn meters(&self) -> Meters {
         let Shared { rig, parameters, readback, .. } = &*self.0;

@@ -71,7 +71,9 @@ impl Layout {
                         let used = layout.stems[stem].channels_of(*part).map_err(fault)?;
                         if used.len() > 2 {
                             let (file, count) = (path.display(), used.len());
-                            note(format!("channel {channel} sums the {count} channels of {file} to mono"));
+                            note(format!(
+                                "channel {channel} sums the {count} channels of {file} to mono, after its insert"
+                            ));
                         }
                         width = width.max(used.len());
                         Feed::Stem(stem, used)

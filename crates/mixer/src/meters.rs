@@ -9,6 +9,8 @@ use crate::{BUSES, OUTPUTS};
 
 /// The rows of the signal path's meters.
 pub(crate) const READINGS: usize = 4;
+/// The row that counts samples which were silenced.
+pub(crate) const FAULTS: usize = 3;
 /// The foot of a bar, in dB.
 const FOOT: f64 = -60.0;
 const NAME_WIDTH: usize = 12;
@@ -58,7 +60,7 @@ impl Meters {
                 peak: 20.0 * most(0).log10(),
                 highest: 20.0 * most(1).log10(),
                 reduction: 20.0 * most(2) * std::f64::consts::LOG10_E,
-                faults: row(3).sum::<f64>() as u64,
+                faults: row(FAULTS).sum::<f64>() as u64,
                 is_muted: controls.is_on(owner, Control::Mute),
                 is_soloed: controls.is_on(owner, Control::Solo),
             }

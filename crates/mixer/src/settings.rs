@@ -80,8 +80,11 @@ fn filters(controls: &Controls, owner: Owner, rate: f64) -> Vec<f64> {
 
 fn compressor(controls: &Controls, owner: Owner, rate: f64) -> [f64; 5] {
     let logarithm = |control| controls.get(owner, control) * LN_10 / 20.0;
-    let share = |control| -(-1000.0 / (controls.get(owner, control).abs() * rate)).exp_m1();
-    let on = f64::from(!controls.is_on(owner, Control::CompressorBypass));
+    let is_bypassed = controls.is_on(owner, Control::CompressorBypass);
+    // The reduction must go as fast as the makeup does.
+    let milliseconds = |control| if is_bypassed { 1.0 } else { controls.get(owner, control).abs() };
+    let share = |control| -(-1000.0 / (milliseconds(control) * rate)).exp_m1();
+    let on = f64::from(!is_bypassed);
     let slope = 1.0 - 1.0 / controls.get(owner, Control::Ratio);
     let makeup = logarithm(Control::Makeup);
     [logarithm(Control::Threshold), on * slope, on * makeup, share(Control::Attack), share(Control::Release)]

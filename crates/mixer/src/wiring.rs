@@ -9,7 +9,7 @@ use loopcast_stream::{Direction, Extent, Route, Setup};
 
 use crate::console::{Console, Output, Place, Placed};
 use crate::layout::Layout;
-use crate::oscillator::Oscillator;
+use crate::oscillator::{Oscillator, TestSignal};
 use crate::settings::output_of;
 
 /// A JACK port that the console asks for.
@@ -69,7 +69,11 @@ pub fn wire(console: &Console, layout: &Layout, setup: &mut Setup) -> Result<boo
         jack.drive(setup, &console.origin(first.place))?;
     }
     if !layout.tests.is_empty() {
-        let mut oscillator = Oscillator::new(layout.tests.clone(), setup.rate().unwrap_or(USUAL_RATE) as f64);
+        let rate = setup.rate().unwrap_or(USUAL_RATE) as f64;
+        if layout.tests.iter().any(|test| matches!(test.1, TestSignal::Tone(hertz) if hertz >= rate / 2.0)) {
+            setup.note(format!("a rate of {rate} Hz carries only tones below {} Hz; a test tone is not", rate / 2.0));
+        }
+        let mut oscillator = Oscillator::new(layout.tests.clone(), rate);
         setup.fill_with(input, move |mut signal| {
             let width = signal.layout.channels;
             oscillator.fill(signal.numbers(), width);

@@ -46,6 +46,8 @@ pub struct Block {
     pub(crate) kept: Vec<Option<(Element, Vec<usize>)>>,
     /// Whether what it records could not be made again.
     pub(crate) is_recording: bool,
+    /// Whether blocks wait for files that are not ready, since nobody is listening.
+    pub is_offline: bool,
     pub(crate) began: Option<Instant>,
 }
 
@@ -74,7 +76,7 @@ impl Block {
     /// Runs a block that is `due` at some time, or else in a period. The clock fills its signals after the files have, and
     /// then drains them; if no block runs, it does neither.
     ///
-    /// It allocates nothing, takes no lock and makes no system call. Files that are not ready miss the block.
+    /// Unless it is offline, it allocates nothing and takes no lock, and files that are not ready miss the block.
     pub fn run_with(
         &mut self,
         due: Option<Instant>,
@@ -92,6 +94,10 @@ impl Block {
         fill: impl FnOnce(&mut Arrays),
         drain: impl FnOnce(&mut Arrays),
     ) -> Flow {
+        if self.is_offline {
+            self.nudge_files();
+            self.wait_for_files();
+        }
         let frames = self.next_frames().min(most);
         if frames == 0 || self.is_stopped() {
             return Flow::Ended;
@@ -103,18 +109,21 @@ impl Block {
         self.feeds.iter_mut().for_each(|feed| feed.fill(arrays));
         self.fillers.iter_mut().for_each(|(position, fill)| fill(arrays.signal(*position)));
         fill(arrays);
-        if arrays.engine.run().is_err() {
+        self.status.is_in_function.store(true, Ordering::Relaxed);
+        let ran = arrays.engine.run();
+        self.status.is_in_function.store(false, Ordering::Relaxed);
+        if ran.is_err() {
             self.left = Some(0);
             return Flow::Ended;
         }
         drain(arrays);
         self.takers.iter_mut().for_each(|(position, take)| take(arrays.signal(*position)));
         self.drains.iter_mut().for_each(|drain| drain.take(arrays));
-        self.readback.publish(&mut arrays.engine);
+        self.readback.publish(arrays);
 
         let end = Instant::now();
         self.times.record(end - start);
-        let due = due.or(self.report.period.map(|period| start + period));
+        let due = due.or(self.report.period.map(|period| start + period.mul_f64(frames as f64 / self.frames() as f64)));
         add(&self.status.missed, due.is_some_and(|due| end > due).into());
         add(&self.status.frames, frames as u64);
         add(&self.status.blocks, 1);
@@ -176,7 +185,7 @@ impl Block {
     }
 
     /// Now and then wakes the files' threads, which otherwise look only often enough for real time.
-    pub(crate) fn nudge_files(&mut self) {
+    fn nudge_files(&mut self) {
         self.feeds.iter_mut().for_each(|feed| feed.carrier.nudge());
         self.drains.iter_mut().for_each(|drain| drain.carrier.nudge());
     }
@@ -216,8 +225,16 @@ impl Block {
         for drain in self.drains {
             result = result.and(drain.finish(&mut report, &mut drafts));
         }
-        if result.is_ok() || self.is_recording {
-            result = result.and(Draft::publish(&drafts).map_err(Error::from));
+        if result.is_ok() {
+            result = Draft::publish(&drafts).map_err(Error::from);
+        } else if self.is_recording && frame > 0 {
+            let note = |draft: Draft| match draft.rescue() {
+                Ok(other) => {
+                    other.map(|path| format!("the old file stays, and the recording is in {}", path.display()))
+                }
+                Err(error) => Some(format!("{error:#}")),
+            };
+            report.notes.extend(drafts.into_iter().filter_map(note));
         }
 
         if jitter.is_empty() {

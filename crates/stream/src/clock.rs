@@ -41,11 +41,8 @@ impl Clock for Unpaced {
     }
 
     fn drive(self: Box<Self>, block: &mut Block) -> Result<()> {
-        block.wait_for_files();
-        while block.run() == Flow::Continue {
-            block.nudge_files();
-            block.wait_for_files();
-        }
+        block.is_offline = true;
+        while block.run() == Flow::Continue {}
         Ok(())
     }
 }

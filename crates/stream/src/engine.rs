@@ -183,7 +183,7 @@ impl Engine {
 
     /// Runs one block, on any thread. After a failure, none runs any more.
     ///
-    /// But for [`Way::Launches`], it allocates nothing, takes no lock and never sleeps. Its only system call wakes a worker.
+    /// But for [`Way::Launches`], it allocates nothing and takes no lock. It sleeps only while a device is overdue.
     pub fn run(&mut self) -> Result<(), Failed> {
         // SAFETY: by the promise of `new`.
         self.has_failed = self.has_failed || unsafe { self.runner.run(&self.arguments) }.is_err();

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use crate::engine::Engine;
-use crate::lock;
 use crate::triple::{self, End};
+use crate::{Arrays, lock};
 
 /// Reads the arrays that are watched. Readers take turns among themselves, and never hold up a block.
 #[derive(Clone)]
@@ -40,10 +40,10 @@ impl Reading {
 }
 
 impl Giver {
-    pub fn publish(&mut self, engine: &mut Engine) {
-        let Reading(arrays) = self.0.held();
-        if !arrays.is_empty() {
-            arrays.iter_mut().for_each(|(position, bytes)| bytes.copy_from_slice(engine.array(*position, 0)));
+    pub fn publish(&mut self, arrays: &mut Arrays) {
+        let Reading(watched) = self.0.held();
+        if !watched.is_empty() {
+            watched.iter_mut().for_each(|(position, bytes)| bytes.copy_from_slice(arrays.in_use(*position)));
             self.0.give();
         }
     }

@@ -68,6 +68,8 @@ pub struct Arrays {
     pub(crate) engine: Engine,
     /// By position, each signal's layout and the copy that is in use.
     signals: Vec<Option<(Layout, usize)>>,
+    /// The positions of the inputs that have a row for each channel.
+    planar_inputs: Vec<usize>,
     frames: usize,
     /// The position and type of the parameter `frames`.
     count: Option<(usize, Scalar)>,
@@ -77,11 +79,13 @@ impl Arrays {
     pub(crate) fn new(
         engine: Engine,
         layouts: &[Option<Layout>],
+        inputs: impl Iterator<Item = usize>,
         frames: usize,
         count: Option<(usize, Scalar)>,
     ) -> Self {
         let signals = layouts.iter().map(|layout| layout.map(|layout| (layout, 0))).collect();
-        let mut arrays = Self { engine, signals, frames, count };
+        let planar_inputs = inputs.filter(|&at| layouts[at].is_some_and(|it| it.together < it.channels)).collect();
+        let mut arrays = Self { engine, signals, planar_inputs, frames, count };
         arrays.select_all();
         arrays
     }
@@ -96,6 +100,11 @@ impl Arrays {
         let (layout, copy) = self.signals[position].expect("the parameter is a signal");
         let bytes = &mut self.engine.array(position, copy)[..layout.bytes_in(self.frames)];
         Signal { bytes, frames: layout.frames_in(self.frames), layout }
+    }
+
+    /// All of the copy of an array that blocks are using.
+    pub(crate) fn in_use(&mut self, position: usize) -> &[u8] {
+        self.engine.array(position, self.signals[position].map_or(0, |(_, copy)| copy))
     }
 
     /// Has blocks use another copy of a signal.
@@ -119,10 +128,8 @@ impl Arrays {
         self.frames = frames;
         self.select_all();
         // Planar channels move, and one that nothing fills must not land on another's numbers.
-        for position in 0..self.signals.len() {
-            if self.signals[position].is_some_and(|(layout, _)| layout.together < layout.channels) {
-                self.signal(position).bytes.fill(0);
-            }
+        for index in 0..self.planar_inputs.len() {
+            self.signal(self.planar_inputs[index]).bytes.fill(0);
         }
     }
 

@@ -10,6 +10,7 @@ pub(crate) struct Status {
     pub has_file_failed: AtomicBool,
     /// Whether the last block has run.
     pub is_over: AtomicBool,
+    pub is_in_function: AtomicBool,
     pub blocks: AtomicU64,
     pub frames: AtomicU64,
     pub missed: AtomicU64,
@@ -49,7 +50,12 @@ impl Progress {
         self.0.blocks.load(Ordering::Relaxed)
     }
 
-    /// Their frames.
+    /// The number of the block that the function is working on, if it is.
+    pub fn running(&self) -> Option<u64> {
+        self.0.is_in_function.load(Ordering::Relaxed).then(|| self.blocks())
+    }
+
+    /// The frames of the blocks that have run.
     pub fn frames(&self) -> u64 {
         self.0.frames.load(Ordering::Relaxed)
     }

@@ -17,6 +17,7 @@ pub struct Stream {
     pub(crate) parameters: Parameters,
     pub(crate) readback: Readback,
     pub(crate) sizes: Vec<Option<i64>>,
+    pub(crate) may_lock_memory: bool,
 }
 
 /// A stream whose blocks are running. Dropping it stops it.
@@ -82,22 +83,26 @@ impl Stream {
         (self.block.report.clock, self.block.is_recording) = ("caller".into(), true);
         self.block.report.is_live = true;
         self.block.prime();
-        lock_memory(&mut self.block.report);
+        if self.may_lock_memory {
+            lock_memory(&mut self.block.report);
+        }
         self.block
     }
 
     /// Starts the blocks, on a thread of their own.
     pub fn start(self) -> Result<Running> {
-        let (stopper, Self { mut block, clock, .. }) = (self.stopper(), self);
+        let (stopper, Self { mut block, clock, may_lock_memory, .. }) = (self.stopper(), self);
         let (mut clock, (ready, notes)) = (clock?, mpsc::channel());
         let run = move || {
             block.prime();
             if let Err(error) = clock.prepare(&mut block) {
-                block.is_recording = false;
                 drop(clock);
                 return block.finish_after(Err(error));
             }
             prepare(&mut block.report, clock.has_own_thread());
+            if block.report.is_live && may_lock_memory {
+                lock_memory(&mut block.report);
+            }
             let _ = ready.send(block.report.notes.clone());
             let driven = clock.drive(&mut block);
             // Closing files is no work for a real-time thread.
@@ -122,11 +127,7 @@ fn prepare(report: &mut Report, is_bystander: bool) {
     if let Some(Err(cause)) = report.cores.first().filter(|_| !is_bystander).map(|&core| realtime::pin(core)) {
         report.notes.push(format!("blocks cannot be kept on core {}: {cause}", report.cores[0]));
     }
-    if !report.is_live {
-        return;
-    }
-    lock_memory(report);
-    if !is_bystander {
+    if report.is_live && !is_bystander {
         report.priority = realtime::raise_priority().ok();
         if report.priority.is_none() {
             report.notes.push(

@@ -97,7 +97,7 @@ impl Generator {
                 let walk = this.over(sizes[1], sweep, |this, frame| {
                     let (z, both) = (&state.text, [frame.plain(), channel.clone()]);
                     let step = |field: i64| {
-                        let field = Subscript::within(size, &field.to_string());
+                        let field = Subscript::within(size, field.to_string());
                         let x = this.element(row, &[channel.clone(), frame.plain(), field]).text;
                         removable(match this.random.u32(..6) {
                             0 => format!("{x} = {};\n", this.source(ty, &both)),

@@ -113,6 +113,11 @@ extern "C" fn loopcast_builder_launch_each_block(draft: Option<&mut Draft>, laun
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn loopcast_builder_lock_memory(draft: Option<&mut Draft>, lock_memory: c_int) -> c_int {
+    describe(draft, |builder| Ok(builder.lock_memory(lock_memory != 0)))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn loopcast_builder_free(draft: Option<Box<Draft>>) {
     free(draft);
 }

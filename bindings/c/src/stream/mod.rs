@@ -184,6 +184,17 @@ unsafe extern "C" fn loopcast_stream_process(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn loopcast_stream_set_offline(handle: Option<&mut Handle>, is_offline: c_int) -> c_int {
+    status(|| match &mut given("stream", handle)?.stage {
+        Stage::Processing(processor) => {
+            processor.set_offline(is_offline != 0);
+            Ok(())
+        }
+        other => Err(other.refusal()),
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn loopcast_stream_finish(handle: Option<&mut Handle>, wanted: Out<RawReport>) -> c_int {
     status(|| {
         let handle = given("stream", handle)?;

@@ -138,12 +138,14 @@ static void files_are_streamed_on_another_thread(void) {
   OK(loopcast_builder_sink(builder, "out", "ramp.wav"));
   OK(loopcast_builder_seconds(builder, 1000.0 / 48000));
   OK(loopcast_builder_launch_each_block(builder, 1));
+  OK(loopcast_builder_lock_memory(builder, 0));
   loopcast_stream *stream = open_up(builder, NULL);
+  FAILS(loopcast_stream_set_offline(stream, 1), USAGE, "not been started");
   CHECK(strstr(loopcast_stream_note(stream, 0), "48000 Hz") && !loopcast_stream_note(stream, 100));
   OK(loopcast_stream_start(stream));
   loopcast_report report;
   OK(loopcast_stream_finish(stream, &report));
-  CHECK(report.frames == 1000 && loopcast_stream_is_finished(stream) == 1);
+  CHECK(report.frames == 1000 && report.dropouts == 0 && loopcast_stream_is_finished(stream) == 1);
   CHECK(!strcmp(report.way, strcmp(id, "cpu") ? "launches" : "threads"));
   loopcast_stream_free(stream);
 

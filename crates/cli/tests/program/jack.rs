@@ -231,3 +231,19 @@ fn no_server_is_started_and_a_missing_library_is_named() {
     folder.write("libjack.so.0", "");
     fails(command.env("LD_LIBRARY_PATH", folder.path("")), 1, &["cannot load JACK", "install jackd2"]);
 }
+
+#[test]
+fn files_are_waited_for_while_the_server_freewheels() {
+    let server = Server::start(48000, 1024);
+    let folder = Folder::with(
+        "void count(int frames, int next[1], float out[frames][2]) {
+           for (int t = 0; t < frames; t++) out[t][0] = out[t][1] = next[0]++ % 1000 + 1;
+         }",
+    );
+    let client = Client::start(&server, &folder, "count -o out=jack:system:playback -o out=out.npy --seconds 100");
+    // JACK tells only the clients that are active, and connections come after that.
+    wait_until("it is connected", || server.list(&["-c", "loopcast:out_2"]).contains("system:playback_2"));
+    assert!(server.command("jack_freewheel").arg("y").status().unwrap().success());
+    let (status, report, said) = client.end();
+    assert_eq!((status, &report["frames"], &report["dropouts"]), (Some(0), &4_800_000.into(), &0.into()), "{said}");
+}

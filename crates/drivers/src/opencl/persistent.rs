@@ -1,6 +1,6 @@
 //! A kernel that stays on an OpenCL device, and watches fine-grained shared virtual memory.
 
-use std::ffi::CString;
+use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
 use loopcast_codegen::gpu::persistent::{self, KERNEL};
@@ -84,9 +84,14 @@ impl Device {
 }
 
 impl Persistence for Device {
-    /// A binary would have to be built in a context, and the kernel's is yet to be made.
-    fn prepare(&self, source: &str, _: MathMode) -> Result<Vec<u8>, Fault> {
-        Ok(source.into())
+    /// A binary would have to be built in a context, and the kernel's is yet to be made. So the code is the
+    /// compiler's options, a zero, and the source.
+    fn prepare(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault> {
+        let version = if library::text(&self.answer(DEVICE_VERSION)).starts_with("OpenCL 2.") { 2 } else { 3 };
+        let is_exact = self.description().profile.exact_division;
+        let division = if is_exact { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+        let flush = if math == MathMode::Fast { " -cl-denorms-are-zero" } else { "" };
+        Ok(format!("-cl-std=CL{version}.0 -w{division}{flush}\0{source}").into())
     }
 
     unsafe fn start(
@@ -98,11 +103,8 @@ impl Persistence for Device {
         let description = self.description();
         let svm = Svm::system().ok_or_else(|| Fault::Refused("libOpenCL lacks clSVMAlloc".into()))?;
         let context = Arc::new(Context::open(self.api, self.platform, self.device).map_err(refusal)?);
-        let is_second = library::text(&self.answer(DEVICE_VERSION)).starts_with("OpenCL 2.");
-        let division = if description.profile.exact_division { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-        let options = format!("-cl-std=CL{}.0 -w{division}", if is_second { 2 } else { 3 });
-        let options = CString::new(options).expect("no option has a zero");
-        let mut kernel = Program::from_source(&context, code, &options)?.kernel(KERNEL)?;
+        let options = CStr::from_bytes_until_nul(code).expect("the code is from `prepare`");
+        let mut kernel = Program::from_source(&context, &code[options.count_bytes() + 1..], options)?.kernel(KERNEL)?;
 
         let own = Buffer::allocate(&context, allowed(program.device_bytes, description.largest_allocation)?)?;
         let bytes = allowed(shared_bytes as u64, description.largest_allocation)?;

@@ -124,6 +124,8 @@ pub enum Kind {
     Decay,
     /// `[value]`: the same address as another type of pointer, or any value as `void`.
     Retype,
+    /// `[pointer, bytes]`: the same address, from which checks let only so many bytes be reached.
+    Part,
     /// `[operands...]`
     Op(Op),
     /// `[a, b]`: `b op a`.

@@ -144,6 +144,12 @@ impl Builder {
         self
     }
 
+    /// Whether a live stream or a processor locks the whole process's memory, as it does by default.
+    pub fn lock_memory(&mut self, lock_memory: bool) -> &mut Self {
+        self.setup.may_lock_memory = lock_memory;
+        self
+    }
+
     /// Opens the devices and files, and compiles, allocates and touches all that blocks need. `auto` is the CPU.
     pub fn open(self, device: &Device) -> Result<Stream> {
         let Self { function, setup, inputs, outputs, has_device } = self;

@@ -66,9 +66,9 @@ impl Processor {
     /// There is a slice for each [input](super::Builder::input) and [output](super::Builder::output), laid out as the
     /// array would be in a block of all these frames. `T` is the type of their numbers, or `u8` for plain bytes.
     ///
-    /// Unless a GPU gets launches for each block, this allocates nothing, takes no lock and never sleeps. An error means
-    /// that the slices do not fit. Once the stream has ended, been stopped or failed, the outputs are zeros, and
-    /// [`Self::finish`] says why.
+    /// Unless a GPU gets launches for each block, this allocates nothing, takes no lock, and sleeps only for a device that
+    /// is overdue. An error means that the slices do not fit. Once the stream has ended, been stopped or failed, the
+    /// outputs are zeros, and [`Self::finish`] says why.
     pub fn process<T: Pod>(&mut self, frames: usize, inputs: &[&[T]], outputs: &mut [&mut [T]]) -> Result<Flow> {
         let (wanted, given) = ((self.inputs.len(), self.outputs.len()), (inputs.len(), outputs.len()));
         if wanted != given {
@@ -80,6 +80,12 @@ impl Processor {
         }
         // SAFETY: each slice has just been found to have the bytes of its signal.
         Ok(unsafe { self.run(frames, |at| inputs[at].as_ptr().cast(), |at| outputs[at].as_mut_ptr().cast()) })
+    }
+
+    /// Has blocks wait for the stream's files, for a caller who runs faster than real time. Otherwise a block that a file
+    /// is too slow for is a [dropout](Report::dropouts).
+    pub fn set_offline(&mut self, is_offline: bool) {
+        self.block.iter_mut().for_each(|block| block.is_offline = is_offline);
     }
 
     /// As [`Self::process`], for bindings. An output may be an input of the same layout.

@@ -66,6 +66,11 @@ impl Report {
         self.0.lost
     }
 
+    /// The blocks that a file was too slow for. They are silent.
+    pub fn dropouts(&self) -> u64 {
+        self.0.dropouts
+    }
+
     /// The time of each block, from its input to its output.
     pub fn block_time(&self) -> Times {
         Times::of(&self.0.times)

@@ -72,13 +72,60 @@ fn a_file_that_falls_behind_keeps_its_place_in_time() -> Result<()> {
     let mut processor = open(halve)?.into_processor()?;
     let input: Vec<_> = (1..=100_000).map(|at| 2.0 * at as f32).collect();
     processor.process(input.len(), &[&input], &mut [])?;
-    let report: serde_json::Value = serde_json::from_str(&processor.finish()?.to_json()).unwrap();
+    let report = processor.finish()?;
 
     let file = std::fs::read(file).unwrap();
     let data = &file[file.iter().position(|&byte| byte == b'\n').unwrap() + 1..];
     let samples: Vec<f32> = data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
     assert_eq!(samples.len(), input.len());
     assert!(samples.iter().zip(input).all(|(&sample, input)| sample == 0.0 || sample == input / 2.0));
-    assert_eq!(report["dropouts"], samples.iter().filter(|&&sample| sample == 0.0).count());
+    assert_eq!(report.dropouts() as usize, samples.iter().filter(|&&sample| sample == 0.0).count());
+    Ok(())
+}
+
+#[test]
+fn an_offline_processor_waits_for_its_files_and_need_not_lock_memory() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut halve, file) = (builder("halve"), folder.path().join("out.npy"));
+    halve.input("in")?.sink("out", &file)?.rate(1)?.block(1)?.lock_memory(false);
+    let mut processor = open(halve)?.into_processor()?;
+    processor.set_offline(true);
+    processor.process(5000, &[&[2.0_f32; 5000]], &mut [])?;
+    let report = processor.finish()?;
+    assert!(std::fs::read(file).unwrap().ends_with(bytemuck::cast_slice(&[1.0_f32; 5000])));
+    assert!(report.dropouts() == 0 && report.to_json().contains(r#""locked":false"#));
+    Ok(())
+}
+
+#[test]
+fn a_parameter_that_is_watched_can_still_change() -> Result<()> {
+    let mut agree = builder("agree");
+    agree.output("out")?.set("first", 0)?.set("last", 0)?.set_array("table", &[0, 0])?.watch("table")?;
+    let stream = open(agree)?;
+    let (controls, mut processor, mut table) = (stream.controls(), stream.into_processor()?, [0; 2]);
+    controls.set_array("table", 1, &[7])?;
+    processor.process(1, &[], &mut [&mut [0]])?;
+    controls.read("table", &mut table)?;
+    assert_eq!(table, [0, 7]);
+    Ok(())
+}
+
+#[test]
+fn a_failure_keeps_the_recording_and_the_old_file() -> Result<()> {
+    for (input, files) in [([0, 1], 1), ([1, 0], 2)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut divide, file) = (builder("divide"), folder.path().join("take.npy"));
+        std::fs::write(&file, "old").unwrap();
+        divide.input("in")?.sink("out", &file)?.block(1)?;
+        let mut processor = open(divide)?.into_processor()?;
+        processor.process(2, &[&input], &mut [])?;
+        assert_eq!(processor.finish().unwrap_err().kind(), ErrorKind::Check);
+        let all: Vec<_> = std::fs::read_dir(folder.path()).unwrap().map(|it| it.unwrap().path()).collect();
+        assert_eq!((all.len(), std::fs::read(&file).unwrap()), (files, b"old".into()));
+        for other in all.iter().filter(|it| **it != file) {
+            assert!(other.to_str().unwrap().contains("take.partial-") && other.extension().unwrap() == "npy");
+            assert!(std::fs::read(other).unwrap().ends_with(&12_i32.to_le_bytes()));
+        }
+    }
     Ok(())
 }

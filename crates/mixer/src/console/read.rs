@@ -9,7 +9,7 @@ use super::tree::{Fault, Node, Outcome, Value, fault};
 use super::{Channel, Console, Input, Insert, Output, Part, Placed};
 use crate::controls::{Control, Given, Owner, ordinal};
 use crate::oscillator::TestSignal;
-use crate::{BUSES, INPUTS, MOST_CHANNELS};
+use crate::{BANDS, BUSES, INPUTS, MOST_CHANNELS};
 
 const VERSION: usize = 1;
 const KEYS: &[&str] = &["version", "rate", "block", "client", "path", "channel", "bus", "main"];
@@ -153,7 +153,9 @@ impl Console {
             let to = node.chief("to")?;
             let text = filled(to, member)?;
             let bits = match node.member("bits") {
-                Some(bits) if port(&text).is_some() => return fault(&bits.key_place, "only a file has `bits`"),
+                Some(bits) if port(&text).is_some() || !text.to_ascii_lowercase().ends_with(".wav") => {
+                    return fault(&bits.key_place, "only a WAV file has `bits`");
+                }
                 Some(bits) => match bits.whole(16, 32) {
                     Ok(count @ (16 | 24 | 32)) => count,
                     _ => return bits.must_be("16, 24 or 32"),
@@ -169,16 +171,20 @@ impl Console {
         let owner = Owner::Channel(member.number);
         let fresh = || Channel { place: table.key_place.clone(), ..Channel::default() };
         let mut channel = self.channels.remove(&member.number).unwrap_or_else(fresh);
-        // What a wider table gave to another insert means nothing to this one.
-        if table.member("insert").is_some() {
-            self.controls.reset(owner, |control| matches!(control, Control::Parameter(_)));
+        if let Some(node) = table.member("insert") {
+            let is_off = matches!(node.value, Value::Leaf(Given::Switch(false)));
+            let new = if is_off { None } else { Some(self.insert(node, member)?) };
+            let old = std::mem::replace(&mut channel.insert, new);
+            // What a wider table gave to another insert means nothing to this one.
+            if channel.insert.as_ref().is_none_or(|new| old.is_some_and(|old| old.value != new.value)) {
+                self.controls.reset(owner, |control| matches!(control, Control::Parameter(_)));
+            }
         }
         for node in table.members() {
             match (&*node.key, &node.value) {
                 ("name", _) => channel.name = Some(name(node, member)?),
                 ("input", _) => self.take_inputs(&mut channel, member, node)?,
-                ("insert", Value::Leaf(Given::Switch(false))) => channel.insert = None,
-                ("insert", _) => channel.insert = Some(self.insert(node, member)?),
+                ("insert", _) => {}
                 ("eq", Value::List(_)) => {
                     self.controls.reset(owner, |control| control.band().is_some());
                     self.take_controls(owner, &[], node)?;
@@ -251,8 +257,11 @@ impl Console {
             Value::List(nodes) | Value::Table(nodes) if !nodes.is_empty() => {
                 return nodes.iter().try_for_each(|inner| self.take_controls(owner, &path, inner));
             }
-            _ if matches!(path[0].0, "eq" | "compressor" | "send" | "parameters") && path.len() <= 2 => return Ok(()),
-            _ => Given::Numbers(Vec::new()),
+            _ => match path[..] {
+                [("eq" | "compressor" | "send" | "parameters", _)] => return Ok(()),
+                [("eq", _), (band, _)] if ordinal(band, "band", BANDS).is_ok() => return Ok(()),
+                _ => Given::Numbers(Vec::new()),
+            },
         };
         let words: Vec<_> = path.iter().map(|step| step.0).collect();
         let control = Control::named(owner, &words, |word| self.bus(word))

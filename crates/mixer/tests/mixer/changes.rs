@@ -3,7 +3,7 @@
 use loopcast_formats::Value;
 use loopcast_stream::osc::Message;
 
-use crate::{LEFT, RATE, Session, Studio, assert_near, assert_says, bus, column, peak};
+use crate::{LEFT, RATE, Session, Studio, assert_near, assert_says, bus, column, decibels, peak};
 
 pub fn message(address: &str, value: f64) -> Message {
     Message { address: address.into(), values: vec![Value::Double(value)], texts: Vec::new() }
@@ -80,6 +80,30 @@ fn no_control_clicks() {
             let has_moved = (peak(&sound[sound.len() - 500..]) / level - 1.0).abs() > 0.1;
             assert!(has_moved || address.ends_with("invert"), "{address} {value} did nothing");
         }
+    }
+}
+
+#[test]
+fn moves_that_cancel_give_no_burst_and_no_hole() {
+    for block in [32, 256] {
+        let mut session = Studio::new().start(&format!("block = {block}\n{TONE}"));
+        for moves in [
+            &[("trim", 40.0), ("fader", -40.0)][..],
+            &[("trim", 0.0), ("fader", 0.0)],
+            &[("compressor/makeup", 40.0), ("fader", -40.0)],
+            &[("compressor/makeup", 0.0), ("fader", 0.0)],
+        ] {
+            moves.iter().for_each(|(key, value)| session.set(&format!("/channel/1/{key}"), *value));
+            let highest = decibels(peak(&column(&session.run(RATE / 2), LEFT)));
+            assert!(highest < -20.0 + 6.0, "{moves:?} at {block}: {highest}");
+        }
+        let squeezed = "compressor = { threshold = -40, ratio = inf, release = 5000, makeup = 20 }";
+        session.edit(&format!("block = {block}\n{TONE}{squeezed}")).unwrap();
+        session.run(RATE / 2);
+        session.set("/channel/1/compressor/bypass", 1.0);
+        session.run(RATE / 10);
+        let level = decibels(peak(&column(&session.run(100), LEFT)));
+        assert!((level + 20.0).abs() < 0.1, "{level}");
     }
 }
 

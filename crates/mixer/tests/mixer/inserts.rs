@@ -77,3 +77,42 @@ fn a_copy_of_the_signal_path_can_be_changed() {
     studio.write("mine.c", "void other(void) {}");
     studio.refuses(console, &["console.toml:2:", "no function `strips`"]);
 }
+
+#[test]
+fn an_insert_cannot_reach_another_channels_numbers() {
+    let studio = Studio::new();
+    for (access, says) in [
+        ("line[t + by]", "index 4 is out of bounds for `line`, whose length is 4, on channel 5, when t = 1"),
+        ("line[t - by]", "index -3 is out of bounds for `line`"),
+        ("taps[by]", "index 3 is out of bounds for `taps`, whose length is 2, on channel 5"),
+        ("x[t + by]", "index 3 is out of bounds for `x`, whose length is 2, on channel 5"),
+    ] {
+        let head = "void f(int frames, float x[frames], int by, const float taps[2], float line[4])";
+        studio.write("fx.c", &format!("{head} {{ for (int t = 0; t < frames; t++) x[t] += {access}; }}"));
+        let mut session = studio.start(
+            "block = 2\n[channel.all]\nparameters = { by = 0, taps = [1, 2] }\n\
+             [channel.4-6]\ninput = 'test:noise'\ninsert = 'fx.c'\n[channel.5]\nparameters.by = 3",
+        );
+        assert!(session.run(2).is_empty());
+        let mut error = session.block.finish().result.unwrap_err();
+        session.desk.explain(&mut error);
+        assert_says(&error.to_string(), &["fx.c:1:", says]);
+    }
+}
+
+#[test]
+fn an_insert_whose_state_is_no_number_starts_afresh() {
+    let studio = Studio::new();
+    studio.stem("a.wav", 1, &[0.5, 0.5, -1.0, 0.5, 0.25, 0.25]);
+    studio.write(
+        "fx.c",
+        "#include <math.h>
+         void f(int frames, float x[frames], float k, float k_now, float sum[1]) {
+           for (int t = 0; t < frames; t++) x[t] = sum[0] += sqrtf(x[t] * x[t] * x[t] / fabsf(x[t])) * (k - k_now);
+         }",
+    );
+    let mut session = studio
+        .start("block = 2\n[channel.1]\ninput = 'a.wav'\ninsert = 'fx.c'\npan = -1\nparameters = { k = 3, k_now = 2 }");
+    assert_near(&column(&session.run(usize::MAX), LEFT), &[0.5, 1.0, 0.0, 0.0, 0.25, 0.5]);
+    assert_eq!(session.desk.meters().channels[0].faults, 2);
+}

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::Context;
 use rtrb::{Consumer, Producer};
@@ -60,6 +61,16 @@ impl Feed {
     /// Whether its thread has read as far ahead as it can.
     pub fn is_primed(&self) -> bool {
         (self.ring.slots() / self.plan.frame_bytes) as u64 >= self.left.min(self.plan.capacity as u64)
+    }
+
+    /// Waits for the first block, and shows it without taking it.
+    pub fn preview(&mut self, arrays: &mut Arrays, status: &Status) {
+        while !self.is_ready(arrays.frames()) && !status.has_file_failed.load(Ordering::Relaxed) {
+            thread::sleep(Duration::from_millis(1));
+        }
+        if let Ok(chunk) = self.ring.read_chunk(self.wanted(arrays.frames()) * self.plan.frame_bytes) {
+            scatter(&self.plan, chunk.as_slices().0, &mut arrays.signal(self.position), 0);
+        }
     }
 
     pub fn fill(&mut self, arrays: &mut Arrays) {

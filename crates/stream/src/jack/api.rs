@@ -15,6 +15,7 @@ pub const AUDIO: &std::ffi::CStr = c"32 bit float mono audio";
 // JACK 2 ends its threads with `pthread_cancel`, which unwinds through whatever callback they are in.
 pub type Process = unsafe extern "C-unwind" fn(frames: u32, context: *const c_void) -> c_int;
 pub type Xrun = unsafe extern "C-unwind" fn(context: *const c_void) -> c_int;
+pub type Freewheel = unsafe extern "C-unwind" fn(is_starting: c_int, context: *const c_void);
 pub type Shutdown = unsafe extern "C-unwind" fn(context: *const c_void);
 pub type Routine = extern "C" fn(*mut c_void) -> *mut c_void;
 pub type Creator = unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
@@ -47,6 +48,7 @@ table! {
     jack_activate: unsafe extern "C" fn(Handle) -> c_int,
     jack_set_process_callback: unsafe extern "C" fn(Handle, Process, *const c_void) -> c_int,
     jack_set_xrun_callback: unsafe extern "C" fn(Handle, Xrun, *const c_void) -> c_int,
+    jack_set_freewheel_callback: unsafe extern "C" fn(Handle, Freewheel, *const c_void) -> c_int,
     jack_on_shutdown: unsafe extern "C" fn(Handle, Shutdown, *const c_void),
     jack_port_register: unsafe extern "C" fn(Handle, *const c_char, *const c_char, c_ulong, c_ulong) -> Handle,
     jack_port_name: unsafe extern "C" fn(Handle) -> *const c_char,

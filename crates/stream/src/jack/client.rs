@@ -31,6 +31,7 @@ struct Shared {
     outputs: OnceLock<Vec<Socket>>,
     cycles: AtomicU32,
     xruns: AtomicU32,
+    is_freewheeling: AtomicBool,
     is_dead: AtomicBool,
 }
 
@@ -52,6 +53,11 @@ impl Cycle<'_> {
     /// How many the server has reported since this was last asked.
     pub fn take_xruns(&self) -> u32 {
         self.shared.xruns.swap(0, Relaxed)
+    }
+
+    /// Whether the server runs cycles as fast as it can, as for an export. A client may then wait.
+    pub fn is_freewheeling(&self) -> bool {
+        self.shared.is_freewheeling.load(Relaxed)
     }
 
     pub fn silence(&self) {
@@ -102,14 +108,16 @@ impl Client {
                 _ => format!("no JACK server{named} is running; start jackd, or with PipeWire run under pw-jack"),
             });
         }
-        let (work, outputs, cycles, xruns, is_dead) = Default::default();
-        let client = Self { handle, shared: Arc::new(Shared { api, work, outputs, cycles, xruns, is_dead }) };
+        let (work, outputs, cycles, xruns, is_freewheeling, is_dead) = Default::default();
+        let shared = Arc::new(Shared { api, work, outputs, cycles, xruns, is_freewheeling, is_dead });
+        let client = Self { handle, shared };
         let context = Arc::as_ptr(&client.shared).cast();
         // SAFETY: the client is not active, and the context is kept until it has closed.
         let status = unsafe {
             (api.jack_on_shutdown)(handle, on_shutdown, context);
             (api.jack_set_process_callback)(handle, on_cycle, context)
                 | (api.jack_set_xrun_callback)(handle, on_xrun, context)
+                | (api.jack_set_freewheel_callback)(handle, on_freewheel, context)
         };
         if status == 0 { Ok(client) } else { Err("JACK refused the client's callbacks".into()) }
     }
@@ -302,6 +310,11 @@ unsafe extern "C-unwind" fn on_xrun(context: *const c_void) -> c_int {
     // SAFETY: the context is the client's `Shared`.
     unsafe { &*(context as *const Shared) }.xruns.fetch_add(1, Relaxed);
     0
+}
+
+unsafe extern "C-unwind" fn on_freewheel(is_starting: c_int, context: *const c_void) {
+    // SAFETY: the context is the client's `Shared`.
+    unsafe { &*(context as *const Shared) }.is_freewheeling.store(is_starting != 0, Relaxed);
 }
 
 unsafe extern "C-unwind" fn on_shutdown(context: *const c_void) {

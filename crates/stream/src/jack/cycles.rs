@@ -32,7 +32,7 @@ impl<'a> Cycles<'a> {
         Self { block, inputs, outputs, rate: rate as f64, held: None, odd_period: None, has_ended: false, is_done }
     }
 
-    /// It allocates nothing, takes no lock and never sleeps.
+    /// It allocates nothing and takes no lock, and waits for files only while the server freewheels.
     pub fn serve(&mut self, cycle: &Cycle) {
         let (frames, due) =
             (self.block.frames(), Instant::now() + Duration::from_secs_f64(cycle.frames as f64 / self.rate));
@@ -44,6 +44,7 @@ impl<'a> Cycles<'a> {
         if self.has_ended && self.held.is_none() {
             return self.is_done.store(true, Ordering::Release);
         }
+        self.block.is_offline = cycle.is_freewheeling();
         self.block.lost(cycle.take_xruns().into());
         if self.held.is_none() && cycle.frames.is_multiple_of(frames) {
             (0..cycle.frames).step_by(frames).for_each(|first| self.run(Some(first), due));

@@ -15,6 +15,9 @@ impl Report {
         let how = match (self.way, self.cores.len()) {
             ("threads", 0 | 1) => "on one thread".into(),
             ("threads", count) => format!("on {count} threads"),
+            ("launches", _) if self.blocks > 0 && self.launches.iter().all(|it| it.device != self.device) => {
+                "which was given no loop, so all ran on the CPU".into()
+            }
             ("launches", _) => "with launches for each block".into(),
             (way, _) => format!("as a {way}"),
         };

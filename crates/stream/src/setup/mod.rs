@@ -32,6 +32,8 @@ pub struct Setup {
     pub cores: Vec<usize>,
     /// Whether a device gets launches for each block, even if it could have a persistent kernel.
     pub launch_each_block: bool,
+    /// Whether a live stream locks the process's memory.
+    pub may_lock_memory: bool,
     /// The frames in a block, unless something else gives them.
     pub default_frames: usize,
     signature: Signature,
@@ -110,6 +112,7 @@ impl Setup {
             is_run_by_caller: false,
             cores: Vec::new(),
             launch_each_block: false,
+            may_lock_memory: true,
             default_frames: USUAL_FRAMES,
             entries: signature.parameters.iter().map(|_| Entry::default()).collect(),
             signature,
@@ -193,7 +196,7 @@ impl Setup {
         match self.rate.get_or_insert_with(|| (rate, origin.into())) {
             (known, other) if *known != rate => Err(Error::Signal(format!(
                 "the rates differ: {origin} is at {rate} Hz, and {other} is at {known} Hz; \
-                 nothing is resampled, so convert a file with `sox IN.wav -r RATE OUT.wav`"
+                 nothing is resampled, so make them agree; `sox IN.wav -r RATE OUT.wav` converts a file"
             ))),
             _ => Ok(()),
         }

@@ -44,8 +44,9 @@ impl Setup {
         let rate = block.map(|_| self.rate().unwrap_or(USUAL_RATE));
         let by_rate = rate.map(|rate| Duration::from_secs_f64((frames as f64 / rate as f64).clamp(1e-9, 1e9)));
         let period = self.clock.as_ref().and_then(|(clock, _)| clock.period()).or(by_rate);
-        let (left, is_recording) = (self.frames_in_all(frames, rate, period)?, self.clock.is_some());
-        let is_live = self.paced || is_recording || self.is_run_by_caller;
+        let left = self.frames_in_all(frames, rate, period)?;
+        let is_recording = self.clock.is_some() && self.entries.iter().any(|entry| entry.is_live_input);
+        let is_live = self.paced || self.clock.is_some() || self.is_run_by_caller;
         self.note_guesses(&settled, rate.is_some());
         let cores = realtime::cores_for(&self.cores, is_live && !self.is_run_by_caller)?;
 
@@ -60,16 +61,21 @@ impl Setup {
         let (readback, giver) = readback::pair(&mut engine, (0..slots.len()).filter(|&at| self.entries[at].is_watched));
         let layout = |settled: &Settled| if let Settled::Signal(form) = settled { Some(form.layout) } else { None };
         let count = self.frames_position().map(|position| (position, scalar_of(self.parameter(position))));
-        let mut arrays = Arrays::new(engine, &settled.iter().map(layout).collect::<Vec<_>>(), frames, count);
-        arrays.engine.start()?;
+        let inputs = (0..slots.len()).filter(|&at| self.entries[at].is_input);
+        let mut arrays = Arrays::new(engine, &settled.iter().map(layout).collect::<Vec<_>>(), inputs, frames, count);
 
         let (status, mut feeds, mut drains) = (Arc::new(Status::default()), Vec::new(), Vec::new());
         let pace = Pace { block: frames, period, status: &status };
-        for (position, (entry, settled)) in self.entries.iter_mut().zip(&settled).enumerate() {
-            let &Settled::Signal(Form { layout, ref frame, is_planar }) = settled else { continue };
-            if !entry.sources.is_empty() {
+        for (position, entry) in self.entries.iter_mut().enumerate() {
+            if let Some(layout) = layout(&settled[position]).filter(|_| !entry.sources.is_empty()) {
                 feeds.push(Feed::start(position, layout, std::mem::take(&mut entry.sources), &pace)?);
             }
+        }
+        // A function need not end on silence that its files do not have.
+        feeds.iter_mut().for_each(|feed| feed.preview(&mut arrays, &status));
+        arrays.engine.start()?;
+        for (position, (entry, settled)) in self.entries.iter_mut().zip(&settled).enumerate() {
+            let &Settled::Signal(Form { layout, ref frame, is_planar }) = settled else { continue };
             if !entry.sinks.is_empty() {
                 let (scalar, rate, source_bits) = (layout.scalar, rate.filter(|_| !layout.is_whole), self.source_bits);
                 let format = Format { scalar, shape: frame.clone(), is_planar, rate, frames: left, source_bits };
@@ -110,9 +116,10 @@ impl Setup {
             report,
             kept: self.signature.parameters.iter().zip(settled).map(kept).collect(),
             is_recording,
+            is_offline: false,
             began: None,
         };
-        Ok(Stream { block, clock, parameters, readback, sizes: known })
+        Ok(Stream { block, clock, parameters, readback, sizes: known, may_lock_memory: self.may_lock_memory })
     }
 
     fn settle(&self, sizes: &Sizes, frames: Option<usize>) -> Result<Vec<Settled>> {
@@ -179,7 +186,18 @@ impl Setup {
         if is_sound && self.rate.is_none() {
             self.note(format!("no sample rate is given, so it is {USUAL_RATE} Hz"));
         }
+        let length = |entry: &super::Entry| entry.sources.iter().filter_map(|source| source.file.frames()).max();
+        let longest = self.entries.iter().filter_map(length).max();
+        let is_live = self.entries.iter().any(|entry| entry.is_live_input);
         for (position, settled) in settled.iter().enumerate() {
+            if self.is_bare(position) && length(&self.entries[position]).is_some_and(|it| is_live || Some(it) < longest)
+            {
+                let Parameter { name, text, .. } = self.parameter(position);
+                self.note(format!(
+                    "`{text}` gets its file block by block, and then silence; \
+                     for all of it in every block, declare a length, as in {name}[taps]"
+                ));
+            }
             if let Settled::Signal(Form { layout, .. }) = settled
                 && layout.channels > 1
                 && !layout.is_whole
@@ -195,7 +213,7 @@ impl Setup {
         let (entry, parameter) = (&self.entries[position], self.parameter(position));
         let role = match settled {
             Settled::Number(_) => Role::Number,
-            _ if entry.is_output || entry.is_watched => Role::Output,
+            _ if entry.is_output || entry.is_watched && !parameter.is_const => Role::Output,
             Settled::Signal(_) => Role::Input,
             _ if parameter.is_const => Role::Parameter,
             _ => Role::State,

@@ -191,3 +191,30 @@ fn what_the_function_prints_stays_out_of_the_json() {
     assert_says(&succeeds(&mut folder.command("stream f.c --seconds 0.001")), &["got 48\nf: 1 block "]);
     assert_eq!(folder.json("stream f.c --seconds 0.001")["frames"], 48);
 }
+
+#[test]
+fn a_short_file_for_a_bare_pointer_gets_a_note() {
+    let folder = Folder::with(
+        "void f(int frames, const float *in, const float *ir, float *out) {
+           for (int t = 0; t < frames; t++) out[t] = in[t] * ir[0];
+         }",
+    );
+    folder.write_sound("in.wav", 1, &[1.0; 4]);
+    folder.write_sound("ir.wav", 1, &[0.5]);
+    let notes = folder.json("stream f.c in=in.wav ir=ir.wav -o out=out.wav --block 2")["notes"].to_string();
+    assert!(notes.contains("as in ir[taps]") && !notes.contains("in[taps]"), "{notes}");
+}
+
+#[test]
+fn the_trial_block_is_the_first_of_the_file_and_rows_of_an_output_are_left_alone() {
+    let folder = Folder::with(
+        "void f(int frames, const float in[frames], float out[2][frames]) {
+           float peak = in[0];
+           while (peak < 1) peak *= 2;
+           for (int c = 0; c < 2; c++) for (int t = 0; t < frames; t++) out[c][t] += peak;
+         }",
+    );
+    folder.write_sound("in.wav", 1, &[0.25; 3]);
+    folder.ok("stream f.c in=in.wav -o out=out.wav --block 2");
+    assert_eq!(folder.sound("out.wav"), [1.0, 1.0, 1.0, 1.0, 2.0, 2.0]);
+}

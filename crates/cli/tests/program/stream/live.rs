@@ -178,3 +178,13 @@ fn blocks_run_where_and_how_the_report_says() {
     assert_says(&report["notes"].to_string(), &["real-time priority is not allowed", "locking memory is not allowed"]);
     assert_eq!(folder.sound("out.wav"), [1.0, core as f32, 0.0]);
 }
+
+#[test]
+fn a_block_that_does_not_return_is_named() {
+    let folder = Folder::with(
+        "void f(int frames, float x[frames]) { float y = x[0]; while (y > 1) y = y * 0.5f + 2; x[0] = y; }",
+    );
+    folder.write_sound("in.wav", 1, &[0.0, 3.0]);
+    let mut stream = folder.start("stream f.c x=in.wav -o x=out.wav --block 1");
+    assert!(stream.note("`f` has been in block ").starts_with("1 for 4 s"));
+}

@@ -81,3 +81,22 @@ fn signals_that_need_the_whole_device_get_launches() {
     assert_says(&report["notes"].to_string(), &["over 4 MB"]);
     assert_eq!(folder.sound("out.wav"), [0.5; 8]);
 }
+
+#[test]
+fn fast_maths_flushes_subnormals() {
+    let folder = Folder::with(GAIN);
+    folder.write_sound("in.wav", 1, &[f32::MIN_POSITIVE]);
+    for (math, expected) in [("exact", f32::MIN_POSITIVE / 2.0), ("fast", 0.0)] {
+        let report = folder.json(&format!("stream f.c gain=0.5 in=in.wav -o out=out.wav --on opencl --math {math}"));
+        assert_eq!((&report["way"], folder.sound("out.wav")), (&"persistent kernel".into(), vec![expected]));
+    }
+}
+
+#[test]
+fn the_report_says_when_the_device_was_given_nothing() {
+    let folder = Folder::with(
+        "void f(int frames, float out[frames]) { for (int t = 1; t < frames; t++) out[t] = out[t - 1] + 1; }",
+    );
+    let report = folder.ok("stream f.c --blocks 1 -o out=out.wav --on opencl --launch-each-block");
+    assert_says(&report, &["on opencl:0, which was given no loop"]);
+}

@@ -74,6 +74,7 @@ impl Lowering<'_, '_> {
             (Kind::Address | Kind::Decay, [place], _) => Value::Pointer(self.memory(place, Purpose::Address)?),
             (Kind::Retype, ..) if expr.ty.form == Form::Void => self.effect(expr).map(|()| Value::Void)?,
             (Kind::Retype, [pointer], _) => Value::Pointer(self.pointer(pointer)?.moved(&count(0))),
+            (Kind::Part, [pointer, bytes], _) => Value::Pointer(self.pointer(pointer)?.part(self.number(bytes)?)),
             (Kind::Op(op) | Kind::Flipped(op), ..) => self.operation(expr, *op)?,
             (Kind::Advance, [base, index], _) => {
                 let (pointer, index) = (self.pointer(base)?, self.number(index)?);

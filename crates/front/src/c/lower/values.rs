@@ -46,6 +46,12 @@ impl Pointer {
         Self { view: self.view.clone(), offset: apply(&self.offset, Op::Add, bytes), limits }
     }
 
+    /// The same address, as the start of an object of so many bytes.
+    pub fn part(self, bytes: Expr) -> Self {
+        let before = apply(&count(0), Op::Sub, &self.offset);
+        Self { limits: self.limits.map(|_| Limits { before, bytes, length: None, name: None }), ..self }
+    }
+
     pub fn address(&self) -> Expr {
         apply(&self.view, Op::Offset, &self.offset)
     }

@@ -99,6 +99,12 @@ impl<'u> Typer<'_, 'u> {
             ("__builtin_nanf", [payload]) if is_empty_string(payload) => float(Scalar::F32, f64::NAN),
             ("__builtin_expect", [value, _]) => self.value_as(value, &long.into()),
             ("__builtin_assume_aligned", [pointer, ..]) => self.value_as(pointer, &Type::from(Form::Void).pointer()),
+            // For generated callers, which hand each call a row of one array.
+            ("__builtin_loopcast_part", [pointer, bytes]) => {
+                let ty = Type::from(Form::Void).pointer();
+                let operands = [self.value_as(pointer, &ty), self.value_as(bytes, &Scalar::I64.into())];
+                Expr::new(ty, Kind::Part, operands, span)
+            }
             ("abs", [_]) => self.apply(Op::Abs, Scalar::I32, arguments, span),
             ("labs", [_]) => self.apply(Op::Abs, long, arguments, span),
             ("llabs" | "imaxabs", [_]) => self.apply(Op::Abs, Scalar::I64, arguments, span),

@@ -1,16 +1,15 @@
-//! A user's block function, and the C that calls it once for each strip that has it.
+//! A user's block function, and what each of its parameters is for.
+
+mod caller;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use loopcast_compiler::{Definition, Dimension, Element, Link, Parameter, Scalar, Shape, Source};
+use loopcast_compiler::{Definition, Dimension, Link, Parameter, Scalar, Shape, Source};
 use loopcast_formats::Value;
 use loopcast_formats::number::{self, number_for};
 use loopcast_formats::text::suggest;
 
+use self::caller::PREFIX;
 use crate::console::Insert;
-
-/// The calling code shares a file with the user's, so its names begin with ours.
-const PREFIX: &str = "loopcast_";
-const CALLER: &str = "loopcast_insert";
 
 /// An insert's function, with all the strips that use it.
 #[derive(Clone)]
@@ -81,7 +80,7 @@ fn use_of(parameter: &Parameter, all: &[Parameter]) -> Result<Use, &'static str>
         .iter()
         .map(size)
         .collect::<Option<_>>()
-        .ok_or("needs a declared size: [frames] if it is the signal, and otherwise a constant, such as [2]")?;
+        .ok_or("needs a declared size: [frames] if it is the signal, with a parameter `int frames`, and otherwise a constant, such as [2]")?;
     match (along.len(), parameter.is_const) {
         (0, true) if parameter.record.is_some() => Err("is a struct, which a console file cannot set"),
         (0, true) => Ok(Use::Setting(sizes)),
@@ -91,20 +90,6 @@ fn use_of(parameter: &Parameter, all: &[Parameter]) -> Result<Use, &'static str>
         }
         _ => Err("must be one channel of floats, as in `float x[frames]`"),
     }
-}
-
-fn c_type(parameter: &Parameter) -> String {
-    let (scalar, width) = (parameter.element, number::size(parameter.element).ilog2() as usize);
-    let sign = if scalar.is_signed() { "signed" } else { "unsigned" };
-    match scalar {
-        Scalar::F32 => "float".into(),
-        Scalar::F64 => "double".into(),
-        _ => format!("{sign} {}", ["char", "short", "int", "long long"][width]),
-    }
-}
-
-fn glides(parameter: &Parameter) -> bool {
-    parameter.shape == Shape::Number && parameter.element.is_float()
 }
 
 impl Effect {
@@ -140,7 +125,7 @@ impl Effect {
     pub fn link<'a>(&self, source: &'a Source) -> Result<Link<'a>> {
         let definition = source.definitions().pop().expect("the calling code is last");
         let name = |parameter: Parameter| match &parameter.name[PREFIX.len()..] {
-            shared @ ("frames" | "channels" | "rate" | "signal") => shared.to_string(),
+            shared @ ("frames" | "channels" | "rate" | "signal" | "meter") => shared.to_string(),
             own => self.array(own),
         };
         let names = source.signature(&definition)?.parameters.into_iter().map(name).collect();
@@ -152,7 +137,7 @@ impl Effect {
         self.parameters.iter().filter_map(|(parameter, its_use)| {
             let Use::Setting(sizes) = its_use else { return None };
             let count = sizes.iter().fold(1_usize, |count, &size| count.saturating_mul(size as usize));
-            Some(Setting { parameter, array: self.array(&format!("set_{}", parameter.name)), count })
+            Some(Setting { parameter, array: self.array(&format!("{}_set", parameter.name)), count })
         })
     }
 
@@ -167,77 +152,6 @@ impl Effect {
             return Err(format!("`{}` takes {count} number{plural}, not {}", parameter.text, numbers.len()));
         }
         numbers.iter().try_for_each(|&it| number_for(parameter, Value::Double(it)).map(drop))
-    }
-
-    /// Gathers its strips' signals, calls the function for each, and puts what is finite back. `strip` lists the strips,
-    /// and `slot` gives each strip's place in that list, or -1. While a number glides, the function is called for
-    /// each frame, since a step for each block would be heard.
-    fn caller(&self) -> String {
-        let (count, is_in_place) = (self.strips.len(), self.parameters.iter().all(|it| it.1 != Use::Input));
-        let (mut declared, mut glide, mut is_moving, mut arguments) =
-            (String::new(), String::new(), String::from("0"), Vec::new());
-        for (parameter, its_use) in &self.parameters {
-            let (name, ty) = (&parameter.name, c_type(parameter));
-            let brackets = |sizes: &[i64]| sizes.iter().map(|size| format!("[{size}]")).collect::<String>();
-            arguments.push(match its_use {
-                Use::Frames => "#count".into(),
-                Use::Rate => "@rate".into(),
-                Use::Channels => "1".into(),
-                Use::Input => "(void *)&@dry[@k][#first]".into(),
-                Use::Output => "(void *)&@wet[@k][#first]".into(),
-                Use::State(sizes) => {
-                    let bytes = parameter.record.as_ref().map(Element::bytes);
-                    let record = bytes.map_or(String::new(), |bytes| format!("[{bytes}]"));
-                    declared += &format!(", {ty} @state_{name}[{count}]{}{record}", brackets(sizes));
-                    format!("(void *)@state_{name}[@k]")
-                }
-                Use::Setting(_) if glides(parameter) => {
-                    declared += &format!(", const {ty} @set_{name}[{count}], {ty} @set_{name}_now[{count}]");
-                    let (target, now) = (format!("@set_{name}[@k]"), format!("@set_{name}_now[@k]"));
-                    is_moving += &format!(" | ({now} != {target})");
-                    glide += &format!(
-                        "{{ {ty} @step = @pace * ({target} - {now}), @next = {now} + @step;
-                           {now} = @next == {now} || (@step < 1e-10f && @step > -1e-10f) ? {target} : @next; }}\n"
-                    );
-                    now
-                }
-                Use::Setting(sizes) => {
-                    declared += &format!(", const {ty} @set_{name}[{count}]{}", brackets(sizes));
-                    format!("@set_{name}[@k]")
-                }
-            });
-        }
-        let (first, second) = if is_in_place { ("wet", "dry") } else { ("dry", "wet") };
-        let call = |first: &str, count: &str| {
-            format!("{}({})", self.function, arguments.join(", ").replace("#first", first).replace("#count", count))
-        };
-        let (one_frame, whole_block) = (call("@t", "1"), call("0", "@frames"));
-        let code = format!(
-            "void {CALLER}(int @frames, int @channels, float @rate, float @signal[@channels][@frames],
-                const int @strip[{count}], const int @slot[@channels], float @dry[{count}][@frames],
-                float @wet[{count}][@frames]{declared}) {{
-              float @pace = 1 / (1 + 0.01f * @rate);
-              for (int @k = 0; @k < {count}; @k++)
-                for (int @t = 0; @t < @frames; @t++) {{
-                  @{first}[@k][@t] = @signal[@strip[@k]][@t];
-                  @{second}[@k][@t] = 0;
-                }}
-              for (int @k = 0; @k < {count}; @k++)
-                if ({is_moving})
-                  for (int @t = 0; @t < @frames; @t++) {{
-                    {glide}{one_frame};
-                  }}
-                else
-                  {whole_block};
-              for (int @c = 0; @c < @channels; @c++)
-                if (@slot[@c] >= 0)
-                  for (int @t = 0; @t < @frames; @t++) {{
-                    float @x = @wet[@slot[@c]][@t], @size = @x < 0 ? -@x : @x;
-                    @signal[@c][@t] = @size < 1e5f && @size > 1e-12f ? @x : 0;
-                  }}
-            }}"
-        );
-        code.replace('@', PREFIX)
     }
 }
 
