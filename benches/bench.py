@@ -13,6 +13,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import consoles
+import indirect
 import mixer
 import opencl
 import overheads
@@ -29,6 +30,7 @@ SECTIONS = {
     "libraries": speed.libraries,
     "limits": speed.limits,
     "consoles": consoles.section,
+    "indirect": indirect.section,
     "run": overheads.run,
     "small": overheads.small,
     "start": overheads.start,

@@ -22,6 +22,32 @@ PARAMETER = re.compile(r"(?P<const>const )?(?P<type>[\w ]+) (?P<star>\*)?(?P<nam
 NUMPY_NAMES = {"float": "single", "int": "intc", "unsigned": "uintc", "unsigned char": "ubyte", "size_t": "uintp"}
 
 
+SOME, CHAIN = 1, 2
+"""The values of `links` for subscripts that have some conflicts, or make one chain. With 0 they have none."""
+NEAR = 1024
+
+
+def nearby(n: int) -> np.ndarray:
+    """The numbers below n, each near its place, as in a mesh that has been renumbered for the cache."""
+    return np.argsort(np.arange(n) + np.random.default_rng(2).random(n) * NEAR)
+
+
+def pairs(n: int, links: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two subscripts below 2n for each iteration. With some conflicts, one in 64 starts where an earlier one ends."""
+    first, second = nearby(2 * n).reshape(n, 2).T.copy()
+    step, back = {SOME: (64, 1000), CHAIN: (1, 1)}.get(links, (1, n))
+    first[back::step] = second[: n - back : step]
+    return first, second
+
+
+def earlier(n: int, count: int, links: int) -> np.ndarray:
+    """So many subscripts for each iteration i that writes at n + i. With some conflicts, the first is 1000 rows back."""
+    columns = np.stack([np.roll(nearby(n), 7 * k) for k in range(count)])
+    back = {SOME: 1000, CHAIN: 1}.get(links, n)
+    columns[0, back:] = n + np.arange(n - back)
+    return columns
+
+
 def dtype_of(c_type: str) -> np.dtype:
     return np.dtype(NUMPY_NAMES.get(c_type, c_type.removesuffix("_t")))
 
@@ -80,6 +106,8 @@ class Case:
         random = np.random.default_rng(1)
         scope: dict[str, Any] = {
             "np": np,
+            "pairs": pairs,
+            "earlier": earlier,
             "uniform": lambda *shape: random.random(shape),
             "integers": lambda *shape, below=256: random.integers(below, size=shape),
             "zeros": lambda *shape: np.zeros(shape),

@@ -18,6 +18,7 @@ THREADS = len(os.sched_getaffinity(0))
 IS_X86 = platform.machine() == "x86_64"
 NATIVE = "-march=native" if IS_X86 else "-mcpu=native"
 TUNED = f"-O3 {NATIVE}" + (" -mprefer-vector-width=512" if IS_X86 else "")
+SAME_BITS = "-ffp-contract=off -fno-math-errno -fno-trapping-math"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ COMPILERS = {
     ),
     "gcc OpenMP": Compiler(f"gcc {TUNED} -fopenmp -ffast-math", sees_pragmas=True),
     "clang OpenMP": Compiler(f"clang-16 {TUNED} -fopenmp -ffast-math -fveclib=libmvec", sees_pragmas=True),
+    "gcc unchecked": Compiler(f"gcc {TUNED} -fopenmp {SAME_BITS}", "exact", sees_pragmas=True),
+    "clang unchecked": Compiler(f"clang-16 {TUNED} -fopenmp {SAME_BITS}", "exact", sees_pragmas=True),
     "exact": Compiler(f"loopcast cc -O2 {NATIVE}", "exact"),
     "fast": Compiler(f"loopcast cc --math fast -O2 {NATIVE}"),
     "exact AVX2": Compiler("loopcast cc -O2 -march=x86-64-v3", "exact"),

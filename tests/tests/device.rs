@@ -35,6 +35,7 @@ impl Fixture {
             reductions: vec![],
             footprints: vec![footprint],
             reads_elsewhere: false,
+            marks: None,
             speculative: false,
             restore: vec![],
             spans: Default::default(),

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use loopcast_ir::Var;
 
-use crate::symbolic::{Poly, Ranges, Scope, Side, guess};
+use crate::symbolic::{Poly, Ranges, Scope, Side, gcd, guess};
 use crate::touch::{Region, Touch};
 
 /// A constant stride of fewer elements is not taken for the length of a row.
@@ -44,15 +44,12 @@ fn typical_scope(scope: &Scope, hints: &[Poly], trips: &[Poly]) -> Scope {
     typical
 }
 
-/// Whether two accesses keep to different parts of a period, as fields of a struct do. It spares most proofs.
-fn are_interleaved(a: &Touch, b: &Touch) -> bool {
-    fn gcd(a: i128, b: i128) -> i128 {
-        if b == 0 { a.abs() } else { gcd(b, a % b) }
-    }
-    let steps = a.offset.terms().chain(b.offset.terms()).filter(|(atoms, _)| !atoms.is_empty());
+/// Whether two accesses, each an offset and a size, keep to different parts of a period, as fields of a struct do. It spares most proofs.
+pub fn are_interleaved([(a, a_bytes), (b, b_bytes)]: [(&Poly, i128); 2]) -> bool {
+    let steps = a.terms().chain(b.terms()).filter(|(atoms, _)| !atoms.is_empty());
     let period = steps.fold(0, |period, (_, step)| gcd(period, step));
-    let lead = (a.offset.constant() - b.offset.constant()).checked_rem_euclid(period);
-    lead.is_some_and(|lead| lead >= b.bytes && lead + a.bytes <= period)
+    let lead = (a.constant() - b.constant()).checked_rem_euclid(period);
+    lead.is_some_and(|lead| lead >= b_bytes && lead + a_bytes <= period)
 }
 
 /// Whether an access may meet another in a later iteration of the outermost loop that both lists have.
@@ -69,7 +66,10 @@ impl Question {
     /// `None` if the two cannot conflict whatever their offsets. An access that is in no loop meets every iteration.
     pub fn new(earlier: &Touch, later: &Touch) -> Option<Self> {
         let is_shared = earlier.region == later.region && !matches!(earlier.region, Region::Private(_));
-        if !is_shared || !(earlier.writes || later.writes) || are_interleaved(earlier, later) {
+        if !is_shared
+            || !(earlier.writes || later.writes)
+            || are_interleaved([earlier, later].map(|it| (&it.offset, it.bytes)))
+        {
             return None;
         }
         let own = later.loops[0].0;

@@ -48,7 +48,7 @@ impl Span {
         Span { start: fill(&self.start), end: fill(&self.end) }
     }
 
-    fn as_box(&self) -> StridedBox {
+    pub fn as_box(&self) -> StridedBox {
         StridedBox { start: self.start.expr(), bytes: (&self.end - &self.start).expr(), repeats: Vec::new() }
     }
 }
@@ -150,6 +150,7 @@ impl Part {
             reads_elsewhere,
             speculative: false,
             restore: Vec::new(),
+            marks: None,
             spans,
         }
     }

@@ -160,24 +160,46 @@ impl Court<'_> {
         let mut reductions = scalar_reductions(&root.body, self.live, self.math).map_err(Obstacle::Carried)?;
         let mut all = guard_loads(function, &guard.scope, &guard.stmts);
         all.extend(touches(function, &guard.scope, root));
-        for clause in self.separate(guard, &all, root, &mut reductions)? {
-            let condition = clause.iter().map(Poly::not_negative).reduce(|a, b| a.with(Op::Or, &b));
-            let condition = condition.expect("a clause is not empty");
-            guard.note(format!("`{}`", crate::explain::plainly(function, &condition)));
-            guard.require(&condition);
-            guard.is_doubtful |= clause.len() > 1;
+        let (clauses, conflicts) = self.separate(guard, &all, root)?;
+        let mut worst: Option<Box<Conflict>> = None;
+        for mut conflict in conflicts {
+            let members: Vec<_> = all.iter().filter(|touch| touch.region == conflict.region).collect();
+            if let (Region::View(view), Some(op)) = (conflict.region, histogram_of(&root.body, &members)) {
+                conflict.is_rounded = !may_reorder(op, members[0].element, self.math);
+                if !conflict.is_rounded {
+                    reductions.push(Reduction::Histogram { view, element: members[0].element, op });
+                    continue;
+                }
+            }
+            if worst.as_ref().is_none_or(|known| known.is_irregular && !conflict.is_irregular) {
+                worst = Some(Box::new(conflict));
+            }
         }
+        worst.map_or(Ok(()), |conflict| Err(Obstacle::Conflict(conflict)))?;
+        require_clauses(function, guard, clauses);
         Ok(reductions)
     }
 
-    /// Finds the conditions under which no two iterations touch a byte that one of them writes, but for histograms.
-    fn separate(
-        &self,
-        guard: &Guard,
-        all: &[Touch],
-        root: &For,
-        reductions: &mut Vec<Reduction>,
-    ) -> Result<Vec<Clause>, Obstacle> {
+    /// The views in which iterations may conflict. The guard sees to the others. Gives `None` if a conflict is in no view, or
+    /// with what the guard has loaded.
+    pub fn contested_views(&self, function: &Function, guard: &mut Guard, root: &For) -> Option<BTreeSet<Var>> {
+        let (loaded, own) = (guard_loads(function, &guard.scope, &guard.stmts), touches(function, &guard.scope, root));
+        let (clauses, conflicts) = self.separate(guard, &[&loaded[..], &own].concat(), root).ok()?;
+        let is_overwritten = |load: &Touch| own.iter().any(|store| may_conflict(load, store));
+        let view_of = |conflict: &Conflict| match conflict.region {
+            Region::View(view) if !loaded.iter().any(|it| it.region == conflict.region && is_overwritten(it)) => {
+                Some(view)
+            }
+            _ => None,
+        };
+        let views = conflicts.iter().map(view_of).collect::<Option<_>>()?;
+        require_clauses(function, guard, clauses);
+        Some(views)
+    }
+
+    /// Finds the conditions under which no two iterations touch a byte that one of them writes, and a conflict in each region
+    /// that has none.
+    fn separate(&self, guard: &Guard, all: &[Touch], root: &For) -> Result<(Vec<Clause>, Vec<Conflict>), Obstacle> {
         if pairs_in(all) > MOST_PAIRS {
             return Err(Obstacle::Size);
         }
@@ -190,29 +212,25 @@ impl Court<'_> {
                 hints.push(hint.clone());
             }
         }
-        let mut clauses = Vec::new();
-        let mut worst: Option<Box<Conflict>> = None;
+        let (mut clauses, mut conflicts) = (Vec::new(), Vec::new());
         for region in all.iter().map(|touch| touch.region).collect::<BTreeSet<_>>() {
             let members: Vec<_> = all.iter().filter(|touch| touch.region == region).collect();
-            let mut conflict = match separate_region(&likely, &hints, &members, &clauses) {
-                Ok(more) => {
-                    clauses = more;
-                    continue;
-                }
-                Err(conflict) => conflict,
-            };
-            if let (Region::View(view), Some(op)) = (region, histogram_of(&root.body, &members)) {
-                conflict.is_rounded = !may_reorder(op, members[0].element, self.math);
-                if !conflict.is_rounded {
-                    reductions.push(Reduction::Histogram { view, element: members[0].element, op });
-                    continue;
-                }
-            }
-            if worst.as_ref().is_none_or(|known| known.is_irregular && !conflict.is_irregular) {
-                worst = Some(conflict);
+            match separate_region(&likely, &hints, &members, &clauses) {
+                Ok(more) => clauses = more,
+                Err(conflict) => conflicts.push(*conflict),
             }
         }
-        worst.map_or(Ok(clauses), |conflict| Err(Obstacle::Conflict(conflict)))
+        Ok((clauses, conflicts))
+    }
+}
+
+fn require_clauses(function: &Function, guard: &mut Guard, clauses: Vec<Clause>) {
+    for clause in clauses {
+        let condition = clause.iter().map(Poly::not_negative).reduce(|a, b| a.with(Op::Or, &b));
+        let condition = condition.expect("a clause is not empty");
+        guard.note(format!("`{}`", crate::explain::plainly(function, &condition)));
+        guard.require(&condition);
+        guard.is_doubtful |= clause.len() > 1;
     }
 }
 

@@ -3,6 +3,7 @@
 //! Each source loop, from the outermost in, is versioned into a counted nest under a guard, and then judged.
 //! The first that can run in any order becomes a launch. Code generation asks the same questions of inner loops.
 
+mod checked;
 pub mod cost;
 mod dependence;
 mod explain;
@@ -24,7 +25,7 @@ mod touch;
 mod version;
 mod witness;
 
-pub use dependence::{may_conflict, may_meet};
+pub use dependence::{are_interleaved, may_conflict, may_meet};
 pub use explain::explain;
 pub use judge::independence;
 pub use plan::*;

@@ -41,6 +41,9 @@ pub struct Launch {
     pub speculative: bool,
     /// The spans of bytes that it is enough to put back: a view, and `Index` offsets from it. All can be read.
     pub restore: Vec<(Var, Expr, Expr)>,
+    /// A view in which iterations may store positive `I32`s to the same element, and any of them may win.
+    #[serde(default)]
+    pub marks: Option<Var>,
     /// For each view, the span of bytes that the whole range may touch, where that is known.
     #[serde(with = "as_pairs")]
     pub spans: BTreeMap<Var, (Expr, Expr)>,
@@ -101,6 +104,17 @@ pub enum Reduction {
         /// As for `Fold`.
         op: Op,
     },
+}
+
+impl Reduction {
+    /// The variables that it updates.
+    pub fn variables(&self) -> Vec<Var> {
+        match self {
+            Self::Fold { var, .. } => vec![*var],
+            Self::Choice { key, payload } => key.iter().map(|key| key.0).chain(payload.iter().copied()).collect(),
+            Self::Histogram { .. } => Vec::new(),
+        }
+    }
 }
 
 /// The test that replaces the key of a [`Reduction::Choice`].

@@ -6,12 +6,11 @@ use crate::cost::{TICKS_PER_CYCLE, cycles, scalar_ticks, ticks};
 use crate::fusion::{Fusion, fuse};
 use crate::guard::Guard;
 use crate::judge::{Court, Obstacle};
-use crate::restructure;
 use crate::rewrite::{Live, has_loop, has_requirement, remove_dead_code, split_locals, tidy};
 use crate::surroundings::Surroundings;
 use crate::symbolic::Poly;
 use crate::version::{Nest, version};
-use crate::{Launch, Plan};
+use crate::{Launch, Plan, checked, restructure};
 
 /// Deeper nests are left to their inner loops, since versioning runs each body more than once.
 pub const DEEPEST_NEST: usize = 10;
@@ -137,7 +136,14 @@ fn plan_statement(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
             return;
         }
         let court = Court { math: plan.math, live: &live, hints: &around.hints };
-        best = restructure::reordered(&mut plan.host, &court, &nest, &outcome).or(outcome.ok()).map(|it| (it, work));
+        let version = restructure::reordered(&mut plan.host, &court, &nest, &outcome).or_else(|| match outcome {
+            Ok(mut version) => {
+                checked::bound_gathers(&mut plan.host, &court, stmt, &nest, &mut version);
+                Some(version)
+            }
+            Err(obstacle) => checked::version(&mut plan.host, &court, (stmt, &around.live), &nest, &obstacle),
+        });
+        best = version.map(|it| (it, work));
     }
     if best.as_ref().is_none_or(|(version, _)| version.guard.is_doubtful) {
         for number in 0..stmt.bodies().len() {

@@ -176,9 +176,12 @@ pub struct Live {
 pub struct Explain {
     #[command(flatten)]
     pub input: Input,
-    /// A value for a parameter, to judge the loops for that value alone
+    /// A value for a parameter, to judge the loops for that value alone. With all inputs, the call is profiled
     #[arg(value_name = "NAME=VALUE")]
     pub values: Vec<OsString>,
+    /// Build the kernels for this device, and say what they take of it
+    #[arg(long, value_name = "DEVICE")]
+    pub on: Option<String>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

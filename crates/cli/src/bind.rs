@@ -158,6 +158,15 @@ impl<'a> Request<'a> {
         Ok(self.read()?.0.into_iter().map(bits).collect())
     }
 
+    /// Whether any array has a value.
+    pub fn has_array(&self) -> bool {
+        self.signature
+            .parameters
+            .iter()
+            .zip(&self.given)
+            .any(|(it, given)| it.shape != Shape::Number && given.is_some())
+    }
+
     /// Reads the files, and finds the numbers.
     fn read(&self) -> Result<(Vec<Option<Bound>>, Vec<Media>, Sizes<'a>)> {
         let parameters = &self.signature.parameters;

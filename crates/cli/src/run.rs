@@ -98,10 +98,10 @@ fn compile(origin: &Origin, args: &Run, strict: bool) -> Result<Compiled, Error>
 }
 
 fn to_json(result: Option<Value>, returned: &Outcome, report: Option<&Report>) -> serde_json::Value {
-    let launch = |Launch { file, line, column, device, iterations, times, threads, fallback, .. }: &Launch| {
+    let launch = |Launch { file, line, column, device, iterations, times, stages, threads, fallback, .. }: &Launch| {
         json!({
             "file": file, "line": line, "column": column, "device": device,
-            "iterations": iterations, "times": times, "threads": threads, "fallback": fallback,
+            "iterations": iterations, "times": times, "stages": stages, "threads": threads, "fallback": fallback,
         })
     };
     let result = result.map(|value| match value {

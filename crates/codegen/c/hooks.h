@@ -5,6 +5,8 @@
 typedef struct {
   const char *file, *text;
   int32_t line, column;
+  /* For a launch, its part in running the loop. Null where analysis has proved that parallel. */
+  const char *stage;
 } lc_site;
 
 /* Runs iterations start..end. Returns 0 if a requirement failed, else 1. */
@@ -23,6 +25,17 @@ typedef struct {
   void *state;
 } lc_parcel;
 
+/* Memory that one place in the code keeps between its runs. All starts as zeros. */
+typedef struct lc_kept {
+  void *memory;
+  int64_t bytes;
+  int is_held, is_listed;
+  struct lc_kept *next;
+} lc_kept;
+
+enum { LC_KEPT_HEAD = 16 };
+/* Values of `least_cycles`. The second also launches what the CPU would not gain by. */
+enum { LC_REPORTING = -1, LC_FORCING = -2 };
 enum { LC_FOR_CPU, LC_DONE, LC_REQUIREMENT_FAILED, LC_ERROR };
 enum { LC_READ = 0, LC_WRITE = 1, LC_DISCARD = 2, LC_NO_SPAN = 4 };
 
@@ -65,6 +78,9 @@ typedef struct {
   void (*settle)(void);
   /* Ends a loop nest: it settles, unless there is a hold. */
   void (*leave)(void);
+  /* As `scratch` and `release`. The memory has all that an earlier run left, or zeros in its first LC_KEPT_HEAD bytes. */
+  void *(*take_kept)(lc_kept *, int64_t bytes);
+  void (*leave_kept)(lc_kept *, void *, int64_t bytes);
 } lc_hooks;
 
 /* One table for each linked module. */

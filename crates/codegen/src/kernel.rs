@@ -96,7 +96,7 @@ impl Kernel {
 
     /// The variables that the body must leave right.
     pub fn results(&self) -> Vec<Var> {
-        self.launch.reductions.iter().flat_map(reductions::variables).collect()
+        self.launch.reductions.iter().flat_map(Reduction::variables).collect()
     }
 
     /// Whether an expression reads the start or end of the part that is being run.

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use loopcast_analysis::Plan;
 use loopcast_analysis::rewrite::Live;
+use loopcast_analysis::{Plan, Reduction};
 use loopcast_ir::{Expr, For, Stmt, Var, validate, visit};
 use serde::{Deserialize, Serialize};
 
 use crate::gpu::Survey;
-use crate::reductions;
 
 /// The first byte of the stored form. Deflated JSON follows.
 const FORMAT: u8 = 1;
@@ -42,7 +41,7 @@ impl Parcel {
         visit::statements(&plan.host.body, &mut |stmt| {
             let Stmt::For(For { launch: Some(number), .. }) = stmt else { return };
             let launch = &plan.launches[*number];
-            let results: BTreeSet<Var> = launch.reductions.iter().flat_map(reductions::variables).collect();
+            let results: BTreeSet<Var> = launch.reductions.iter().flat_map(Reduction::variables).collect();
             let mut inputs = Live::of(results.clone()).before(std::slice::from_ref(stmt));
             inputs.extend(launch.inputs());
             for (view, start, end) in &launch.restore {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use loopcast_analysis::Plan;
-use loopcast_ir::{Function, MathMode, Origin, Site, validate};
+use loopcast_ir::{Function, MathMode, Origin, Site, Stage, validate};
 
 use crate::kernel::Kernel;
 use crate::passes::*;
@@ -30,6 +30,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("multiply by reciprocals", division::by_reciprocals),
     ("inline fast maths", fast_math::inline),
     ("fuse multiplies and adds", contract::multiply_adds),
+    ("bring fields together", fields::together),
     ("choose lanes and tiles", schedule::choose),
 ];
 
@@ -74,7 +75,9 @@ pub struct Context {
 impl Context {
     /// Records what was done to a loop.
     pub fn note(&mut self, origin: &Origin, what: impl Into<String>) {
-        let decision = origin.0.clone().map(|site| Decision { site, what: what.into() });
+        let site = origin.0.as_deref().filter(|site| !site.stage.is_preparation());
+        let decision =
+            site.map(|site| Decision { site: Site { stage: Stage::Proved, ..site.clone() }.into(), what: what.into() });
         self.decisions.extend(decision.filter(|decision| !self.decisions.contains(decision)));
     }
 }

@@ -1,16 +1,7 @@
 //! What lanes and threads both need to know of reductions.
 
-use loopcast_analysis::{Beats, Reduction};
+use loopcast_analysis::Beats;
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
-
-/// The variables that hold a reduction's state.
-pub fn variables(reduction: &Reduction) -> Vec<Var> {
-    match reduction {
-        Reduction::Fold { var, .. } => vec![*var],
-        Reduction::Choice { key, payload } => key.iter().map(|(var, _)| var).chain(payload).copied().collect(),
-        Reduction::Histogram { .. } => Vec::new(),
-    }
-}
 
 /// The value that leaves any other as it is.
 pub fn identity(op: Op, ty: Scalar) -> Expr {

@@ -49,7 +49,21 @@ pub enum Fault {
 pub trait Memory: Any + Send + Sync {}
 
 /// A kernel that is ready to start. Only its own driver may be given it.
-pub trait Kernel: Any + Send + Sync {}
+pub trait Kernel: Any + Send + Sync {
+    /// What its compiler has made it need.
+    fn resources(&self) -> Result<Resources, Fault>;
+}
+
+/// What a kernel takes of a compute unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resources {
+    /// For each work-item. OpenCL does not tell.
+    pub registers: Option<u64>,
+    /// The memory that a group shares.
+    pub local_bytes: u64,
+    /// Each work-item's own, for what does not fit in registers.
+    pub private_bytes: u64,
+}
 
 /// The end of something in a device's queue.
 pub trait Signal: Send + Sync {

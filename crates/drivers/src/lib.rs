@@ -14,7 +14,9 @@ pub mod testing;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use cuda::{Compiled, Nvrtc};
-pub use interface::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Persistence, Resident, Signal};
+pub use interface::{
+    Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Persistence, Resident, Resources, Signal,
+};
 
 /// A family of devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -25,6 +25,9 @@ pub struct Var {
     pub ty: Type,
 }
 
+/// The bytes of a kept `Local` that start as zeros. It has at least so many.
+pub const KEPT_HEAD: i64 = 16;
+
 /// What is known of a variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
@@ -37,6 +40,10 @@ pub struct Variable {
     /// For a pointer that is never assigned, the `I64` size that the source gives its array, over parameters that are
     /// never assigned either. It is no promise, only a good guess for analysis to test.
     pub declared_bytes: Option<Expr>,
+    /// For a `Local` of host code: it has either all that one earlier run of it left, perhaps in another call and with another
+    /// size, or zeros in its first [`KEPT_HEAD`] bytes. Only the host writes to it.
+    #[serde(default)]
+    pub is_kept: bool,
 }
 
 /// Constant data that belongs to a function.
@@ -92,7 +99,8 @@ impl Function {
 
     /// Adds a variable.
     pub fn var(&mut self, name: impl Into<String>, ty: impl Into<Type>) -> Var {
-        self.variables.push(Variable { name: name.into(), range: None, object_bytes: None, declared_bytes: None });
+        let (range, object_bytes, declared_bytes, is_kept) = Default::default();
+        self.variables.push(Variable { name: name.into(), range, object_bytes, declared_bytes, is_kept });
         Var { id: self.variables.len() as u32 - 1, ty: ty.into() }
     }
 

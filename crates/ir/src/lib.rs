@@ -23,8 +23,8 @@ pub mod visit;
 
 pub use arithmetic::{evaluate, fold};
 pub use expr::{Access, Expr, Kind};
-pub use function::{Function, MathMode, Table, Var, Variable};
-pub use op::{MathFn, Op};
-pub use stmt::{Acquire, Check, Chunks, For, Label, Offer, Origin, Site, Stmt, Transpose};
+pub use function::{Function, KEPT_HEAD, MathMode, Table, Var, Variable};
+pub use op::{FORCED_CYCLES, MathFn, Op};
+pub use stmt::{Acquire, Check, Chunks, For, Label, Offer, Origin, Site, Stage, Stmt, Transpose};
 pub use types::{Scalar, Type};
 pub use validate::validate;

@@ -68,6 +68,7 @@ pub enum Op {
     /// `pointer` is a table of that many pointers, and each has such a span.
     Apart,
     /// Whether work of this many cycles (`F64`) repays a launch. Always true when testing or reporting launches.
+    /// See also [`FORCED_CYCLES`].
     Worthwhile,
     /// A scalar in every lane.
     Broadcast,
@@ -82,6 +83,9 @@ pub enum Op {
     /// The upper half of a vector; of two lanes, a scalar.
     HighHalf,
 }
+
+/// Work that is `Worthwhile` only when a device is named, or chunks are shuffled for a test.
+pub const FORCED_CYCLES: f64 = -1.5;
 
 impl Op {
     /// Whether this gives `Bool` from two values of another type.

@@ -19,6 +19,67 @@ pub struct Site {
     pub column: u32,
     /// An access as written (`a[i - 1]`), or a loop's header (`for (int i = 0; i < n; i++)`).
     pub text: String,
+    /// For a launch, its part in running the loop.
+    #[serde(default)]
+    pub stage: Stage,
+}
+
+macro_rules! stages {
+    ($($(#[$about:meta])* $variant:ident $name:literal,)*) => {
+        /// What a launch does for its source loop.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Stage { $($(#[$about])* $variant,)* }
+
+        impl Stage {
+            /// Every stage.
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            /// The word that users see.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+stages! {
+    /// Runs iterations that analysis has proved independent.
+    #[default]
+    Proved "proved",
+    /// Finds the range of its subscripts.
+    Survey "survey",
+    /// Compares its subscripts with those of the last inspection.
+    Compare "compare",
+    /// Looks for conflicts.
+    Inspect "inspect",
+    /// Runs iterations that have none.
+    Parallel "parallel",
+    /// Runs one wave of iterations that have some.
+    Waves "waves",
+    /// Computes what iterations will store in order.
+    Ahead "ahead",
+    /// The same, from values that may prove wrong.
+    Speculate "speculate",
+    /// Looks for the first iteration that stops the loop.
+    Search "search",
+    /// Totals blocks of iterations.
+    Totals "totals",
+    /// Runs those blocks.
+    Scan "scan",
+}
+
+impl Stage {
+    /// Whether it only prepares for another.
+    pub fn is_preparation(self) -> bool {
+        matches!(self, Self::Survey | Self::Compare | Self::Inspect | Self::Totals)
+    }
+}
+
+impl Site {
+    /// Whether two are one place in the source.
+    pub fn is_at(&self, other: &Self) -> bool {
+        (self.line, self.column, &self.file) == (other.line, other.column, &other.file)
+    }
 }
 
 /// Where a node came from, if from the source. All origins compare equal, so that they never affect a pass.
@@ -72,6 +133,7 @@ pub enum Stmt {
     For(For),
     /// Points a variable at so many fresh bytes (`I64` or `Index`), aligned to 64, while the body runs.
     /// Where there is no memory, it fails the enclosing `Attempt`. In a chunk, or without one, it ends the program.
+    /// See also [`crate::Variable::is_kept`].
     Local(Var, Expr, Vec<Stmt>),
     /// Ends the call with an error unless a condition holds.
     Check(Check),

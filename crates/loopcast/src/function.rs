@@ -163,7 +163,7 @@ impl Task {
             }
         }
         let result = signature.result.map(|scalar| number_of(scalar, returned.result));
-        let launches = returned.launches.into_iter().map(Launch::of).collect();
+        let launches = Launch::all_of(returned.launches);
         Ok((Outcome { result, time: returned.time, launches }, returned.tail))
     }
 }

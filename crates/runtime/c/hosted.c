@@ -14,7 +14,8 @@ typedef struct {
   /* In order. */
   const lc_limits *allocations;
   size_t allocation_count;
-  int report_every_launch;
+  /* LC_REPORTING, LC_FORCING or 0. */
+  int least_cycles;
   /* Null for the CPU alone. */
   const lc_devices *devices;
   /* Whether the entry is generated code throughout, so that data may stay on devices when it ends. */
@@ -75,7 +76,8 @@ static void launch_begins(const lc_site *site) {
 
 /* A loop that was cut into several launches has a copy of its site for each. */
 static int is_same_loop(const lc_site *a, const lc_site *b) {
-  return a == b || (a && b && a->line == b->line && a->column == b->column && !strcmp(a->file, b->file));
+  return a == b || (a && b && a->line == b->line && a->column == b->column && !strcmp(a->stage ? a->stage : "", b->stage ? b->stage : "") &&
+                     !strcmp(a->file, b->file));
 }
 
 /* The record of a site, or null if there is no memory for one. */
@@ -163,7 +165,7 @@ static void drop_arena(void) {
 
 EXPORTED void loopcast_call_v1(lc_call *call) {
   double least_cycles = loopcast_hooks_v1.least_cycles;
-  if (call->report_every_launch) loopcast_hooks_v1.least_cycles = -1;
+  if (call->least_cycles < 0 && call->least_cycles < least_cycles) loopcast_hooks_v1.least_cycles = call->least_cycles;
   /* A stream keeps one table of allocations, so its hints stay good. */
   if (!pool.is_steady && atomic_exchange(&host.has_hints, 0)) memset(host.hints, 0, sizeof host.hints);
   loopcast_hooks_v1.devices = call->devices;
@@ -173,7 +175,7 @@ EXPORTED void loopcast_call_v1(lc_call *call) {
   STORE(host.running, NULL, relaxed);
   STORE(host.launches, 0, relaxed);
   if (setjmp(host.way_out))
-    drop_arena();
+    drop_arena(), forget_all_kept();
   else
     call->result = call->entry(call->argument);
   call->records = host.records;
@@ -199,6 +201,7 @@ EXPORTED void loopcast_stop_v1(void) {
   free(host.records);
   free(host.steady_arena);
   drop_heap();
+  forget_all_kept();
   drop_arena();
   if (LOAD(has_arena_key, acquire)) pthread_key_delete(arena_key);
 }

@@ -92,6 +92,7 @@ static int run_job(lc_job *job, double cycles, int *sharers) {
 static void log_launch(const lc_site *site, uint64_t iterations, int threads, int succeeded) {
   flockfile(stderr);
   print_place(site);
+  if (site && site->stage) fprintf(stderr, "%s: ", site->stage);
   fprintf(stderr, "%llu iteration%s on cpu, %d thread%s%s\n", (unsigned long long)iterations,
           iterations == 1 ? "" : "s", threads, threads == 1 ? "" : "s",
           succeeded ? "" : "; a guard failed, so the loop runs again in order");

@@ -131,7 +131,8 @@ impl Module {
         let spans = session.regions.iter().map(|region| region.span.clone());
         let allocations: Vec<_> = spans.chain(job.other_arrays.iter().cloned()).collect();
         let is_named = matches!(job.target.choice, Choice::Named(_));
-        let call = Call { allocations: &allocations, report_every_launch: job.report_every_launch || is_named };
+        let call =
+            Call { allocations: &allocations, report_every_launch: job.report_every_launch, force_launches: is_named };
         // SAFETY: passed on to the caller.
         let run = |hosting| unsafe { self.call_with(entry, argument, call, hosting) };
 

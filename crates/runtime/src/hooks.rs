@@ -45,7 +45,8 @@ pub fn source(caller: Caller) -> String {
     [
         files!("system.h"),
         loopcast_codegen::HOOKS,
-        files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "apart.c", "devices.c"),
+        files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "kept.c"),
+        files!("apart.c", "devices.c"),
         surroundings,
         files!("holds.c", "table.c"),
     ]

@@ -38,6 +38,7 @@ pub use compiler::{Compiler, Input, Macros, Preprocessed};
 pub use device::{Calibration, Device};
 pub use error::Error;
 pub use hooks::{WATCH_HEAP, program_source};
+pub use loopcast_drivers::Resources;
 pub use machine::{CPU, Machine, Target};
 pub use memory::{Pages, Slice, Storage};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
-use loopcast_ir::Site;
+use loopcast_ir::{Site, Stage};
 
 use crate::launch::Plans;
 use crate::{CPU, Error, lock, offers};
@@ -48,6 +48,8 @@ pub struct Call<'a> {
     pub allocations: &'a [Range<usize>],
     /// Whether small work is launched too, so that it shows in [`Outcome::launches`]. It still runs on one thread.
     pub report_every_launch: bool,
+    /// Whether loops are launched even where the CPU would not gain, which also reports them.
+    pub force_launches: bool,
 }
 
 /// How a call ended.
@@ -109,6 +111,7 @@ pub(crate) struct RawSite {
     text: *const c_char,
     line: i32,
     column: i32,
+    stage: *const c_char,
 }
 
 #[repr(C)]
@@ -125,7 +128,7 @@ pub(crate) struct RawCall {
     argument: *mut c_void,
     allocations: *const [usize; 2],
     allocation_count: usize,
-    report_every_launch: c_int,
+    least_cycles: c_int,
     devices: *const c_void,
     is_whole: c_int,
     result: c_int,
@@ -147,7 +150,7 @@ impl RawCall {
             argument,
             allocations: allocations.as_ptr(),
             allocation_count: allocations.len(),
-            report_every_launch: 0,
+            least_cycles: 0,
             devices: std::ptr::null(),
             is_whole: 0,
             result: 0,
@@ -250,7 +253,7 @@ impl Module {
         // SAFETY: the caller vouches for the type.
         let entry = unsafe { symbol(&self.library, entry)? };
         let mut raw = RawCall {
-            report_every_launch: call.report_every_launch.into(),
+            least_cycles: if call.force_launches { -2 } else { -c_int::from(call.report_every_launch) },
             devices: if hosting == Hosting::CpuAlone { std::ptr::null() } else { (&raw const offers::TABLE).cast() },
             is_whole: (hosting == Hosting::Whole).into(),
             ..RawCall::new(entry, argument, &allocations)
@@ -303,5 +306,8 @@ pub(crate) unsafe fn site(pointer: *const RawSite) -> Option<Site> {
     let raw = unsafe { pointer.as_ref() }?;
     // SAFETY: a site's strings are C strings.
     let (file, text) = unsafe { (text(raw.file), text(raw.text)) };
-    (raw.line > 0).then(|| Site { file: file.into(), line: raw.line as u32, column: raw.column as u32, text })
+    // SAFETY: likewise, unless it is null.
+    let name = (!raw.stage.is_null()).then(|| unsafe { CStr::from_ptr(raw.stage) }.to_bytes());
+    let stage = Stage::ALL.iter().copied().find(|it| Some(it.name().as_bytes()) == name).unwrap_or_default();
+    (raw.line > 0).then(|| Site { file: file.into(), line: raw.line as u32, column: raw.column as u32, text, stage })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use loopcast_drivers::Signal;
-use loopcast_ir::{MathMode, Site};
+use loopcast_ir::{MathMode, Site, Stage};
 
 use crate::device::Device;
 use crate::launch::{Address, Ended, Execution, Launch, Region, Touched};
@@ -75,7 +75,7 @@ fn has_usual_floats(math: MathMode) -> bool {
 }
 
 fn is_same_loop(a: &Site, b: &Site) -> bool {
-    (a.line, a.column, &a.file) == (b.line, b.column, &b.file)
+    a.is_at(b) && a.stage == b.stage
 }
 
 impl Session {
@@ -227,8 +227,12 @@ impl Session {
         if self.target.machine.settings.log {
             let plural = if iterations == 1 { "" } else { "s" };
             let failed = if answer == Answer::Done { "" } else { "; a guard failed, so the loop runs again in order" };
-            let Site { file, line, column, .. } = site;
-            crate::say(format_args!("{file}:{line}:{column}: {iterations} iteration{plural} on {}{failed}", device.id));
+            let Site { file, line, column, stage, .. } = site;
+            let stage = if *stage == Stage::Proved { String::new() } else { format!("{}: ", stage.name()) };
+            crate::say(format_args!(
+                "{file}:{line}:{column}: {stage}{iterations} iteration{plural} on {}{failed}",
+                device.id
+            ));
         }
         match self.records.iter_mut().find(|it| is_same_loop(&it.site, site) && it.device == device.id) {
             Some(record) => (record.iterations, record.times) = (record.iterations + iterations, record.times + 1),

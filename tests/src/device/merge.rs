@@ -36,15 +36,6 @@ fn extreme(function: &Function, var: Var, greatest: bool) -> u64 {
     ty.wrap(if greatest { most } else { least } as u64)
 }
 
-/// The variables that a reduction keeps from one iteration to the next.
-pub fn variables(reduction: &Reduction) -> Vec<Var> {
-    match reduction {
-        Reduction::Fold { var, .. } => vec![*var],
-        Reduction::Choice { key, payload } => key.iter().map(|key| key.0).chain(payload.iter().copied()).collect(),
-        Reduction::Histogram { .. } => Vec::new(),
-    }
-}
-
 /// Prepares for a sub-range. Payloads start differently in its two trials, so that those it sets can be told.
 pub fn start(interpreter: &mut Interpreter, function: &Function, reduction: &Reduction, second_trial: bool) {
     match reduction {
@@ -83,7 +74,7 @@ pub fn take(
                     return Ok(());
                 }
             }
-            for var in variables(reduction) {
+            for var in reduction.variables() {
                 interpreter.set(var, last_value(var).unwrap_or(interpreter.get(var)));
             }
         }

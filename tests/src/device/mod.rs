@@ -13,7 +13,7 @@ use std::slice;
 use fastrand::Rng;
 use loopcast_analysis::{Footprint, Launch, Plan, Reduction};
 use loopcast_ir::interpret::{Device, Fault, Flow, Interpreter, JUNK, Memory, Outcome};
-use loopcast_ir::{For, Op, Scalar, Var, visit};
+use loopcast_ir::{For, Op, Scalar, Stage, Var, visit};
 
 use crate::call::size_of;
 use bytes::Bytes;
@@ -26,6 +26,8 @@ pub struct PoisonedDevice<'a> {
     pub finished: u64,
     /// How many were undone because a requirement failed.
     pub rolled_back: u64,
+    /// The stages of those that ran to their end.
+    pub stages: BTreeSet<Stage>,
 }
 
 /// The footprints of one sub-range, as addresses.
@@ -61,7 +63,7 @@ struct Job<'a> {
 impl<'a> PoisonedDevice<'a> {
     /// A device whose cuts and order follow from a seed.
     pub fn new(plan: &'a Plan, seed: u64) -> Self {
-        Self { plan, random: Rng::with_seed(seed), finished: 0, rolled_back: 0 }
+        Self { plan, random: Rng::with_seed(seed), finished: 0, rolled_back: 0, stages: BTreeSet::new() }
     }
 
     fn cut(&mut self, range: &Range<i64>, step: i64) -> Vec<Range<i64>> {
@@ -119,6 +121,7 @@ impl Device for PoisonedDevice<'_> {
         }
         job.poison_private(interpreter);
         self.finished += 1;
+        self.stages.extend(body.origin.0.as_ref().map(|site| site.stage));
         Ok(Flow::Next)
     }
 }
@@ -140,7 +143,7 @@ impl<'a> Job<'a> {
     fn new(plan: &'a Plan, body: &'a For, host: &Memory) -> Outcome<Self> {
         let launch = body.launch.and_then(|number| plan.launches.get(number));
         let launch = launch.ok_or_else(|| Fault::Device("a loop names a launch that the plan lacks".into()))?;
-        let kept: BTreeSet<Var> = launch.reductions.iter().flat_map(merge::variables).collect();
+        let kept: BTreeSet<Var> = launch.reductions.iter().flat_map(Reduction::variables).collect();
         let private = &visit::assigned(&body.body) - &kept;
         Ok(Self { plan, launch, body, private, shared: host.writable().collect(), memory: host.clone() })
     }
@@ -223,6 +226,9 @@ impl<'a> Job<'a> {
         }
         trials[0].read = trials[0].read.minus(&bins);
         trials[0].written = trials[0].written.minus(&bins);
+        if self.launch.marks.is_some() {
+            trials[0].written = Bytes::default();
+        }
         Ok(Some(trials))
     }
 
@@ -264,8 +270,13 @@ impl<'a> Job<'a> {
         ] {
             self.expect_none(&bytes, &format!("over {part:?} {complaint}"), interpreter)?;
         }
-        let values =
-            self.launch.reductions.iter().flat_map(merge::variables).map(|var| (var, interpreter.get(var))).collect();
+        let values = self
+            .launch
+            .reductions
+            .iter()
+            .flat_map(Reduction::variables)
+            .map(|var| (var, interpreter.get(var)))
+            .collect();
         Ok(Some(Trial { read, written, values }))
     }
 }

@@ -191,8 +191,10 @@ impl Maker<'_> {
         let wrong = match array.contents {
             Contents::Subscripts(extent) if self.goes_wrong() => vec![-1, self.extent(&extent) + 2, 1 << 30],
             Contents::Divisors if self.goes_wrong() => vec![0, 0],
-            // One repeat in what is otherwise a permutation.
-            Contents::Subscripts(_) if pattern == 5 => values.iter().copied().take(1).collect(),
+            // Repeats in what is otherwise a permutation: one, or any share.
+            Contents::Subscripts(_) if pattern == 5 => {
+                values.iter().copied().take(1 + (count >> self.random.u32(..12))).collect()
+            }
             _ => Vec::new(),
         };
         for value in wrong.into_iter().filter(|_| count > 0) {

@@ -7,6 +7,7 @@
 mod arrays;
 mod dependences;
 mod idioms;
+mod indirect;
 mod inputs;
 mod loops;
 mod marks;
@@ -174,6 +175,11 @@ impl Generator {
             (2, Self::sparse_rows),
             (4, Self::histogram),
             (2, Self::scatter),
+            (10, Self::shared_array),
+            (3, Self::picked_fields),
+            (1, Self::changing_links),
+            (3, Self::prefix),
+            (2, Self::search),
             (8, Self::near_miss),
             (2, Self::in_place_matrix),
             (2, Self::running_index),

@@ -88,12 +88,13 @@ impl Generator {
         self.over(sizes[0], Sweep::Whole, |this, channel| {
             let (channel, fields) = (channel.plain(), this.pick(&[1, 1, 2, 3]));
             let size = this.constant_size(fields);
-            let row = this.new_array(ty, &[channel.extent, Extent::of(sizes[1]), Extent::of(size)]);
+            let row = this.new_array(ty, &[channel.extent, Extent::of(sizes[1]).padded(1), Extent::of(size)]);
             this.note_use(row, true);
             let (state, mut code) = this.variable(ty, "1");
             let pass = |this: &mut Self| {
                 let sweep = this.pick(&[Sweep::Whole, Sweep::Whole, Sweep::Whole, Sweep::Whole, Sweep::Spread]);
-                let guard = if this.chance(15) { this.source(ty, &[]) } else { "1".to_owned() };
+                let guard =
+                    if this.chance(15) { this.source(ty, std::slice::from_ref(&channel)) } else { "1".to_owned() };
                 let walk = this.over(sizes[1], sweep, |this, frame| {
                     let (z, both) = (&state.text, [frame.plain(), channel.clone()]);
                     let step = |field: i64| {

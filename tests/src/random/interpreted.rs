@@ -95,6 +95,7 @@ pub fn plan(
     report.count("programs with a launch", !plan.launches.is_empty());
     report.count("programs that ran on the test device", device.finished > 0);
     report.count("programs rolled back on the test device", device.rolled_back > 0);
+    device.stages.iter().for_each(|stage| report.count(format!("programs that ran the stage {}", stage.name()), 1));
     Ok(plan)
 }
 

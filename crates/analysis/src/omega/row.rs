@@ -1,5 +1,7 @@
 //! One constraint, and arithmetic on it that gives up rather than overflow.
 
+use crate::symbolic::gcd;
+
 use super::Stop;
 
 /// Variables in increasing order, each with a coefficient that is neither zero nor `i128::MIN`.
@@ -42,14 +44,6 @@ pub fn mix_terms(a: i128, first: &[(usize, i128)], b: i128, second: &[(usize, i1
         }
     }
     Ok(sum)
-}
-
-fn gcd(a: i128, b: i128) -> i128 {
-    match (a, b) {
-        (1, _) | (_, 1) => 1,
-        (_, 0) => a,
-        _ => gcd(b, a % b),
-    }
 }
 
 impl Interval {

@@ -61,7 +61,7 @@ pub fn as_launch(
                 Obstacle::Carried(Carried::Recurrence(var)) => contests::in_variable(function, &mut mended, *var)
                     .or_else(|| delays::recompute(function, &mut mended)),
                 Obstacle::Carried(Carried::Rounded(_)) => {
-                    *nest = mended;
+                    *nest = Nest { resumption: mended.resumption.filter(|_| !is_mended), ..mended };
                     return Err(obstacle);
                 }
                 _ => None,
@@ -73,7 +73,7 @@ pub fn as_launch(
 }
 
 fn launched(function: &mut Function, court: &Court, nest: Nest) -> Result<Version, Obstacle> {
-    let Nest { mut guard, root, after } = nest;
+    let Nest { mut guard, root, after, .. } = nest;
     let (mut loops, launches): (Vec<_>, Vec<_>) = court.judge(function, &mut guard, root)?.into_iter().unzip();
     for it in &mut loops {
         let inside = guard.scope.inside_loop(it);

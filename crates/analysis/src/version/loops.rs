@@ -146,16 +146,20 @@ impl Versioner<'_> {
             self.state.reached = None;
         }
         if self.trial.is_none() {
+            let mut counted = BTreeMap::new();
             for induction in &inductions {
                 let value = self.shortened(induction, &done);
+                counted.insert(induction.var, value.clone());
                 self.assign(induction.var, value);
             }
             for Laggard { var, first, last } in laggards {
                 let is_first = simplify_node(&done.expr().with(Op::Le, &Expr::index(0)));
-                self.assign(
-                    var,
-                    simplify_node(&is_first.select(&first, &in_iteration(&last, &inductions, &(&done - 1)))),
-                );
+                let value = simplify_node(&is_first.select(&first, &in_iteration(&last, &inductions, &(&done - 1))));
+                counted.insert(var, value.clone());
+                self.assign(var, value);
+            }
+            if self.depth == 1 && self.counted.is_none() && loops.len() == 1 {
+                self.counted = Some(counted);
             }
             self.statements(&rest);
         } else if jumps_out(&rest) {

@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use lift::loosely;
 pub use loads::name_loads;
 use loopcast_ir::{Expr, For, Function, Kind, Op, Scalar, Stmt, Var, visit};
+pub use loops::leaves;
 
 use crate::guard::Guard;
 use crate::rewrite::{
@@ -35,6 +36,17 @@ pub struct Nest {
     pub root: For,
     /// What follows it, down to giving the original variables their values.
     pub after: Vec<Stmt>,
+    /// How the source can take over at an iteration, if each of its iterations is one of the root's.
+    pub resumption: Option<Resumption>,
+}
+
+/// The source's variables, as a nest has them between two iterations.
+#[derive(Clone, Debug)]
+pub struct Resumption {
+    /// The nest's variable for each that the source sets.
+    pub renamed: BTreeMap<Var, Var>,
+    /// For those of them that follow from the counter, the value at the start of an iteration.
+    pub counted: BTreeMap<Var, Expr>,
 }
 
 /// What one attempt at versioning teaches the next.
@@ -89,6 +101,8 @@ struct Versioner<'a> {
     /// During a trial run of a loop, the variables whose steps are sought, and the first rank within the run.
     trial: Option<(BTreeSet<Var>, u32)>,
     depth: usize,
+    /// See [`Resumption::counted`].
+    counted: Option<BTreeMap<Var, Expr>>,
 }
 
 /// Versions a `Loop`, given the values that variables are known to have. Gives `None` if it cannot be counted.
@@ -128,10 +142,11 @@ pub fn version(
             is_counting: false,
             trial: None,
             depth: 0,
+            counted: None,
         };
         renamed.iter().for_each(|(old, new)| versioner.assign(*new, (*old).into()));
         versioner.repeat(&origin, &body);
-        let Versioner { mut guard, state, learnt, .. } = versioner;
+        let Versioner { mut guard, state, learnt, counted, .. } = versioner;
         if learnt != assumed {
             assumed = learnt;
             continue;
@@ -160,7 +175,8 @@ pub fn version(
         }
         picks::bound_picks(&guard.scope, &mut root);
         [&root.start, &root.end].into_iter().for_each(|bound| guard.protect(bound));
-        return Some(Nest { guard, root, after: stmts });
+        let resumption = counted.map(|counted| Resumption { renamed, counted });
+        return Some(Nest { guard, root, after: stmts, resumption });
     }
     None
 }

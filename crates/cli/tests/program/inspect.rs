@@ -101,3 +101,50 @@ fn emitted_c_replaces_the_source_file() {
     assert!(!plain.stdout.is_empty() && plain.stdout == fast.stdout);
     assert_says(&String::from_utf8_lossy(&fast.stderr), &["f.c:7", "100000 iterations on cpu"]);
 }
+
+#[test]
+fn a_call_is_profiled() {
+    let folder = Folder::with(
+        "void f(int n, const int to[n], const float x[n], float a[n]) {
+           for (int i = 0; i < n; i++) {
+             float own[2] = {x[i], 1};
+             if (i % 64 < 36) own[i % 2] = 2;
+             a[to[i]] = a[i] + own[to[i] % 2];
+           }
+         }",
+    );
+    let to = (0..128).map(|i| if i == 5 || i == 7 { 9 } else { i });
+    folder.write("to.csv", to.map(|it| format!("{it}\n")).collect::<String>());
+    let profile = &folder.json("explain f.c to=to.csv x=random:128")["functions"][0]["loops"][0]["profile"];
+    let conflict = |kind, count, example: [u32; 2]| json!({"kind": kind, "count": count, "example": example});
+    assert_eq!(
+        profile["conflicts"],
+        json!([conflict("read after write", 1, [7, 9]), conflict("write after write", 2, [5, 7])])
+    );
+    // Every second warp has lanes on both sides, and so has one vector in 64 lanes, unless it ends just there.
+    let (lanes, branch) = (profile["lanes"]["vector"].as_f64().unwrap(), &profile["branches"][0]);
+    let vector = if lanes > 4.0 { lanes / 64.0 } else { 0.0 };
+    assert_eq!(
+        (&branch["text"], &branch["divergence"]),
+        (&json!("i % 64 < 36"), &json!({"vector": vector, "warp": 0.5}))
+    );
+    assert!(
+        (0.8..1.0).contains(&profile["live"]["warp"].as_f64().unwrap()) && profile["iterations"] == 128,
+        "{profile}"
+    );
+    assert_says(
+        &folder.ok("explain f.c to=to.csv x=random:128"),
+        &["profile: write after write: 2, the first between iterations 5 and 7"],
+    );
+
+    folder.write("to.csv", "0\n2\n");
+    folder.fails("explain f.c to=to.csv x=random:2", 1, &["index 2 is out of bounds for `a`", "i = 1"]);
+}
+
+#[test]
+fn a_devices_kernels_are_listed_with_their_memory() {
+    let folder =
+        Folder::with("int f(int n, const int x[n]) { int s = 0; for (int i = 0; i < n; i++) s += x[i]; return s; }");
+    let kernels = &folder.json("explain f.c --on opencl")["functions"][0]["loops"][0]["kernels"];
+    assert!(kernels[0]["name"].as_str().unwrap().starts_with("lc_") && kernels[0]["local_bytes"].is_u64(), "{kernels}");
+}

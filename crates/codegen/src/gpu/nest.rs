@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::{has_loop, rename, substitute_in};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, MathMode, Op, Scalar, Stmt, Var, visit};
@@ -10,7 +11,6 @@ use super::builder::{Builder, is_less, when};
 use crate::kernel::Kernel;
 use crate::loops::{header, reductions_of, sole_inner_loop, weight};
 use crate::memory::{Site, sites};
-use crate::reductions::variables;
 
 /// A step of this many bytes wastes all that one request to memory brings.
 pub const FAR: i128 = 128;
@@ -27,7 +27,8 @@ pub fn take(kernel: &mut Kernel, builder: &mut Builder) -> Vec<For> {
         if let Some(inner) = sole_inner_loop(&it, &place).filter(|_| it.launch.is_some()) {
             place = place.inside_loop(&For { body: vec![Stmt::For(inner.clone())], ..header(&it) });
             let carried = reductions_of(&inner, &place, MathMode::Fast);
-            let is_free = carried.is_some_and(|all| all.iter().flat_map(variables).all(|var| results.contains(&var)));
+            let is_free =
+                carried.is_some_and(|all| all.iter().flat_map(Reduction::variables).all(|var| results.contains(&var)));
             next = (is_free && builder.is_uniform(&inner.start) && builder.is_uniform(&inner.end)).then_some(inner);
         }
         kernel.host.count(it.counter, &Poly::of(&it.start), &Poly::of(&it.end));

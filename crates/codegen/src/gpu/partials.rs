@@ -7,7 +7,7 @@ use loopcast_analysis::{Beats, Reduction};
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var};
 
 use super::builder::{Builder, is_less, when};
-use crate::reductions::{identity, variables, wins};
+use crate::reductions::{identity, wins};
 
 /// The bytes that hold any variable.
 pub const SLOT: i128 = 8;
@@ -55,7 +55,7 @@ impl Partials {
 
     /// All variables of the state, in the order of their slots.
     pub fn variables(&self) -> Vec<Var> {
-        self.parts.iter().flat_map(|(reduction, stamp)| variables(reduction).into_iter().chain(*stamp)).collect()
+        self.parts.iter().flat_map(|(reduction, stamp)| reduction.variables().into_iter().chain(*stamp)).collect()
     }
 
     pub fn variable_set(&self) -> BTreeSet<Var> {
@@ -145,7 +145,7 @@ impl Partials {
                     });
                     let takes = flag_is(other(flag), Op::Ne, 0)
                         .with(Op::And, &flag_is(flag, Op::Eq, 0).with(Op::Or, &is_better));
-                    let all = variables(reduction).into_iter().chain([stamp]);
+                    let all = reduction.variables().into_iter().chain([stamp]);
                     stmts.push(when(takes, all.map(|var| Stmt::Assign(var, other(var).into())).collect()));
                 }
                 _ => {}

@@ -7,7 +7,7 @@ use loopcast_analysis::symbolic::{Poly, range_of};
 use loopcast_ir::{Expr, For, Function, Op, Scalar, Stmt, Var};
 
 use crate::loops::length;
-use crate::reductions::{accompany, identity, variables, wins};
+use crate::reductions::{accompany, identity, wins};
 
 pub struct Accumulators {
     /// The last of each `Choice`'s payload is the iteration that made it, which settles ties.
@@ -34,7 +34,7 @@ impl Accumulators {
     }
 
     pub fn variables(&self) -> BTreeSet<Var> {
-        self.reductions.iter().flat_map(variables).collect()
+        self.reductions.iter().flat_map(Reduction::variables).collect()
     }
 
     pub fn vectors(&self) -> BTreeMap<Var, Var> {
@@ -46,7 +46,7 @@ impl Accumulators {
         let mut stmts = Vec::new();
         for reduction in &self.reductions {
             for var in
-                variables(reduction).into_iter().filter(|var| !self.vectors.contains_key(var)).collect::<Vec<_>>()
+                reduction.variables().into_iter().filter(|var| !self.vectors.contains_key(var)).collect::<Vec<_>>()
             {
                 let first = match reduction {
                     Reduction::Fold { op, .. } => identity(*op, var.ty.scalar),
@@ -57,7 +57,7 @@ impl Accumulators {
                 stmts.push(Stmt::Assign(vector, first.broadcast(lanes)));
                 self.vectors.insert(var, vector);
             }
-            while self.vectors[&variables(reduction)[0]].ty.lanes > lanes {
+            while self.vectors[&reduction.variables()[0]].ty.lanes > lanes {
                 stmts.extend(halve(function, reduction, &mut self.vectors));
             }
         }
@@ -68,7 +68,7 @@ impl Accumulators {
     pub fn finish(mut self, function: &mut Function) -> Vec<Stmt> {
         let mut stmts = self.resize(function, 1);
         for reduction in &self.reductions {
-            stmts.extend(variables(reduction).into_iter().map(|var| match reduction {
+            stmts.extend(reduction.variables().into_iter().map(|var| match reduction {
                 Reduction::Fold { op, .. } => Stmt::Assign(var, Expr::from(var).with(*op, &self.vectors[&var].into())),
                 _ => Stmt::Assign(var, self.vectors[&var].into()),
             }));
@@ -98,7 +98,7 @@ fn halve(function: &mut Function, reduction: &Reduction, vectors: &mut BTreeMap<
         Reduction::Choice { .. } => high_wins.select(high, low),
         Reduction::Fold { op, .. } | Reduction::Histogram { op, .. } => low.with(*op, high),
     };
-    for var in variables(reduction) {
+    for var in reduction.variables() {
         let [low, high] = halves(var);
         let narrow = function.var_like(var, low.ty());
         stmts.push(Stmt::Assign(narrow, merge(&low, &high)));

@@ -1,18 +1,28 @@
-//! Where a function is one launch, a failed guard declines the call. The caller has the original loop already, built
+//! Where a function has one attempt with launches, a failed guard declines the call. The caller has the original loop already, built
 //! with the user's own flags.
 
 use loopcast_analysis::rewrite::{Live, remove_dead_code};
 use loopcast_ir::{Function, Stmt, visit};
 
 pub fn instead_of_fallback(mut function: Function) -> Function {
-    let mut launches = 0;
-    visit::statements(&function.body, &mut |stmt| launches += usize::from(matches!(stmt, Stmt::Chunks(_))));
+    let (mut attempt, all) = (None, launches_in(&function.body));
+    visit::statements(&function.body, &mut |stmt| {
+        if let Stmt::Attempt(first, _) = stmt {
+            attempt.get_or_insert_with(|| launches_in(first));
+        }
+    });
     let has_checks = visit::any_statement(&function.body, &mut |stmt| matches!(stmt, Stmt::Check(_)));
-    if launches == 1 && !has_checks {
+    if attempt == Some(all) && !has_checks {
         unwrap_first_attempt(&mut function.body);
         remove_dead_code(&mut function.body, &Live::of(function.results.clone()));
     }
     function
+}
+
+fn launches_in(body: &[Stmt]) -> usize {
+    let mut launches = 0;
+    visit::statements(body, &mut |stmt| launches += usize::from(matches!(stmt, Stmt::Chunks(_))));
+    launches
 }
 
 /// Returns whether nothing that may have an effect has been met yet.

@@ -10,6 +10,7 @@ pub mod decide;
 pub mod decline;
 pub mod division;
 pub mod fast_math;
+pub mod fields;
 pub mod fuse;
 pub mod hoist;
 pub mod independent;

@@ -19,6 +19,7 @@ mod value;
 mod vector;
 
 use loopcast_ir::{Function, MathMode};
+pub(crate) use vector::row_length;
 
 use crate::Isa;
 pub use prelude::HOOKS;

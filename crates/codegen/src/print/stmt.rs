@@ -1,6 +1,6 @@
 //! Statements. Every jump is a forward `goto` that first gives back the memory of the `Local`s that it leaves.
 
-use loopcast_ir::{Check, Expr, For, Label, Op, Origin, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Check, Expr, For, Label, Op, Origin, Scalar, Site, Stage, Stmt, Var, visit};
 
 use super::printer::Printer;
 use super::text::{bare, call, comment, list, string, words};
@@ -33,7 +33,7 @@ pub struct Target {
 impl Printer<'_> {
     pub fn statements(&mut self, mut body: &[Stmt]) {
         while let Some(first) = body.first() {
-            let printed = self.interleaved_stores(body).unwrap_or_else(|| {
+            let printed = self.row(body).or_else(|| self.interleaved_stores(body)).unwrap_or_else(|| {
                 self.statement(first);
                 1
             });
@@ -147,7 +147,15 @@ impl Printer<'_> {
     fn local(&mut self, var: Var, bytes: &Expr, body: &[Stmt]) {
         let taken: i128 = self.frames.iter().map(|it| if let Frame::Stack { bytes } = it { *bytes } else { 0 }).sum();
         let memory = self.fresh("memory");
+        let is_kept = self.source.function[var].is_kept;
         let frame = match bytes.as_int().map(|bytes| bytes.max(1)) {
+            _ if is_kept => {
+                let (bytes, kept) = (self.scalar(bytes), self.copy("static lc_kept", "{0, 0, 0, 0, 0}"));
+                let bytes = self.copy("i64", &bytes);
+                self.line(format!("pointer {memory} = loopcast_hooks_v1.take_kept(&{kept}, {bytes});"));
+                self.unless(&memory, Self::run_out_of_memory);
+                Frame::Heap { release: format!("loopcast_hooks_v1.leave_kept(&{kept}, {memory}, {bytes});") }
+            }
             Some(bytes) if bytes <= LARGEST_ON_STACK.min(TOTAL_ON_STACK - taken) => {
                 self.line(format!("char {memory}[{bytes}] __attribute__((aligned(64)));"));
                 Frame::Stack { bytes }
@@ -162,7 +170,12 @@ impl Printer<'_> {
         };
         self.assign_scalar(var, &memory);
         self.frames.push(frame);
-        self.local_body(&memory, bytes, body);
+        // A device may keep its copy too, since it only reads that.
+        if is_kept {
+            self.statements(body)
+        } else {
+            self.local_body(&memory, bytes, body)
+        }
         self.release_from(self.frames.len() - 1);
         self.frames.pop();
     }
@@ -252,8 +265,10 @@ impl Printer<'_> {
 
     /// Defines an `lc_site`, and returns a pointer to it.
     pub fn site(&mut self, origin: &Origin) -> String {
-        let fields = origin.0.as_ref().map_or("\"\", \"\", 0, 0".to_owned(), |site| {
-            format!("{}, {}, {}, {}", string(&site.file), string(&site.text), site.line, site.column)
+        let fields = origin.0.as_ref().map_or("\"\", \"\", 0, 0, 0".to_owned(), |site| {
+            let Site { file, text, line, column, stage } = &**site;
+            let stage = if *stage == Stage::Proved { "0".into() } else { string(stage.name()) };
+            format!("{}, {}, {line}, {column}, {stage}", string(file), string(text))
         });
         format!("&{}", self.copy("static const lc_site", &format!("{{{fields}}}")))
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::prices;
 use crate::Isa;
 use crate::passes::fast_math::is_call;
+use crate::print::row_length;
 use crate::sizes::{RAGGED_TRIPS, Sizes};
 
 /// Starting and ending a loop, and a branch that the data decides.
@@ -107,8 +108,17 @@ impl Estimator {
     }
 
     fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {
-        for stmt in body {
+        let mut row_end = 0;
+        for (at, stmt) in body.iter().enumerate() {
+            if let (Some(count), Stmt::Assign(_, value) | Stmt::Store(_, value)) =
+                (row_length(&body[at..]).filter(|_| at >= row_end), stmt)
+            {
+                row_end = at + count;
+                tally.memory += share * prices::row(value.ty(), count, stmt.defines().is_empty(), self.isa);
+            }
             match stmt {
+                Stmt::Assign(..) if at < row_end => {}
+                Stmt::Store(_, value) if at < row_end => self.expression(value, share, tally),
                 Stmt::Store(access, value) => {
                     self.access(access, value.ty(), true, share, tally);
                     self.expression(value, share, tally);

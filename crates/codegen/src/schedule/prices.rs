@@ -108,3 +108,10 @@ pub fn memory(access: &Access, ty: Type, writes: bool, isa: Isa) -> f64 {
         _ => singly * 2.2 + for_mask,
     }
 }
+
+/// So many neighbouring fields at a place of each lane's own.
+pub fn row(ty: Type, fields: usize, writes: bool, isa: Isa) -> f64 {
+    let is_whole = fields as u32 * ty.scalar.bits() == 128;
+    let moves = if is_whole { 1.0 } else { 0.7 * fields as f64 };
+    f64::from(ty.lanes) * (0.5 + moves * if writes { 1.2 } else { 0.7 }) + 4.0 * registers(ty, isa)
+}

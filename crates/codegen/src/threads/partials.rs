@@ -9,7 +9,7 @@ use loopcast_ir::{Access, Chunks, Expr, For, Function, Op, Scalar, Stmt, Var};
 use super::histograms::Histogram;
 use super::{divided_up, named};
 use crate::Isa;
-use crate::reductions::{identity, variables, wins};
+use crate::reductions::{identity, wins};
 
 /// The most blocks, and the cycles that repay one.
 const MOST_BLOCKS: i64 = 128;
@@ -37,7 +37,7 @@ pub fn reduce(function: &mut Function, mut chunks: Chunks, launch: &Launch, isa:
         function.var("block", Scalar::Index),
         function.var("block", Scalar::Index),
     );
-    let all: Vec<Var> = launch.reductions.iter().flat_map(variables).collect();
+    let all: Vec<Var> = launch.reductions.iter().flat_map(Reduction::variables).collect();
     let slot = |var: Var, block: Var| {
         let at = all.iter().position(|other| *other == var).expect("it is a reduction's") as i128;
         Access::new(partials.into(), ((Poly::from(block) * all.len() as i128 + at) * 8).expr())
@@ -84,7 +84,7 @@ fn merge(reduction: &Reduction, partial: &dyn Fn(Var) -> Expr) -> Option<Stmt> {
         Reduction::Choice { key, payload } => {
             let is_set = partial(*payload.last()?).with(Op::Ne, &Expr::int(Scalar::I32, 0));
             let is_better = key.map(|(var, beats)| wins(beats, &partial(var), &var.into()));
-            let take = variables(reduction).into_iter().map(|var| Stmt::Assign(var, partial(var))).collect();
+            let take = reduction.variables().into_iter().map(|var| Stmt::Assign(var, partial(var))).collect();
             Some(Stmt::If(is_better.map_or(is_set.clone(), |it| it.with(Op::And, &is_set)), take, Vec::new()))
         }
         Reduction::Histogram { .. } => None,

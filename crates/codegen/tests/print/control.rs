@@ -19,7 +19,13 @@ pub fn add(suite: &mut Suite) {
 }
 
 fn origin() -> Origin {
-    Origin(Some(Arc::new(Site { file: AWKWARD.into(), line: 3, column: 4, text: AWKWARD.into() })))
+    Origin(Some(Arc::new(Site {
+        file: AWKWARD.into(),
+        line: 3,
+        column: 4,
+        text: AWKWARD.into(),
+        stage: Default::default(),
+    })))
 }
 
 fn below(value: &Expr, limit: i64) -> Expr {

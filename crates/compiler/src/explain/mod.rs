@@ -1,5 +1,6 @@
 //! What loopcast makes of each loop, in words for its author.
 
+mod profile;
 mod render;
 mod source;
 
@@ -8,8 +9,10 @@ use std::sync::Arc;
 pub use loopcast_analysis::{LoopReport, Verdict};
 use loopcast_codegen::Decision;
 use loopcast_front::c::Outlined;
-use loopcast_ir::{Function, MathMode, Site};
+use loopcast_ir::{Function, MathMode, Site, Stage};
+use loopcast_runtime::Resources;
 
+pub use profile::{Given, Profile, WARP};
 pub use render::{quote, render};
 
 /// The loops of one source function.
@@ -30,7 +33,14 @@ pub struct LoopEntry {
     pub report: LoopReport,
     /// What was chosen, such as "threads across this loop".
     pub done: Vec<String>,
+    /// What a call did in it.
+    pub profile: Option<Profile>,
+    /// On a device, the kernels of each of its launches, or why one has none.
+    pub kernels: Vec<(Stage, Kernels)>,
 }
+
+/// Each by its name.
+pub type Kernels = Result<Vec<(String, Resources)>, String>;
 
 impl FunctionReport {
     /// The report on a function whose nests were outlined, given the entries of the loops in those nests.
@@ -51,7 +61,7 @@ impl LoopEntry {
     pub fn left_to_compiler(site: Arc<Site>, reason: String) -> Self {
         let (verdict, culprits, guards) = (Verdict::Sequential, Vec::new(), Vec::new());
         let report = LoopReport { site, verdict, reason, culprits, remedy: None, guards };
-        Self { report, done: vec!["left to the C compiler".into()] }
+        Self { report, done: vec!["left to the C compiler".into()], profile: None, kernels: Vec::new() }
     }
 }
 
@@ -64,7 +74,7 @@ pub fn judge(function: &Function, math: MathMode, decisions: &[Decision]) -> Vec
                 done.push(decision.what.clone());
             }
         }
-        LoopEntry { report, done }
+        LoopEntry { report, done, profile: None, kernels: Vec::new() }
     };
     loopcast_analysis::explain(function, math).into_iter().map(entry).collect()
 }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use codespan_reporting::diagnostic::{Diagnostic, Label, LabelStyle};
 use codespan_reporting::files::{Files, SimpleFiles};
 use codespan_reporting::term::{self, Chars, Config};
-use loopcast_ir::Site;
+use loopcast_ir::{Site, Stage};
+use loopcast_runtime::Resources;
 
-use super::{FunctionReport, LoopEntry};
+use super::{FunctionReport, Kernels, LoopEntry, Profile, WARP};
 
 /// The reports as text. Source lines are read from the files that the sites name.
 pub fn render(functions: &[FunctionReport]) -> String {
@@ -32,6 +33,37 @@ pub fn quote(message: &str, site: &Site) -> String {
     Sources::new().message(message, &[(site, "")], Vec::new()).trim_end().into()
 }
 
+fn findings(profile: &Profile) -> Vec<String> {
+    let Profile { vector, iterations, is_cut_short, conflicts, divergence, live } = profile;
+    let seen = format!("{iterations} iterations{}", if *is_cut_short { ", in the first part of the call" } else { "" });
+    if *iterations == 0 {
+        return vec![seen];
+    }
+    let shares =
+        |[a, b]: [f64; 2]| format!("{:.0}% in vectors of {vector}, {:.0}% in warps of {WARP}", 100.0 * a, 100.0 * b);
+    let mut lines = vec![seen];
+    lines.extend(conflicts.as_ref().filter(|all| all.is_empty()).map(|_| "no conflicts".into()));
+    for (kind, (count, [earlier, later])) in conflicts.iter().flatten() {
+        lines.push(format!("{}: {count}, the first between iterations {earlier} and {later}", kind.name()));
+    }
+    lines.extend(
+        divergence.iter().map(|(at, it)| format!("`{}` on line {} diverges: {}", at.text, at.line, shares(it.get()))),
+    );
+    lines.push(format!("live lanes: {}", shares(live.get())));
+    lines
+}
+
+fn needs(stage: Stage, kernels: &Kernels) -> Vec<String> {
+    let heading = if stage == Stage::Proved { "kernel".into() } else { format!("kernel ({})", stage.name()) };
+    let line = |(name, Resources { registers, local_bytes, private_bytes }): &(String, _)| {
+        let registers = registers.map_or(String::new(), |count| format!("{count} registers, "));
+        format!("{heading}: `{name}` takes {registers}{local_bytes} bytes of local memory, {private_bytes} of private")
+    };
+    kernels
+        .as_ref()
+        .map_or_else(|why| vec![format!("{heading}: none, since {why}")], |all| all.iter().map(line).collect())
+}
+
 /// The source files, each read once.
 struct Sources {
     files: SimpleFiles<Arc<str>, String>,
@@ -43,12 +75,14 @@ impl Sources {
         Self { files: SimpleFiles::new(), ids: HashMap::new() }
     }
 
-    fn entry(&mut self, LoopEntry { report, done }: &LoopEntry) -> String {
+    fn entry(&mut self, LoopEntry { report, done, profile, kernels }: &LoopEntry) -> String {
         let mut sites = vec![(&*report.site, "")];
         sites.extend(report.culprits.iter().map(|(site, part)| (&**site, part.as_str())));
         let guards = report.guards.iter().map(|guard| format!("guard: {guard}"));
         let remedy = report.remedy.iter().map(|remedy| format!("help: {remedy}"));
-        let notes = guards.chain(remedy).chain(done.iter().map(|what| format!("done: {what}"))).collect();
+        let mut notes: Vec<_> = guards.chain(remedy).chain(done.iter().map(|what| format!("done: {what}"))).collect();
+        notes.extend(profile.iter().flat_map(findings).map(|line| format!("profile: {line}")));
+        notes.extend(kernels.iter().flat_map(|(stage, kernels)| needs(*stage, kernels)));
         self.message(&format!("{}: {}", report.verdict.name(), report.reason), &sites, notes)
     }
 

@@ -43,6 +43,7 @@ functions! {
         fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
         fn cuModuleLoadData(module: *mut Handle, image: *const u8);
         fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+        fn cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);
         fn cuModuleUnload(module: Handle);
         fn cuLaunchKernel(
             function: Handle, groups_x: u32, groups_y: u32, groups_z: u32, items_x: u32, items_y: u32, items_z: u32,

@@ -10,7 +10,7 @@ use super::memory::Allocation;
 use super::queue::Queue;
 use crate::checks::own;
 use crate::library::Handle;
-use crate::{Argument, Fault, Kernel, Signal};
+use crate::{Argument, Fault, Kernel, Resources, Signal};
 
 pub struct Module {
     object: Owned,
@@ -49,7 +49,17 @@ pub struct Function {
     module: Arc<Module>,
 }
 
-impl Kernel for Function {}
+impl Kernel for Function {
+    fn resources(&self) -> Result<Resources, Fault> {
+        // The numbers of `CUfunction_attribute`.
+        let [local_bytes, private_bytes, registers] = [1, 3, 4].map(|attribute| {
+            // SAFETY: the function's module is alive.
+            let ask = |api: &Api| made(0, |value| unsafe { api.cuFuncGetAttribute(value, attribute, self.handle) });
+            self.module.object.context.request(ask).map(|value| value as u64)
+        });
+        Ok(Resources { registers: Some(registers?), local_bytes: local_bytes?, private_bytes: private_bytes? })
+    }
+}
 
 impl Function {
     /// # Safety

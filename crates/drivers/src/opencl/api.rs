@@ -58,6 +58,9 @@ functions! {
         );
         fn clReleaseProgram(program: Handle);
         fn clCreateKernel(program: Handle, name: *const c_char) -> Handle;
+        fn clGetKernelWorkGroupInfo(
+            kernel: Handle, device: Handle, name: u32, room: usize, value: *mut c_void, size: *mut usize,
+        );
         fn clSetKernelArg(kernel: Handle, index: u32, size: usize, value: *const c_void);
         fn clReleaseKernel(kernel: Handle);
         fn clEnqueueNDRangeKernel(

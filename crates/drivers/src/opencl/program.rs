@@ -9,11 +9,13 @@ use super::buffer::Buffer;
 use super::context::{Context, Event, refusal};
 use crate::checks::own;
 use crate::library::{self, Handle};
-use crate::{Argument, Fault, Kernel, lock};
+use crate::{Argument, Fault, Kernel, Resources, lock};
 
 const PROGRAM_BINARY_SIZES: u32 = 0x1165;
 const PROGRAM_BINARIES: u32 = 0x1166;
 const PROGRAM_BUILD_LOG: u32 = 0x1183;
+const KERNEL_LOCAL_MEM_SIZE: u32 = 0x11B2;
+const KERNEL_PRIVATE_MEM_SIZE: u32 = 0x11B4;
 
 /// OpenCL C contracts unless the source says otherwise; there is no option for it.
 const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n";
@@ -95,7 +97,23 @@ pub struct Entry {
     context: Arc<Context>,
 }
 
-impl Kernel for Entry {}
+impl Kernel for Entry {
+    fn resources(&self) -> Result<Resources, Fault> {
+        let ask = |name| {
+            let (Context { api, device, .. }, kernel, mut bytes) = (&*self.context, lock(&self.object), 0_u64);
+            // SAFETY: both answers are a `cl_ulong`.
+            let asked = unsafe {
+                api.clGetKernelWorkGroupInfo(kernel.handle, *device, name, 8, (&raw mut bytes).cast(), null_mut())
+            };
+            asked.map(|()| bytes).map_err(refusal)
+        };
+        Ok(Resources {
+            registers: None,
+            local_bytes: ask(KERNEL_LOCAL_MEM_SIZE)?,
+            private_bytes: ask(KERNEL_PRIVATE_MEM_SIZE)?,
+        })
+    }
+}
 
 impl Entry {
     /// The kernel, to set an argument that [`Self::launch`] does not.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use loopcast_codegen::gpu::persistent::Program;
-use loopcast_drivers::{Fault, Kind, Nvrtc, Persistence};
+use loopcast_drivers::{Fault, Kind, Nvrtc, Persistence, Resources};
 use loopcast_ir::MathMode;
 
 use crate::contract::{self, add, adder, filled};
@@ -54,6 +54,8 @@ fn on_a_card() {
     assert_eq!((profile.compute_units, profile.local_bytes, profile.constant_bytes), (132, 48 << 10, 60 << 10));
     assert!(matches!(driver.allocate(description.memory_bytes).err(), Some(Fault::OutOfMemory(_))));
     contract::keeps_the_contract(&*driver);
+    let resources = Resources { registers: Some(24), local_bytes: 512, private_bytes: 16 };
+    assert_eq!(adder(&*driver).resources().unwrap(), resources);
     match driver.persistence() {
         Ok(way) if std::env::var_os("MOCK_DISPLAY").is_none() => starts_a_kernel_to_stay(way),
         refused => assert!(refused.err().unwrap().contains("watchdog")),

@@ -229,6 +229,13 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuModuleUnload(CUmodule module) { return release(module); }
 
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction) {
+  NEEDS_CONTEXT;
+  *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS ? 24 : attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 512
+           : attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES ? 16 : -1;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned items_x,
                         unsigned items_y, unsigned items_z, unsigned shared, CUstream stream, void **parameters,
                         void **extra) {

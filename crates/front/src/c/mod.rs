@@ -133,6 +133,14 @@ impl Unit {
         self.lower_whole(definition, checks, false)
     }
 
+    /// As [`Self::whole`] with checks. Each `if` comes right after a check that always holds, whose origin is its condition.
+    pub fn whole_with_branches(&self, definition: &Definition) -> Result<Function, Refusal> {
+        self.with_body(definition, |program, sites, body| {
+            program.marks_branches = true;
+            lower::whole::lower(program, sites, body, Checks::On, true)
+        })
+    }
+
     fn lower_whole(&self, definition: &Definition, checks: Checks, is_only_call: bool) -> Result<Function, Refusal> {
         self.with_body(definition, |program, sites, body| {
             self.refuse_target(Span::token(body.span.start))?;

@@ -53,7 +53,7 @@ impl<'u> Sites<'u> {
             is_whole.then(|| quote(original, written))
         });
         let text = as_written.unwrap_or_else(|| quote(self.tokens, span));
-        Arc::new(Site { file, line: token.line, column: column as u32, text })
+        Arc::new(Site { file, line: token.line, column: column as u32, text, stage: Default::default() })
     }
 
     pub fn refusal(&mut self, obstacle: Obstacle) -> Refusal {

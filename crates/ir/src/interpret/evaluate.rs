@@ -149,6 +149,7 @@ impl Interpreter<'_> {
     /// Records an access if asked to, and gives its size.
     fn note(&mut self, access: &Access, scalar: Scalar, address: u64, written: bool) -> usize {
         let bytes = self.function.bytes_of(scalar) as usize;
+        self.tell(super::Event::Access { address, writes: written });
         if let Some(touches) = &mut self.touches {
             touches.push(Touch { view: access.view.as_var(), address, bytes, written });
         }

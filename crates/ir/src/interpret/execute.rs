@@ -1,6 +1,6 @@
 //! The effects of statements.
 
-use super::{Fault, Flow, Interpreter, JUNK, Outcome};
+use super::{Event, Fault, Flow, Interpreter, JUNK, Outcome};
 use crate::{Access, Check, Chunks, Expr, For, Stmt, Transpose, Var};
 
 /// A `Local` of more bytes finds no memory.
@@ -41,6 +41,7 @@ impl Interpreter<'_> {
     }
 
     fn statement(&mut self, stmt: &Stmt) -> Outcome<Flow> {
+        self.tell(Event::Statement(stmt));
         match stmt {
             Stmt::Assign(var, value) if var.ty.is_vector() => {
                 self.variables.vectors[var.id as usize] = self.lanes(value)?;
@@ -52,6 +53,7 @@ impl Interpreter<'_> {
             Stmt::Store(access, value) => self.store_value(access, value)?,
             Stmt::If(test, first, second) => {
                 let holds = self.value(test)? != 0;
+                holds.then(|| self.tell(Event::Taken(stmt)));
                 return self.run(if holds { first } else { second });
             }
             Stmt::Block(label, body) => {
@@ -59,9 +61,11 @@ impl Interpreter<'_> {
             }
             Stmt::Break(label) => return Ok(Flow::Break(*label)),
             Stmt::Loop(_, body) => loop {
-                match self.run(body)? {
-                    Flow::Next => {}
-                    flow => return Ok(flow),
+                self.tell(Event::Turn);
+                let flow = self.run(body)?;
+                if flow != Flow::Next {
+                    self.tell(Event::LoopEnded);
+                    return Ok(flow);
                 }
             },
             Stmt::For(it) => return self.counted(it),
@@ -119,9 +123,19 @@ impl Interpreter<'_> {
         if !(0..=LARGEST_LOCAL).contains(&bytes) {
             return if self.attempts > 0 { Ok(Flow::Failed) } else { Err(Fault::OutOfMemory(bytes).into()) };
         }
-        let address = self.memory.allocate(vec![JUNK as u8; bytes as usize]);
+        let mut contents = vec![JUNK as u8; bytes as usize];
+        match self.kept.remove(&var) {
+            Some(kept) if kept.len() == contents.len() => contents = kept,
+            _ if self.function[var].is_kept => contents[..crate::KEPT_HEAD as usize].fill(0),
+            _ => {}
+        }
+        let address = self.memory.allocate(contents);
+        self.tell(Event::Local(address));
         self.set(var, address);
         let flow = self.run(body);
+        if let Some(left) = self.memory.bytes(address, bytes as usize).filter(|_| self.function[var].is_kept) {
+            self.kept.insert(var, left.into());
+        }
         self.memory.free(address);
         flow
     }

@@ -59,6 +59,28 @@ pub trait Device {
     fn launch(&mut self, interpreter: &mut Interpreter, launch: &For, range: Range<i64>) -> Outcome<Flow>;
 }
 
+/// Something that has happened in a call.
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// This begins.
+    Statement(&'a crate::Stmt),
+    /// This `If` runs its first body.
+    Taken(&'a crate::Stmt),
+    /// The innermost `Loop` starts its body.
+    Turn,
+    /// It has been left.
+    LoopEnded,
+    /// A `Local` is at this address, which is above all memory that exists.
+    Local(u64),
+    /// One lane's load or store.
+    Access {
+        /// Its first byte.
+        address: u64,
+        /// Whether it is a store.
+        writes: bool,
+    },
+}
+
 /// One lane's access to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Touch {
@@ -93,9 +115,13 @@ pub struct Interpreter<'a> {
     pub device: Option<&'a mut dyn Device>,
     /// If set, every access is added to it.
     pub touches: Option<Vec<Touch>>,
+    /// If set, it is told of all that happens.
+    pub observer: Option<&'a mut dyn FnMut(Event)>,
     random: fastrand::Rng,
     /// How many attempts are in their first body.
     attempts: usize,
+    /// What each kept `Local` was left with.
+    kept: std::collections::BTreeMap<Var, Vec<u8>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -107,7 +133,24 @@ impl<'a> Interpreter<'a> {
             variables.scalars[table.view.id as usize] = memory.push(table.bytes.clone(), false);
         }
         let random = fastrand::Rng::with_seed(settings.seed);
-        Self { function, memory, variables, settings, device: None, touches: None, random, attempts: 0 }
+        Self {
+            function,
+            memory,
+            variables,
+            settings,
+            device: None,
+            touches: None,
+            observer: None,
+            random,
+            attempts: 0,
+            kept: Default::default(),
+        }
+    }
+
+    fn tell(&mut self, event: Event) {
+        if let Some(observer) = &mut self.observer {
+            observer(event);
+        }
     }
 
     /// Runs the function, and gives its results, or `None` if it declined the call.

@@ -140,7 +140,10 @@ impl Console {
         }
         let text = line.get(..place.len()).unwrap_or(line).into();
         let file = self.file.to_string_lossy().into();
-        anyhow!(quote(&heading, &Site { file, line: self.line(place) as u32, column: column as u32 + 1, text }))
+        anyhow!(quote(
+            &heading,
+            &Site { file, line: self.line(place) as u32, column: column as u32 + 1, text, stage: Default::default() }
+        ))
     }
 
     pub(crate) fn is_stereo(&self, bus: usize) -> bool {

@@ -4,6 +4,7 @@ mod builds;
 mod footprints;
 mod pieces;
 mod placing;
+mod resources;
 mod run;
 mod stored;
 mod textures;

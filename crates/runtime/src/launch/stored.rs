@@ -48,7 +48,7 @@ pub struct Launch {
 
 /// Stands for a loop that has no place in the source.
 pub fn nowhere() -> Site {
-    Site { file: "".into(), line: 0, column: 0, text: String::new() }
+    Site { file: "".into(), line: 0, column: 0, text: String::new(), stage: Default::default() }
 }
 
 /// Runs a part of the compiler, and turns its panic into an error.

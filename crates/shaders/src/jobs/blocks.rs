@@ -2,7 +2,7 @@
 
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::has_requirement;
-use loopcast_codegen::reductions::{identity, variables, wins};
+use loopcast_codegen::reductions::{identity, wins};
 use loopcast_ir::{Expr, Op, Var, evaluate};
 
 use super::draws::Output;
@@ -91,7 +91,7 @@ pub fn test_requirements(writer: &mut Writer, sites: &Sites) -> Result<(), Refus
 
 pub fn reduce(writer: &mut Writer, sites: &Sites) -> Result<Conclusion, Refusal> {
     let reductions = writer.nest.launch.reductions.clone();
-    let wanted: Vec<_> = reductions.iter().flat_map(variables).collect();
+    let wanted: Vec<_> = reductions.iter().flat_map(Reduction::variables).collect();
     if wanted.is_empty() {
         return Ok(Conclusion::default());
     }
@@ -138,7 +138,7 @@ impl Conclusion {
                 Reduction::Choice { key: Some((var, beats)), .. } => (Some(var), wins(beats, &rival(var), &var.into())),
                 _ => (None, Expr::bool(true)),
             };
-            let all = variables(reduction);
+            let all = reduction.variables();
             for block in 0..self.blocks {
                 let value_of =
                     |var| leader.map(|own| if var == own { totals[self.place(own)] } else { partial(own, block) });

@@ -124,7 +124,7 @@ impl Report {
         let launch = |LaunchRecord { site, device, iterations, times, threads, fallback }: &LaunchRecord| {
             json!({
                 "file": *site.file, "line": site.line, "column": site.column, "device": device, "iterations": iterations,
-                "times": times, "threads": (*threads > 0).then_some(threads), "fallback": fallback,
+                "stage": site.stage.name(), "times": times, "threads": (*threads > 0).then_some(threads), "fallback": fallback,
             })
         };
         json!({

@@ -25,7 +25,9 @@ pub struct Room<'a> {
 
 /// Ends the block with an error unless a local array fits.
 pub fn check_room(condition: Expr) -> Stmt {
-    let message = ["a local array is too large for a persistent kernel; have one launched for each block".to_owned()];
+    let message =
+        ["a local array is too large for a persistent kernel; ask for launches instead (--launch-each-block)"
+            .to_owned()];
     Stmt::Check(Check { condition, origin: Origin::default(), message: message.into(), values: Vec::new() })
 }
 
@@ -71,7 +73,15 @@ impl<'a> Room<'a> {
         items: i128,
         guard: &dyn Fn(Expr) -> Vec<Stmt>,
     ) {
-        visit::expand(body, &mut |stmt| {
+        visit::expand(body, &mut |mut stmt| {
+            if let Stmt::Local(view, _, inner) = &mut stmt
+                && builder.cx.function[*view].is_kept
+            {
+                let zero = |at| {
+                    Stmt::Store(loopcast_ir::Access::new((*view).into(), Expr::index(at)), Expr::int(Scalar::U64, 0))
+                };
+                inner.splice(0..0, (0..loopcast_ir::KEPT_HEAD).step_by(8).map(zero));
+            }
             let Stmt::Local(view, bytes, inner) = &stmt else { return vec![stmt] };
             let is_small = bytes.as_int().is_some_and(|bytes| bytes <= LARGEST_PRIVATE);
             if is_small && !self.pointers.is_value(*view) && !has_offer(inner) {

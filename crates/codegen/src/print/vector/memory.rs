@@ -29,7 +29,7 @@ enum Lanes {
 }
 
 impl Addresses {
-    fn of_lane(&self, lane: &str) -> String {
+    pub fn of_lane(&self, lane: &str) -> String {
         let offset = match &self.lanes {
             Lanes::Strided { step } => format!("{lane} * {step}"),
             Lanes::Indexed { array, scale: 1 } => format!("{array}.lanes[{lane}]"),

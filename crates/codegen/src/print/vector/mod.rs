@@ -12,6 +12,7 @@ mod mask;
 mod memory;
 mod neon;
 mod place;
+mod rows;
 mod shuffle;
 mod strided;
 mod transpose;
@@ -20,6 +21,7 @@ mod x86;
 
 use loopcast_ir::{Expr, Kind, Op, Scalar};
 pub use mask::mask_widths;
+pub use rows::row_length;
 
 use super::expand::{uniform, uniform_int};
 use super::printer::Printer;

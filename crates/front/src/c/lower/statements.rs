@@ -39,7 +39,7 @@ impl Lowering<'_, '_> {
                     }
                     _ => {
                         let branch = ir::Stmt::If(test, self.scope(first, span)?, self.scope(second, span)?);
-                        self.emit(branch);
+                        self.emit_branch(branch, span);
                         Ok(())
                     }
                 }
@@ -92,8 +92,21 @@ impl Lowering<'_, '_> {
             }
             _ => ir::Stmt::If(condition, inner, Vec::new()),
         };
-        self.emit(branch);
+        self.emit_branch(branch, test.span);
         Ok(())
+    }
+
+    fn emit_branch(&mut self, branch: ir::Stmt, condition: Span) {
+        if self.program.marks_branches {
+            let (origin, message) = (self.origin(condition), [String::new()].into());
+            self.emit(ir::Stmt::Check(ir::Check {
+                condition: ir::Expr::bool(true),
+                origin,
+                message,
+                values: Vec::new(),
+            }));
+        }
+        self.emit(branch);
     }
 
     pub(super) fn repetition(&mut self, it: &Loop) -> Outcome<()> {

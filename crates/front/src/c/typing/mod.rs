@@ -33,6 +33,8 @@ const DEEPEST: usize = 1000;
 /// Everything of a unit that has been typed so far.
 pub struct Program<'u> {
     pub unit: &'u Unit,
+    /// See [`Unit::whole_with_branches`].
+    pub marks_branches: bool,
     objects: Vec<Object>,
     records: Vec<Record>,
     symbols: HashMap<String, Symbol>,
@@ -48,6 +50,7 @@ impl<'u> Program<'u> {
     pub fn new(unit: &'u Unit) -> Self {
         Self {
             unit,
+            marks_branches: false,
             objects: Vec::new(),
             records: Vec::new(),
             symbols: HashMap::new(),
