@@ -25,6 +25,12 @@ fn random_programs_agree_with_gcc_and_most_are_tuned() {
         ("programs vectorised", 40),
         ("launches with reductions", 5),
         ("faults compared", 5),
+        ("programs that ran the stage parallel", 1),
+        ("programs that ran the stage waves", 1),
+        ("programs that ran the stage ahead", 1),
+        ("programs that ran the stage speculate", 1),
+        ("programs that ran the stage search", 1),
+        ("programs that ran the stage scan", 1),
     ] {
         assert!(100 * count(what) >= least_percent * 320, "only {} {what}", count(what));
     }

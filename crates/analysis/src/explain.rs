@@ -92,7 +92,7 @@ fn blocked(function: &Function, site: Arc<Site>, obstacle: Obstacle) -> LoopRepo
         Obstacle::Exit => (
             Verdict::Sequential,
             "it may stop early, so each iteration waits for the one before".to_owned(),
-            "let it run to the end, and keep the first match as a minimum".to_owned(),
+            "let it run to the end, and keep the first match as a minimum. `run` knows the lengths of arrays, and may search ahead".to_owned(),
         ),
         Obstacle::Size => (
             Verdict::Sequential,

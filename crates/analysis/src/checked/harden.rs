@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_ir::{Expr, Op, Scalar, Stmt, Var};
+use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
 use super::facts::{Facts, view_of};
 use super::flow::{Vars, refilled, steering};
@@ -105,24 +105,10 @@ impl Hardener<'_> {
 
     /// The tests that a statement's own expressions need.
     pub fn tests_before(&self, script: &mut Script, stmt: &Stmt, is_doubtful: bool) -> Option<Vec<Stmt>> {
-        let (mut conditions, mut divisions) = (Vec::new(), Vec::new());
         if !is_doubtful {
             return Some(Vec::new());
         }
-        stmt.expressions().into_iter().for_each(|expr| expr.walk(&mut |node| divisions.push(node)));
-        divisions.sort_by_key(|node| size(node));
-        for node in divisions {
-            if let Some((op @ (Op::Div | Op::Rem | Op::FloorDiv), [_, divisor])) = node.as_op()
-                && let zero = Expr::int(divisor.scalar(), 0)
-                && node.scalar().is_int()
-                && may_trap(&zero.with(op, divisor))
-            {
-                let is_below = Expr::int(divisor.scalar(), -1).with(Op::Le, divisor).inverted();
-                let may_be_negative = op != Op::FloorDiv && divisor.scalar().is_signed();
-                let is_positive = zero.with(Op::Lt, divisor);
-                conditions.push(if may_be_negative { is_positive.with(Op::Or, &is_below) } else { is_positive });
-            }
-        }
+        let mut conditions = safe_divisors(stmt);
         let access = match stmt {
             Stmt::Assign(_, value) => value.as_load().map(|access| (access, value.scalar())),
             Stmt::Store(access, value) => Some((access, value.scalar())),
@@ -146,4 +132,35 @@ impl Hardener<'_> {
         let fuel = *self.fuel.get_or_insert_with(|| script.var("fuel", Scalar::I32));
         vec![fold(fuel, Op::Sub, &int(1)), when(Expr::from(fuel).with(Op::Lt, &int(0)), self.give_up.clone())]
     }
+}
+
+/// The conditions for a statement's own divisions not to trap, the innermost first.
+fn safe_divisors(stmt: &Stmt) -> Vec<Expr> {
+    let mut nodes = Vec::new();
+    stmt.expressions().into_iter().for_each(|expr| expr.walk(&mut |node| nodes.push(node)));
+    nodes.sort_by_key(|node| size(node));
+    let condition = |node: &Expr| {
+        let (op @ (Op::Div | Op::Rem | Op::FloorDiv), [_, divisor]) = node.as_op()? else { return None };
+        let zero = node.scalar().is_int().then(|| Expr::int(divisor.scalar(), 0))?;
+        may_trap(&zero.with(op, divisor)).then_some(())?;
+        let is_below = Expr::int(divisor.scalar(), -1).with(Op::Le, divisor).inverted();
+        let may_be_negative = op != Op::FloorDiv && divisor.scalar().is_signed();
+        let is_positive = zero.with(Op::Lt, divisor);
+        Some(if may_be_negative { is_positive.with(Op::Or, &is_below) } else { is_positive })
+    };
+    nodes.into_iter().filter_map(condition).collect()
+}
+
+/// Makes an iteration fail where it would trap or hang. It is for a launch that may read what the loop would have overwritten.
+pub fn against_stale_values(script: &mut Script, body: &mut Vec<Stmt>) {
+    let mut fuel = None;
+    visit::expand(body, &mut |mut stmt| {
+        if let Stmt::Loop(_, inner) = &mut stmt {
+            let fuel = *fuel.get_or_insert_with(|| script.var("fuel", Scalar::I32));
+            inner.splice(0..0, [fold(fuel, Op::Sub, &int(1)), Stmt::Require(int(0).with(Op::Le, &fuel.into()))]);
+        }
+        let conditions = if matches!(stmt, Stmt::Assume(_)) { Vec::new() } else { safe_divisors(&stmt) };
+        conditions.into_iter().map(Stmt::Require).chain([stmt]).collect()
+    });
+    body.splice(0..0, fuel.map(|fuel| Stmt::Assign(fuel, int(FUEL))));
 }

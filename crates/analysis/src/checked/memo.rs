@@ -54,7 +54,7 @@ impl Memo {
         loads.retain(|load| script.function.table(view_of(load)).is_none());
         let views: Vars = loads.iter().map(|load| view_of(load)).collect();
         let as_key = |var: &Var| bits_of((*var).into()).cast(Scalar::U64);
-        let is_key = |var: &&Var| !views.contains(var) && script.function.table(**var).is_none();
+        let is_key = |var: &&Var| script.function.table(**var).is_none();
         let mut keys: Vec<_> = inputs.iter().filter(is_key).map(as_key).collect();
         let words = 1 + findings.len() + keys.len() + 2 * views.len();
         let mut end = Poly::from((8 * words).next_multiple_of(ALIGNMENT as usize) as i128);

@@ -17,9 +17,9 @@ use crate::symbolic::Poly;
 use crate::version::leaves;
 
 /// So many iterations are tried one by one, since many searches end at once.
-const FIRST_FEW: i128 = 32;
+const FIRST_FEW: i128 = 256;
 /// Each launch tries as many as have been tried before, within these limits.
-const LEAST_TRIED: i128 = 256;
+const LEAST_TRIED: i128 = 512;
 const MOST_TRIED: i128 = 1 << 20;
 
 /// The body with other code in place of each way out. `branch` is given the condition of one and the other arm.
@@ -48,16 +48,22 @@ pub fn search(mut script: Script, source: &Stmt, needed: &Vars) -> Option<Versio
     let (nest, is_exit) = (script.nest, |label| leaves(source, label));
     let (found, stop, left) = (script.var("found", Scalar::I32), script.index("stop"), script.function.label());
     let exit = vec![fold(found, Op::Min, &script.iteration()), Stmt::Break(left)];
-    let marked =
-        without_exits(&nest.root.body, &is_exit, &exit, &|test, rest| [vec![when(test, exit.clone())], rest].concat());
-    let (finder, tested) = finder(&mut script, marked, found, exit, left)?;
-
-    let mut body = without_exits(&nest.root.body, &is_exit, &[], &|test, rest| {
-        [vec![Stmt::Assume(test.inverted())], rest].concat()
+    let leave = [Stmt::Break(left)];
+    let mut body = without_exits(&nest.root.body, &is_exit, &leave, &|test, rest| {
+        [vec![when(test, leave.to_vec())], rest].concat()
     });
-    visit::statements_mut(&mut body, &mut |stmt| match stmt {
-        Stmt::Require(condition) if tested.contains(condition) => *stmt = Stmt::Assume(condition.clone()),
-        _ => {}
+    let last = body.iter().rposition(|stmt| jumps_out(std::slice::from_ref(stmt)))?;
+    let marked = mapped(&body[..=last], &mut |stmt| (*stmt == leave[0]).then(|| exit.clone()));
+    let finder = finder(&mut script, marked, found, exit, left)?;
+
+    // The finder has stopped at any of these that fails.
+    visit::statements_mut(&mut body[..=last], &mut |stmt| {
+        if let Stmt::Require(condition) = stmt {
+            *stmt = Stmt::Assume(condition.clone());
+        }
+    });
+    let body = without_exits(&body, &|label| label == left, &[], &|test, rest| {
+        [vec![Stmt::Assume(test.inverted())], rest].concat()
     });
     let resumption = nest.resumption.as_ref()?;
     let renamed = needed.iter().filter_map(|old| resumption.renamed.get(old));
@@ -87,17 +93,9 @@ pub fn search(mut script: Script, source: &Stmt, needed: &Vars) -> Option<Versio
     Some(script.finish(tests, code))
 }
 
-/// The code that tells whether an iteration stops the loop, and the requirements that it makes.
-fn finder(
-    script: &mut Script,
-    mut body: Vec<Stmt>,
-    found: Var,
-    exit: Vec<Stmt>,
-    left: Label,
-) -> Option<(Vec<Stmt>, Vec<Expr>)> {
-    let unknown = &carried(&body) - &[found].into();
-    let last = body.iter().rposition(|stmt| jumps_out(std::slice::from_ref(stmt)))?;
-    body.truncate(last + 1);
+/// The code that tells whether an iteration stops the loop, or fails one of these statements' requirements.
+fn finder(script: &mut Script, body: Vec<Stmt>, found: Var, exit: Vec<Stmt>, left: Label) -> Option<Vec<Stmt>> {
+    let unknown = carried(&script.nest.root.body);
     // An inner loop that runs to its end is better off as a launch of its own.
     let is_in_the_way = &mut |stmt: &Stmt| match stmt {
         Stmt::For(it) => !jumps_out(&it.body) && (Poly::of(&it.end) - Poly::of(&it.start)).as_constant().is_none(),
@@ -106,12 +104,13 @@ fn finder(
     (!visit::any_statement(&body, is_in_the_way)).then_some(())?;
     let body = vec![Stmt::Block(left, body)];
     let unknown = Flow::of(&body).affected(unknown);
-    let mut tested = Vec::new();
+    let (mut tested, mut required) = (Vec::new(), 0);
+    visit::statements(&body, &mut |stmt| required += usize::from(matches!(stmt, Stmt::Require(_))));
     let body = slice(&body, &unknown, &[found].into(), &mut |stmt, _| match stmt {
         Stmt::Require(condition) => vec![Stmt::Require(tested.push_mut(condition.clone()).clone())],
         _ => Vec::new(),
     });
-    (!unknown.contains(&found) && variables(&tested).is_disjoint(&unknown)).then_some(())?;
+    (!unknown.contains(&found) && tested.len() == required && variables(&tested).is_disjoint(&unknown)).then_some(())?;
 
     // The program need not reach any access, so only what is known of the objects makes one safe.
     let it = script.over_all(body);
@@ -126,7 +125,7 @@ fn finder(
         Stmt::If(test, _, second) if second.is_empty() && scope.decides(test, false) => Vec::new(),
         _ => vec![stmt],
     });
-    Some((hardener.opening().into_iter().chain([Stmt::Block(left, hardened)]).collect(), tested))
+    Some(hardener.opening().into_iter().chain([Stmt::Block(left, hardened)]).collect())
 }
 
 /// Sets `found` to the number of the first iteration before `end` that stops the loop, or else to a greater one.

@@ -5,6 +5,7 @@ use loopcast_ir::{Expr, For, Op, Stage, Stmt, Var, visit};
 use super::facts::{Facts, loaded, view_of};
 use super::flow::{Vars, mapped, slice, variables};
 use super::gauges::{Gauge, gauges};
+use super::harden::against_stale_values;
 use super::script::{Script, is_less, number, when};
 use crate::Reduction;
 use crate::footprint::{Extent, Span};
@@ -15,6 +16,8 @@ use crate::touch::Touch;
 
 /// Each level of subscripts takes a launch.
 const MOST_LEVELS: usize = 4;
+/// An empty span starts so many bytes after its view, and ends as many before.
+const FAR: i64 = 1 << 30;
 
 #[derive(Default)]
 pub struct Survey {
@@ -130,6 +133,7 @@ fn level(
     });
     hoist_requirements(script.scope().inside_loop(root), &mut body);
     measure_at_ends(&mut body, &ends);
+    against_stale_values(script, &mut body);
 
     survey.code.extend(script.new_tests().into_iter().chain(gauges.iter().flat_map(|gauge| gauge.reset(true))));
     survey.widest.extend(gauges.iter().flat_map(|gauge| gauge.reset(false)));
@@ -139,7 +143,11 @@ fn level(
     for (stmt, [start, last]) in gauges.iter().flat_map(Gauge::ranges) {
         match access_at(stmt) {
             Some(touch) if facts.control(stmt).is_disjoint(&blocked) => {
-                survey.reached.push((stmt.clone(), view_of(touch), Span { start, end: last + touch.bytes }))
+                // A hull must not take the ends of an empty span for places.
+                let is_empty = is_less(&last, &start);
+                let or_far = |far: i64, place: Poly| Poly::of(&is_empty.select(&Expr::index(far), &place.expr()));
+                let span = Span { start: or_far(FAR, start), end: or_far(-FAR, last + touch.bytes) };
+                survey.reached.push((stmt.clone(), view_of(touch), span))
             }
             Some(_) => {}
             None => script.guard.at_least_zero(&start),

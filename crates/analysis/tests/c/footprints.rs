@@ -68,9 +68,9 @@ fn a_clamp_bounds_what_is_read() {
 }
 
 #[test]
-fn a_gather_is_unknown() {
+fn a_gather_is_surveyed_and_still_tested() {
     let case = sweep("b[i] = a[k[i]];");
-    assert!(case.footprint("a").may_read.is_none());
+    assert!(case.footprint("a").may_read.is_some() && case.plan.launches.len() == 2);
     assert!(case.plan.launches[0].speculative && !case.plan.launches[0].reads_elsewhere);
 }
 

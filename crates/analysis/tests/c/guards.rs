@@ -13,6 +13,9 @@ fn is_requirement(stmt: &Stmt) -> bool {
     matches!(stmt, Stmt::Require(_))
 }
 
+/// The launch that tells a device what a gather reads.
+const SURVEY: usize = 1;
+
 #[test]
 fn arrays_may_be_apart_or_the_same_but_not_shifted() {
     let case = Case::new("void f(int n, float *x, float *y) { for (int i = 0; i < n; i++) y[i] = x[i] + 1; }");
@@ -94,8 +97,8 @@ fn the_guard_loads_nothing_that_a_check_forbids() {
 #[test]
 fn a_gather_that_reads_the_output_is_undone() {
     let case = Case::new("void f(int n, int *k, float *a, float *b) { for (int i = 0; i < n; i++) b[i] = a[k[i]]; }");
-    assert_eq!(case.launches_with(&[Number(3), ints([2, 0, 1]), floats(6), Within(2, 12)]), 1);
-    assert_eq!(case.launches_with(&[Number(3), ints([2, 3, 1]), floats(6), Within(2, 12)]), 0);
+    assert_eq!(case.launches_with(&[Number(3), ints([2, 0, 1]), floats(6), Within(2, 12)]), SURVEY + 1);
+    assert_eq!(case.launches_with(&[Number(3), ints([2, 3, 1]), floats(6), Within(2, 12)]), SURVEY);
 }
 
 #[test]
@@ -117,8 +120,8 @@ fn sparse_rows_are_counted_and_tested_once_each() {
     let tests_each_entry = |stmt: &Stmt| matches!(stmt, Stmt::For(it) if it.body.iter().any(is_requirement));
     assert_eq!(case.count_in_launches(|stmt| matches!(stmt, Stmt::Loop(..)) || tests_each_entry(stmt)), 0);
     let starts = |values: [i64; 4]| Array(values.into_iter().flat_map(i64::to_le_bytes).collect());
-    assert_eq!(case.launches_with(&[Number(3), starts([0, 2, 2, 5]), floats(5), floats(3)]), 1);
-    assert_eq!(case.launches_with(&[Number(3), starts([-1, 2, 2, 5]), floats(5), floats(3)]), 0);
+    assert_eq!(case.launches_with(&[Number(3), starts([0, 2, 2, 5]), floats(5), floats(3)]), SURVEY + 1);
+    assert_eq!(case.launches_with(&[Number(3), starts([-1, 2, 2, 5]), floats(5), floats(3)]), SURVEY);
 }
 
 #[test]
@@ -172,7 +175,7 @@ fn a_row_that_the_data_picks_may_be_next_to_the_output() {
         "void f(int n, int *k, float *a, float *b) {
             for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) b[i * n + j] = a[k[i] * n + j]; }",
     );
-    assert_eq!(case.launches_with(&[Number(2), ints([1, 0]), floats(8), Within(2, 16)]), 1);
+    assert_eq!(case.launches_with(&[Number(2), ints([1, 0]), floats(8), Within(2, 16)]), SURVEY + 1);
 }
 
 #[test]

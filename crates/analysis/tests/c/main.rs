@@ -1,5 +1,6 @@
 //! Tests of analysis on C functions. They need gcc, for its preprocessor.
 
+mod checked;
 mod footprints;
 mod guards;
 mod orders;

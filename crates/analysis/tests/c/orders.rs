@@ -49,11 +49,16 @@ fn interchange_is_preferred_to_a_histogram() {
 }
 
 #[test]
+fn a_last_match_is_found_in_the_sources_order_after_a_split() {
+    let body = "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) { c[j] += a[i]; if (c[j] > 1) s = j; }";
+    expect(body, "split into 2 loops", [9, 20], 2);
+}
+
+#[test]
 fn what_needs_its_order_keeps_it() {
     for body in [
         "for (int t = 0; t < n; t++) { for (int j = 1; j < m; j++) b[j] = a[j - 1]; for (int j = 1; j < m; j++) a[j] = b[j]; }",
         "for (int i = 1; i < n; i++) for (int j = 0; j < m; j++) a[i * (m + 1) + j] = a[(i - 1) * (m + 1) + j + 1];",
-        "for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) { c[j] += a[i]; if (c[j] > 1) s = j; }",
         "for (int i = 0; i < n; i++) s += a[i] * b[i];",
         "for (int i = 0; i < n; i++) { s += a[i]; b[i] = s; }",
     ] {

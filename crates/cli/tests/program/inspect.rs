@@ -142,6 +142,13 @@ fn a_call_is_profiled() {
 }
 
 #[test]
+fn a_loop_that_tests_last_has_its_last_iteration_profiled() {
+    let folder = Folder::with("void f(int n, int a[n]) { int i = 0; do if (i == 63) a[i] = 1; while (++i < n); }");
+    let profile = &folder.json("explain f.c a=zeros:64")["functions"][0]["loops"][0]["profile"];
+    assert_eq!((&profile["iterations"], &profile["branches"][0]["divergence"]["warp"]), (&json!(64), &json!(0.5)));
+}
+
+#[test]
 fn a_devices_kernels_are_listed_with_their_memory() {
     let folder =
         Folder::with("int f(int n, const int x[n]) { int s = 0; for (int i = 0; i < n; i++) s += x[i]; return s; }");

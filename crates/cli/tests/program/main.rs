@@ -76,6 +76,9 @@ impl Folder {
 
     /// The program with these words. A bug in an optimisation must not pass as a fallback.
     fn command(&self, words: &str) -> Command {
+        // A shell's background job ignores Ctrl-C, and its children would too.
+        // SAFETY: the default action runs no code of this process.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
         let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast"));
         command.args(words.split_whitespace()).current_dir(self.0.path());
         command.env("LOOPCAST_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
+use loopcast_analysis::rewrite::jumps_out;
 use loopcast_ir::interpret::{Event, Fault, Interpreter, Memory, Settings};
 use loopcast_ir::{Function, Site, Stmt};
 
@@ -85,6 +86,8 @@ struct Run {
     depth: usize,
     /// The iterations that have begun.
     begun: u64,
+    /// Whether the test comes after the body. If not, the last turn only finds that the loop is over.
+    tests_last: bool,
     /// By address, the last iteration that wrote it, and the last other one that has read it since.
     elements: HashMap<u64, [Option<u64>; 2]>,
     /// Memory from here on is an iteration's own.
@@ -147,10 +150,9 @@ impl Watcher {
     fn end_loop(&mut self) {
         self.turns.pop();
         if let Some(mut run) = self.runs.pop_if(|run| run.depth == self.turns.len()) {
-            // The last turn only finds that the loop is over.
-            let (done, profile) = (run.begun - 1, self.profiles.get_mut(&run.site).expect("it is watched"));
-            run.end_warp((1 << (done % u64::from(WARP))) - 1, profile);
-            profile.iterations += done;
+            let (last, profile) = (run.begun - 1, self.profiles.get_mut(&run.site).expect("it is watched"));
+            run.end_warp(((1u64 << (last % u64::from(WARP) + u64::from(run.tests_last))) - 1) as u32, profile);
+            profile.iterations += last + u64::from(run.tests_last);
         }
     }
 
@@ -162,10 +164,20 @@ impl Watcher {
             Event::Statement(stmt) => {
                 self.reach(stmt, 0);
                 self.marked = None;
-                if let Stmt::Loop(origin, _) = stmt {
+                if let Stmt::Loop(origin, body) = stmt {
+                    let tests_last = jumps_out(&body[body.len().saturating_sub(1)..]);
                     let (depth, (elements, lanes, branches)) = (self.turns.len(), Default::default());
                     let site = origin.0.clone().filter(|site| self.profiles.contains_key(site));
-                    let run = |site| Run { site, depth, begun: 0, elements, private_from: u64::MAX, lanes, branches };
+                    let run = |site| Run {
+                        site,
+                        depth,
+                        begun: 0,
+                        tests_last,
+                        elements,
+                        private_from: u64::MAX,
+                        lanes,
+                        branches,
+                    };
                     self.runs.extend(site.map(run));
                     self.turns.push(0);
                 }

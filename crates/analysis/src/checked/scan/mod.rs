@@ -9,6 +9,7 @@ use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, Var, visit};
 use self::packing::Packing;
 use super::facts::{Facts, carried, loaded, view_of};
 use super::flow::{Vars, mapped, slice, variables};
+use super::harden::against_stale_values;
 use super::script::{Script, at, number, set};
 use super::two_pass::fold;
 use crate::Reduction;
@@ -69,6 +70,7 @@ pub fn scan(mut script: Script) -> Option<Version> {
         totals.push(Total { var, op, first, last, blocks });
     }
     (totals.len() == running.len() && running.is_disjoint(&unknown)).then_some(())?;
+    against_stale_values(&mut script, &mut sums);
     let body = bound_packed_stores(&mut script, &facts, &root.body, &totals)?;
 
     let work = cycles(&ticks(&[Stmt::For(root.clone())], &scalar_ticks));
