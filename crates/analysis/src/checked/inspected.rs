@@ -22,7 +22,7 @@ const LEAST_CYCLES: f64 = 20.0;
 /// Such a loop first runs in order for so many times the inspector's cycles.
 const PATIENCE: f64 = 24.0;
 /// Its waves must each have the work to repay threads.
-const WAVE_CYCLES: i128 = 40_000;
+const WAVE_CYCLES: i128 = 100_000;
 /// The runs that go without an inspection after one that was in vain, or without a copy after one that was.
 const REST: i128 = 16;
 /// The most elements for each iteration that get notes.

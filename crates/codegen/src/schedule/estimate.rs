@@ -78,6 +78,8 @@ struct Estimator {
 struct Tally<'a> {
     arithmetic: f64,
     memory: f64,
+    /// The part of `memory` that goes lane by lane.
+    gathered: f64,
     /// The bytes that come from beyond the nearest cache.
     streamed: f64,
     /// Inner loops, and whatever else overlaps with nothing.
@@ -104,7 +106,9 @@ impl Estimator {
         let (depth, carried) = if is_innermost { chains(body) } else { (0.0, 0.0) };
         let waiting = carried.max(depth * busy / (busy + WINDOW));
         let crowding = 1.0 + 0.1 * tally.streams.len().saturating_sub(PREFETCHED_STREAMS) as f64;
-        overlapped(overlapped(busy, waiting), crowding * tally.streamed / STREAMED_PER_CYCLE) + tally.serial
+        // Gathers come before a chain and scatters after it, and they fill the window.
+        let computing = overlapped(busy, waiting).max(tally.gathered + waiting - WINDOW);
+        overlapped(computing, crowding * tally.streamed / STREAMED_PER_CYCLE) + tally.serial
     }
 
     fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {
@@ -114,7 +118,8 @@ impl Estimator {
                 (row_length(&body[at..]).filter(|_| at >= row_end), stmt)
             {
                 row_end = at + count;
-                tally.memory += share * prices::row(value.ty(), count, stmt.defines().is_empty(), self.isa);
+                let price = share * prices::row(value.ty(), count, stmt.defines().is_empty(), self.isa);
+                (tally.memory, tally.gathered) = (tally.memory + price, tally.gathered + price);
             }
             match stmt {
                 Stmt::Assign(..) if at < row_end => {}
@@ -203,11 +208,15 @@ impl Estimator {
     fn access<'a>(&mut self, access: &'a Access, ty: Type, writes: bool, share: f64, tally: &mut Tally<'a>) {
         let local = access.view.as_var().and_then(|view| self.locals.get(&view)).copied();
         let remoteness = if local.is_some_and(|bytes| bytes > NEAR) { 1.3 } else { 1.0 };
-        tally.memory += share * prices::memory(access, ty, writes, self.isa) * remoteness;
+        let price = share * prices::memory(access, ty, writes, self.isa) * remoteness;
+        tally.memory += price;
         access.mask.iter().for_each(|mask| self.expression(mask, share, tally));
         let (first, step) = match access.offset.as_op() {
             Some((Op::Ramp, [first, step])) => (first, self.sizes.value(step).abs()),
-            _ if ty.is_vector() => return self.expression(&access.offset, share, tally),
+            _ if ty.is_vector() => {
+                tally.gathered += price;
+                return self.expression(&access.offset, share, tally);
+            }
             _ => (&access.offset, 0.0),
         };
         let first = Poly::of(first);
