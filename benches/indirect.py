@@ -12,6 +12,7 @@ from report import Table, milliseconds, summary, times
 from rig import Rig
 
 UNCHECKED = ["gcc unchecked", "clang unchecked"]
+IN_ORDER = "gcc in order"
 CHEAP = "scatter"
 TURNED = 101
 
@@ -48,15 +49,15 @@ def section(rig: Rig, _: dict[str, Case]) -> list[str]:
         clean.add(case.name, *figures, times(gains[case.name]), times(shares[case.name]))
     lines = [summary("Over gcc", gains), summary("Of unchecked", shares), summary("With new subscripts", fresh)]
 
-    others, costs = Table(["Speed over gcc's", "some conflicts", "one chain"]), {}
+    others, costs = Table(["Speed over sequential", "some conflicts", "one chain"]), {}
     for case in cases:
         ratios = []
         for links in (SOME, CHAIN):
             row = rig.race(
-                [replace(it, restores=True) for it in rig.contenders(case.sized(links=links), ["gcc", "exact"])]
+                [replace(it, restores=True) for it in rig.contenders(case.sized(links=links), [IN_ORDER, "exact"])]
             )
-            ratios.append(row["gcc"].seconds / row["exact"].seconds)
+            ratios.append(row[IN_ORDER].seconds / row["exact"].seconds)
         costs[case.name] = 1 / min(ratios)
         others.add(case.name, *map(times, ratios))
-    worst = summary("Time over gcc's, at the worse of the two", costs, more_is_better=False)
+    worst = summary("Time over sequential, at the worse of the two", costs, more_is_better=False)
     return [str(clean), "\n".join(lines), str(others), worst]

@@ -41,6 +41,7 @@ COMPILERS = {
     ),
     "gcc OpenMP": Compiler(f"gcc {TUNED} -fopenmp -ffast-math", sees_pragmas=True),
     "clang OpenMP": Compiler(f"clang-16 {TUNED} -fopenmp -ffast-math -fveclib=libmvec", sees_pragmas=True),
+    "gcc in order": Compiler(f"gcc {TUNED} {SAME_BITS}", "exact"),
     "gcc unchecked": Compiler(f"gcc {TUNED} -fopenmp {SAME_BITS}", "exact", sees_pragmas=True),
     "clang unchecked": Compiler(f"clang-16 {TUNED} -fopenmp {SAME_BITS}", "exact", sees_pragmas=True),
     "exact": Compiler(f"loopcast cc -O2 {NATIVE}", "exact"),
