@@ -24,7 +24,7 @@ fn cases_folder() -> PathBuf {
 /// Gives `test` each file of functions, and fails with all that it finds wrong.
 fn for_each_file(test: impl Fn(&CaseFile, &mut Vec<String>) -> Result<(), String>) {
     let mut all = Vec::new();
-    for path in files_in(&["tests/cases/answers", "tests/cases/kernels"]) {
+    for path in files_in(&["tests/cases/answers", "tests/cases/kernels", "tests/cases/methods"]) {
         let mut problems = Vec::new();
         let file = CaseFile::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         assert!(!file.cases.is_empty(), "{} has no inputs", path.display());

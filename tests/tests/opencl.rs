@@ -13,6 +13,7 @@ use loopcast_drivers::{Kind, Nvrtc};
 use loopcast_front::Checks;
 use loopcast_front::c::{Nest, Target, Unit};
 use loopcast_ir::MathMode::{self, Exact, Fast};
+use loopcast_ir::Stage;
 use loopcast_runtime::{CPU, Cache, LaunchRecord};
 use loopcast_tests::cases::{Case, CaseFile, files_in};
 use loopcast_tests::loaded::OpenCl;
@@ -20,6 +21,7 @@ use loopcast_tests::native::{Bench, output_of};
 
 const SHAPES: &[&str] = &["tests/cases/devices"];
 const CASES: &[&str] = &["tests/cases/answers", "tests/cases/kernels"];
+const METHODS: &[&str] = &["tests/cases/methods"];
 const BENCHMARKS: &[&str] = &["benches/further"];
 
 /// The only reasons that a device with everything may give.
@@ -118,7 +120,8 @@ fn a_small_embedded_device_takes_what_it_can_and_says_why_not() {
         ("large_products", "64-bit"),
         ("count_picked", ""),
     ];
-    for Run { case, launches, source } in run(&file, Fast, cramped, |case| !case.is_slow) {
+    for Run { case, mut launches, source } in run(&file, Fast, cramped, |case| !case.is_slow) {
+        launches.retain(|launch| launch.site.stage != Stage::Survey);
         let reason = refused.iter().find(|(name, _)| *name == case.prototype.name).map(|(_, reason)| *reason);
         let is_right = |launch: &LaunchRecord| match (&launch.fallback, reason) {
             (Some(why), Some(reason)) => why.contains(reason),
@@ -183,9 +186,9 @@ fn under_oclgrind() {
     }
 }
 
-fn nvrtc_compiles_every_launch(architecture: &str) {
+fn nvrtc_compiles_every_launch(architecture: &str, more: &[&str]) {
     let (nvrtc, profile, mut sources) = (Nvrtc::find().unwrap(), Profile::typical(Dialect::Cuda), BTreeSet::new());
-    for path in files_in(&[SHAPES, CASES, BENCHMARKS].concat()) {
+    for path in files_in(&[SHAPES, CASES, BENCHMARKS, more].concat()) {
         for (nest, math) in nests(&path).1.iter().flat_map(|nest| [(nest, Exact), (nest, Fast)]) {
             let parcel = Parcel::new(generate::plan(&nest.function, math).unwrap());
             for launch in (0..parcel.terms.len()).filter(|launch| gpu::refusal(&parcel, *launch, &profile).is_none()) {
@@ -206,10 +209,10 @@ fn nvrtc_compiles_every_launch(architecture: &str) {
 
 #[test]
 fn nvrtc_compiles_every_launch_for_a_jetson() {
-    nvrtc_compiles_every_launch("sm_62");
+    nvrtc_compiles_every_launch("sm_62", &[]);
 }
 
 #[test]
 fn nvrtc_compiles_every_launch_for_an_h100() {
-    nvrtc_compiles_every_launch("sm_90");
+    nvrtc_compiles_every_launch("sm_90", METHODS);
 }

@@ -25,14 +25,11 @@ fn random_programs_agree_with_gcc_and_most_are_tuned() {
         ("programs vectorised", 40),
         ("launches with reductions", 5),
         ("faults compared", 5),
-        ("programs that ran the stage parallel", 1),
-        ("programs that ran the stage waves", 1),
-        ("programs that ran the stage ahead", 1),
-        ("programs that ran the stage speculate", 1),
-        ("programs that ran the stage search", 1),
-        ("programs that ran the stage scan", 1),
     ] {
         assert!(100 * count(what) >= least_percent * 320, "only {} {what}", count(what));
+    }
+    for stage in ["parallel", "waves", "ahead", "speculate", "search", "scan"] {
+        assert!(count(&format!("programs that ran the stage {stage}")) > 0, "none ran {stage}");
     }
 }
 

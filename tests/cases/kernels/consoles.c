@@ -7,7 +7,7 @@
 void console(int frames, int channels, const float in[frames][channels][7], const float trim[channels][7],
              const float eq[channels][5][5], const float threshold[channels], const float send[channels][16],
              float z[channels][5][2], float level[channels], float bus[frames][16]) {
-  for (int c = 0; c < channels; c++) // sequential, threads, lanes, "split into 2 loops, 2 of them parallel", "neighbouring elements"
+  for (int c = 0; c < channels; c++) // sequential, threads, lanes, "split into 2 loops", "2 of them parallel", "neighbouring elements"
     for (int t = 0; t < frames; t++) { // sequential, threads, "moved outside"
       float x = 0;
       for (int i = 0; i < 7; i++)

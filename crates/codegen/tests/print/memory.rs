@@ -26,6 +26,9 @@ pub fn add(suite: &mut Suite) {
         for entries in [5, 16, 32, 64, 256] {
             suite.add(&format!("table_of_{entries}"), scalar, true, |case| table(case, entries));
         }
+        for fields in [2, 3, 4].into_iter().filter(|_| scalar.bits() >= 32) {
+            suite.add(&format!("rows_of_{fields}"), scalar, false, |case| rows(case, fields));
+        }
         suite.add("stores_that_must_not_merge", scalar, false, dependent_stores);
         for (to_vectors, count) in
             [true, false].into_iter().flat_map(|it| [None, Some(3), Some(20)].map(|count| (it, count)))
@@ -124,6 +127,23 @@ fn indexed(mut case: Case, index: Scalar, masked: bool) -> Case {
         case.arena = case.arena.with(Op::Offset, &Expr::index(2048));
     }
     case.calls = vec![(BYTES - 766 * size, -1), (0, case.lanes.into())];
+    case
+}
+
+/// Loads and then stores neighbouring fields, at a place of each lane's own.
+fn rows(mut case: Case, fields: i64) -> Case {
+    let (size, zero) = (size_of(&case), Expr::index(0));
+    let indices =
+        case.keep(case.ramp(&zero, &Expr::index(1)).cast(Scalar::I32).with(Op::Xor, &case.int(Scalar::I32, 1)));
+    let scaled = indices.cast(Scalar::Index).with(Op::Mul, &case.int(Scalar::Index, 5 * size));
+    let place = |field| Access::new(case.at.clone(), case.int(Scalar::Index, field * size).with(Op::Add, &scaled));
+    let places = Vec::from_iter((0..fields).map(place));
+    let ty = case.data.times(case.lanes);
+    let new = Vec::from_iter((0..fields).map(|field| case.keep(case.input(case.data, field + 1, &zero))));
+    let old = Vec::from_iter(places.iter().map(|place| case.keep(Expr::load(ty, place.clone()))));
+    places.into_iter().zip(new).for_each(|(place, value)| case.push(Stmt::Store(place, value)));
+    old.into_iter().zip(0..).for_each(|(value, number)| case.output(number, &zero, value));
+    case.calls = vec![(BYTES - (5 * (i64::from(case.lanes) - 1) + fields) * size, 0)];
     case
 }
 

@@ -17,6 +17,7 @@ fn shapes_are_recognised() {
         (Isa::Avx512, "whole_3_of_3_u8x64", "AT(u8x64, ", "mask_storeu"),
         (Isa::Avx512, "masked_step_minus12_f32x16", "maskz_loadu", ".lanes"),
         (Isa::Avx512, "masked_index_i32_f32x16", "i32gather", ".lanes"),
+        (Isa::Avx512, "rows_of_4_f32x16", "AT(f32x4, ", "gather"),
         (Isa::Avx512, "table_of_256_u8x64", "lc_look_up_bytes(", ".lanes"),
         (Isa::Avx512, "transpose_in_20_f32x16", "count20", ".lanes"),
         (Isa::Avx2, "high_products_u16x16", "mulhi_epu16", ".lanes"),
