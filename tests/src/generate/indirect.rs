@@ -86,7 +86,7 @@ impl Generator {
             let (ty, fields) = (this.pick(&[I32, U32, F32, F64, I64]), this.random.i64(2..7));
             let row = Extent::of(this.constant_size(fields));
             let [from, to] = [false, true].map(|is_written| {
-                let array = this.new_array(ty, &[Extent::of(i.size), row]);
+                let array = this.new_array(ty, &[Extent::of(i.size).padded(1), row]);
                 this.note_use(array, is_written);
                 array
             });

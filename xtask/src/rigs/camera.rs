@@ -43,7 +43,9 @@ fn script() -> Outcome<String> {
         let package = Path::new(test["manifest_path"].as_str()?).parent()?.to_str()?;
         let (package, program) =
             (shlex::try_quote(package).ok()?, shlex::try_quote(test["executable"].as_str()?).ok()?);
-        Some(format!("cd {package}\n{program} --list --ignored vivid | grep -q ': test$'\n{program} --ignored vivid\n"))
+        Some(format!(
+            "cd {package}\n{program} --list --ignored vivid | grep ': test$' >/dev/null\n{program} --ignored vivid\n"
+        ))
     });
     let commands = commands.collect::<Option<Vec<_>>>().filter(|commands| commands.len() == TESTS.len());
     // The tests keep their compiled code there.

@@ -7,7 +7,7 @@ use super::facts::{Facts, carried};
 use super::flow::{Flow, Vars, mapped, slice, variables};
 use super::harden::{Hardener, readable};
 use super::in_order;
-use super::script::{Script, int, is_less, number, set, when};
+use super::script::{Script, int, is_forced, is_less, number, set, when};
 use super::two_pass::fold;
 use crate::Reduction;
 use crate::judge::Court;
@@ -17,7 +17,9 @@ use crate::symbolic::Poly;
 use crate::version::leaves;
 
 /// So many iterations are tried one by one, since many searches end at once.
-const FIRST_FEW: i128 = 256;
+const FIRST_FEW: i64 = 256;
+/// The same where launches are wanted even if the CPU gains nothing.
+const FORCED_FEW: i64 = 8;
 /// Each launch tries as many as have been tried before, within these limits.
 const LEAST_TRIED: i128 = 512;
 const MOST_TRIED: i128 = 1 << 20;
@@ -145,6 +147,7 @@ fn find(script: &mut Script, finder: Vec<Stmt>, found: Var, end: &Poly) -> Optio
         script.launch(Stage::Search, script.over(first, last, finder), least)?,
         if_found,
     ];
-    let start = set(last, (script.start() + FIRST_FEW).with(Op::Min, end));
+    let at_first = Poly::of(&is_forced().select(&Expr::index(FORCED_FEW), &Expr::index(FIRST_FEW)));
+    let start = set(last, (script.start() + at_first).with(Op::Min, end));
     Some(vec![Stmt::Assign(found, nothing), start, Stmt::Block(done, vec![few, Stmt::Loop(Default::default(), round)])])
 }
