@@ -2,9 +2,9 @@
 
 use loopcast_ir::{Expr, For, Function, Scalar, Stmt, Var, visit};
 
-use super::flow::{Flow, Vars, controlled, variables};
+use super::flow::{Flow, Vars, controlled};
 use crate::dependence::{are_interleaved, may_conflict};
-use crate::rewrite::{exposed, jumps_out};
+use crate::rewrite::{carried, jumps_out, variables};
 use crate::symbolic::{Poly, Scope};
 use crate::touch::{Region, Touch, touches};
 
@@ -30,11 +30,6 @@ pub fn view_of(touch: &Touch) -> Var {
 /// The variable that a load sets.
 pub fn loaded(touch: &Touch) -> Option<Var> {
     touch.stmt.defines().first().copied()
-}
-
-/// The variables that pass from one iteration to the next.
-pub fn carried(body: &[Stmt]) -> Vars {
-    &exposed(body) & &visit::assigned(body)
 }
 
 /// Whether two accesses of one iteration may overlap.

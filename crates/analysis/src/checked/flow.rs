@@ -2,17 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use loopcast_ir::{Expr, Label, Stmt, Var, visit};
+use loopcast_ir::{Label, Stmt, Var, visit};
 
-use crate::rewrite::{Live, jumps_out, jumps_to, remove_dead_code};
+use crate::rewrite::{Live, jumps_out, jumps_to, remove_dead_code, variables};
 
 pub type Vars = BTreeSet<Var>;
-
-pub fn variables<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> Vars {
-    let mut found = Vars::new();
-    exprs.into_iter().for_each(|expr| expr.walk(&mut |node| found.extend(node.as_var())));
-    found
-}
 
 /// The variables that decide whether, or how often, a statement's bodies run to their ends.
 pub fn steering(stmt: &Stmt) -> Vars {

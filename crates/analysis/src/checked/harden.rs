@@ -6,11 +6,11 @@ use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
 use super::facts::{Facts, view_of};
 use super::flow::{Vars, refilled, steering};
-use super::script::{Script, int, may_last, number, when};
+use super::script::{Script, int, may_last, number};
 use super::survey::{Survey, certain_span};
 use super::two_pass::fold;
 use crate::footprint::Span;
-use crate::rewrite::{may_trap, size};
+use crate::rewrite::{may_trap, size, when};
 use crate::symbolic::{Poly, gcd};
 
 /// The turns of inner loops after which an iteration is given up.

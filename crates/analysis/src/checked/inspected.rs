@@ -5,7 +5,7 @@ use loopcast_ir::{Expr, For, MathMode, Op, Scalar, Stage, Stmt, Var};
 use super::ahead::Ahead;
 use super::facts::Facts;
 use super::memo::{Memo, numbers_read};
-use super::script::{Script, at, int, is_forced, is_less, set, typical_cycles, when};
+use super::script::{Script, at, int, is_forced, set, typical_cycles};
 use super::shadow::Shadow;
 use super::survey::Survey;
 use super::two_pass::inspect;
@@ -13,6 +13,7 @@ use super::waves::{NARROWEST, Schedule};
 use crate::Reduction;
 use crate::cost::{TICKS_PER_CYCLE, scalar_ticks, ticks};
 use crate::reduction::scalar_reductions;
+use crate::rewrite::{is_less, when};
 use crate::symbolic::Poly;
 
 /// A body that takes so many times the inspector's cycles repays it at once.

@@ -5,12 +5,13 @@
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stage, Stmt, Var, visit};
 
 use super::facts::{Facts, view_of};
-use super::flow::{Vars, variables};
-use super::script::{Script, at, bits_of, int, is_less, set, when};
+use super::flow::Vars;
+use super::script::{Script, at, bits_of, int, set};
 use super::survey::{Survey, certain_span};
 use super::two_pass::fold;
 use crate::Reduction;
 use crate::footprint::Span;
+use crate::rewrite::{is_less, variables, when};
 use crate::symbolic::Poly;
 
 const ALIGNMENT: i128 = 64;

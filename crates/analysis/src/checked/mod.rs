@@ -21,15 +21,15 @@ mod waves;
 use loopcast_ir::{For, Function, Stmt, visit};
 
 use self::facts::{Facts, forward_stores, view_of};
-use self::flow::{Vars, mapped, variables};
-use self::script::{Script, is_forced, when};
+use self::flow::{Vars, mapped};
+use self::script::{Script, is_forced};
 use self::survey::{Survey, survey};
 use crate::dependence::may_conflict;
 use crate::footprint::Extent;
 use crate::judge::{Court, Obstacle};
 use crate::planner::Version;
 use crate::reduction::Carried;
-use crate::rewrite::{Live, has_requirement, jumps_out, tidy};
+use crate::rewrite::{Live, carried, has_requirement, jumps_out, tidy, variables, when};
 use crate::symbolic::Poly;
 use crate::touch::Touch;
 use crate::version::Nest;
@@ -106,7 +106,7 @@ fn is_for_this_loop(facts: &Facts, root: &For) -> bool {
     visit::statements(&root.body, &mut |stmt| {
         assignments.extend(matches!(stmt, Stmt::Assign(..)).then(|| stmt.clone()))
     });
-    let mut moving = facts::carried(&root.body);
+    let mut moving = carried(&root.body);
     moving.insert(root.counter);
     let moving = flow::Flow::of(&assignments).affected(moving);
     let is_walked = |touch: &Touch, outer: &Stmt| match outer {

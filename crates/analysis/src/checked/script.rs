@@ -33,16 +33,8 @@ pub struct Script<'a> {
     changes: Vec<String>,
 }
 
-pub fn when(condition: Expr, body: Vec<Stmt>) -> Stmt {
-    Stmt::If(condition, body, Vec::new())
-}
-
 pub fn set(var: Var, value: impl Into<Poly>) -> Stmt {
     Stmt::Assign(var, value.into().expr())
-}
-
-pub fn is_less(a: impl Into<Poly>, b: impl Into<Poly>) -> Expr {
-    (b.into() - a.into() - 1).not_negative()
 }
 
 pub fn int(value: i64) -> Expr {

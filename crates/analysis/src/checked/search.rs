@@ -3,16 +3,16 @@
 
 use loopcast_ir::{Expr, For, Label, Op, Scalar, Stage, Stmt, Var, visit};
 
-use super::facts::{Facts, carried};
-use super::flow::{Flow, Vars, mapped, slice, variables};
+use super::facts::Facts;
+use super::flow::{Flow, Vars, mapped, slice};
 use super::harden::{Hardener, readable};
 use super::in_order;
-use super::script::{Script, int, is_forced, is_less, number, set, when};
+use super::script::{Script, int, is_forced, number, set};
 use super::two_pass::fold;
 use crate::Reduction;
 use crate::judge::Court;
 use crate::planner::Version;
-use crate::rewrite::jumps_out;
+use crate::rewrite::{carried, is_less, jumps_out, variables, when};
 use crate::symbolic::Poly;
 use crate::version::leaves;
 

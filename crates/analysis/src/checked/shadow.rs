@@ -4,8 +4,9 @@ use loopcast_ir::{Access, Expr, For, Op, Scalar, Stage, Stmt, Var};
 
 use super::facts::{Facts, view_of};
 use super::flow::{Vars, slice};
-use super::script::{Script, at, int, set, when};
+use super::script::{Script, at, int, set};
 use crate::footprint::{Extent, Span};
+use crate::rewrite::when;
 use crate::symbolic::{Poly, gcd};
 use crate::touch::Touch;
 

@@ -3,14 +3,14 @@
 use loopcast_ir::{Expr, For, Op, Stage, Stmt, Var, visit};
 
 use super::facts::{Facts, loaded, view_of};
-use super::flow::{Vars, mapped, slice, variables};
+use super::flow::{Vars, mapped, slice};
 use super::gauges::{Gauge, gauges};
 use super::harden::against_stale_values;
-use super::script::{Script, is_less, number, when};
+use super::script::{Script, number};
 use crate::Reduction;
 use crate::footprint::{Extent, Span};
 use crate::guard::hoist_requirements;
-use crate::rewrite::{jumps_out, may_trap, substitute};
+use crate::rewrite::{is_less, jumps_out, may_trap, substitute, variables, when};
 use crate::symbolic::{Poly, at_least_zero};
 use crate::touch::Touch;
 

@@ -4,9 +4,10 @@
 use loopcast_ir::{Expr, Op, Scalar, Stage, Stmt, Var};
 
 use super::flow::Vars;
-use super::script::{Script, int, is_less, number, set, typical_cycles, when};
+use super::script::{Script, int, number, set, typical_cycles};
 use super::shadow::{Shadow, note_at};
 use crate::Reduction;
+use crate::rewrite::{is_less, when};
 use crate::symbolic::Poly;
 
 /// So many iterations are tried first, since most loops that have conflicts have some there.

@@ -3,11 +3,11 @@
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stage, Stmt, Var};
 
 use super::flow::Vars;
-use super::script::{Script, at, int, is_less, number, set, when};
+use super::script::{Script, at, int, number, set};
 use super::shadow::Shadow;
 use super::two_pass::fold;
 use crate::Reduction;
-use crate::rewrite::substitute_in;
+use crate::rewrite::{is_less, substitute_in, when};
 use crate::symbolic::Poly;
 
 /// Narrower waves, on average, do not even fill the lanes.

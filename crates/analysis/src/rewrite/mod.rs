@@ -14,6 +14,8 @@ pub use liveness::{Live, exposed, remove_dead_code};
 use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 pub use simplify::{simplify, simplify_node};
 
+use crate::symbolic::Poly;
+
 /// The number of nodes in an expression.
 pub fn size(expr: &Expr) -> usize {
     1 + expr.operands().map(size).sum::<usize>()
@@ -37,6 +39,28 @@ pub fn may_trap(expr: &Expr) -> bool {
         }
         _ => false,
     })
+}
+
+/// Runs `body` only if a condition holds.
+pub fn when(condition: Expr, body: Vec<Stmt>) -> Stmt {
+    Stmt::If(condition, body, Vec::new())
+}
+
+/// Whether one index is less than another.
+pub fn is_less(a: impl Into<Poly>, b: impl Into<Poly>) -> Expr {
+    (b.into() - a.into() - 1).not_negative()
+}
+
+/// The variables that some expressions read.
+pub fn variables<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> BTreeSet<Var> {
+    let mut found = BTreeSet::new();
+    exprs.into_iter().for_each(|expr| expr.walk(&mut |node| found.extend(node.as_var())));
+    found
+}
+
+/// The variables that pass from one iteration of a loop's body to the next.
+pub fn carried(body: &[Stmt]) -> BTreeSet<Var> {
+    &exposed(body) & &visit::assigned(body)
 }
 
 /// Gives each of `variables` a fresh one in `body`, and returns them by the old ones.

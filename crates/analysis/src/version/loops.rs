@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use loopcast_ir::{Expr, For, Label, Op, Origin, Scalar, Stmt, Var, visit};
 
 use super::{State, Versioner};
-use crate::rewrite::{exposed, jumps_out, jumps_to, may_trap, simplify, simplify_node};
+use crate::rewrite::{carried, exposed, jumps_out, jumps_to, may_trap, simplify, simplify_node};
 use crate::symbolic::{Poly, guess, literals};
 
 /// A variable that every iteration moves by the same step.
@@ -107,7 +107,7 @@ impl Versioner<'_> {
         }
         self.run_invariant_header(body);
         let counter = self.function.var("counter", Scalar::Index);
-        let carried = self.carried_by(body);
+        let carried = carried(body);
         let mut trial = self.try_out(body, &carried);
         let count = self.count(counter, body, &trial.inductions, &trial.tests);
         let is_unexplained = |var: &Var| !var.ty.scalar.is_float() && trial.inductions.iter().all(|it| it.var != *var);

@@ -19,8 +19,7 @@ pub use loops::leaves;
 
 use crate::guard::Guard;
 use crate::rewrite::{
-    Live, always_jumps, exposed, has_requirement, jumps_out, jumps_to, may_trap, rename, simplify, simplify_node, size,
-    tidy,
+    Live, always_jumps, has_requirement, jumps_out, jumps_to, may_trap, rename, simplify, simplify_node, size, tidy,
 };
 use crate::symbolic::{Poly, Scope};
 
@@ -359,11 +358,6 @@ impl Versioner<'_> {
             };
             self.record(*var, merged);
         }
-    }
-
-    /// The variables that a loop's body both reads from the iteration before and sets.
-    fn carried_by(&self, body: &[Stmt]) -> BTreeSet<Var> {
-        &exposed(body) & &visit::assigned(body)
     }
 
     /// `pointer + bytes`, as an expression.

@@ -5,11 +5,11 @@
 
 use loopcast_analysis::Reduction;
 use loopcast_analysis::cost::cycles;
-use loopcast_analysis::rewrite::{has_loop, has_requirement, rename};
+use loopcast_analysis::rewrite::{has_loop, has_requirement, is_less, rename, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, divided_up, is_less, when};
+use super::builder::{Builder, divided_up};
 use super::sweep::Workers;
 use crate::kernel::Kernel;
 use crate::loops::{Band, header, is_parallel, is_short, reductions_of, weight};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use loopcast_analysis::rewrite::has_requirement;
+use loopcast_analysis::rewrite::{has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
@@ -59,16 +59,6 @@ pub struct Builder<'a> {
 pub fn divided_up(dividend: &Poly, divisor: impl Into<Poly>) -> Poly {
     let divisor = divisor.into();
     (dividend + &divisor - 1).with(Op::FloorDiv, &divisor)
-}
-
-/// The condition `a < b`.
-pub fn is_less(a: impl Into<Poly>, b: impl Into<Poly>) -> Expr {
-    (b.into() - a.into() - 1).not_negative()
-}
-
-/// A branch with one arm.
-pub fn when(condition: Expr, body: Vec<Stmt>) -> Stmt {
-    Stmt::If(condition, body, Vec::new())
 }
 
 impl<'a> Builder<'a> {

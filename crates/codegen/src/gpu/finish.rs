@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_analysis::rewrite::exposed;
+use loopcast_analysis::rewrite::{exposed, is_less};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, LARGEST_VALUE, Stage, is_less};
+use super::builder::{Builder, LARGEST_VALUE, Stage};
 use super::recipe::{Source, Start, TOO_LARGE};
 use super::refusal::{NO_DOUBLES, NO_LONG_INTEGERS};
 use super::situation::LARGEST_SIZE;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_analysis::rewrite::has_requirement;
+use loopcast_analysis::rewrite::{has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Op, Stmt};
 
-use super::builder::{Builder, Stage, divided_up, is_less, when};
+use super::builder::{Builder, Stage, divided_up};
 use super::crosswise::Square;
 use super::nest::{self, Copies};
 use super::situation::Length;

@@ -3,11 +3,12 @@
 //! Integers of 32 bits share one copy through atomics, with one more in each group's local memory where that fits.
 //! Anything else has a copy for each work-item, so that floats are summed in the same order on every run.
 
+use loopcast_analysis::rewrite::when;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_analysis::{Launch, Reduction};
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, when};
+use super::builder::Builder;
 use super::situation::{Length, bins};
 use crate::memory::change_accesses;
 use crate::reductions::identity;

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use loopcast_analysis::Reduction;
-use loopcast_analysis::rewrite::{has_loop, rename, substitute_in};
+use loopcast_analysis::rewrite::{has_loop, is_less, rename, substitute_in, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, MathMode, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, is_less, when};
+use super::builder::Builder;
 use crate::kernel::Kernel;
 use crate::loops::{header, reductions_of, sole_inner_loop, weight};
 use crate::memory::{Site, sites};

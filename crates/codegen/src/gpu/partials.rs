@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use loopcast_analysis::rewrite::{is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_analysis::{Beats, Reduction};
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var};
 
-use super::builder::{Builder, is_less, when};
+use super::builder::Builder;
 use crate::reductions::{identity, wins};
 
 /// The bytes that hold any variable.

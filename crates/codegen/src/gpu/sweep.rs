@@ -2,11 +2,11 @@
 //! partial results, copies of histograms, and local arrays that are too large for its private memory.
 
 use loopcast_analysis::Reduction;
-use loopcast_analysis::rewrite::has_requirement;
+use loopcast_analysis::rewrite::{has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage, divided_up, is_less, when};
+use super::builder::{Builder, Stage, divided_up};
 use super::histograms::{Counting, Histogram};
 use super::nest::{self, Copies};
 use super::partials::{Partials, SLOT};

@@ -4,11 +4,11 @@
 //! the first stores there.
 
 use loopcast_analysis::Reduction;
-use loopcast_analysis::rewrite::{has_loop, has_requirement};
+use loopcast_analysis::rewrite::{has_loop, has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, is_less, when};
+use super::builder::Builder;
 use super::nest::{self, waste};
 use super::partials::Partials;
 use super::situation::Length;

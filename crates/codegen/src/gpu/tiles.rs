@@ -3,11 +3,13 @@
 //! A group takes a square of iterations, and each work-item a smaller square in registers. They go through the inner
 //! loop together and in its own order, a few steps at a time, with the shared values staged in local memory.
 
-use loopcast_analysis::rewrite::{Live, exposed, has_loop, has_requirement, jumps_out, may_trap, rename};
+use loopcast_analysis::rewrite::{
+    Live, exposed, has_loop, has_requirement, is_less, jumps_out, may_trap, rename, when,
+};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage, divided_up, is_less, when};
+use super::builder::{Builder, Stage, divided_up};
 use super::nest;
 use super::situation::Length;
 use crate::kernel::Kernel;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_analysis::rewrite::{may_trap, simplify, substitute};
+use loopcast_analysis::rewrite::{may_trap, simplify, substitute, variables};
 use loopcast_analysis::symbolic::{Poly, Ranges, Scope, Side, at_least_zero, guess, literals};
 use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
@@ -118,8 +118,8 @@ impl Splitter<'_> {
         });
 
         let thin = (self.sizes.value(&(&end - &start).expr()) * BORDER_SHARE).max(1.0);
-        let narrowing = &variables_of([&low.expr()]) | &(&variables_of([&high.expr()]) & &middle.small);
-        for var in &narrowing - &(&middle.large | &variables_of([&it.start, &it.end])) {
+        let narrowing = &variables([&low.expr()]) | &(&variables([&high.expr()]) & &middle.small);
+        for var in &narrowing - &(&middle.large | &variables([&it.start, &it.end])) {
             if !scope.is_counter(var) {
                 self.sizes.set(var, self.sizes.value(&var.into()).min(thin));
             }
@@ -141,22 +141,16 @@ struct Middle {
     small: BTreeSet<Var>,
 }
 
-fn variables_of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> BTreeSet<Var> {
-    let mut found = BTreeSet::new();
-    exprs.into_iter().for_each(|expr| expr.walk(&mut |node| found.extend(node.as_var())));
-    found
-}
-
 impl Middle {
     fn of(it: &For, whole: &[(Var, Expr)]) -> Self {
         let in_full =
             |bound: &Expr| whole.iter().fold(bound.clone(), |bound, (var, value)| substitute(&bound, *var, value));
         let (start, end) = (in_full(&it.start), in_full(&it.end));
-        let large = variables_of([&Poly::of(&end).partition(|_, coefficient| coefficient > 0).0.expr()]);
-        let mut small = variables_of([&start, &end]);
+        let large = variables([&Poly::of(&end).partition(|_, coefficient| coefficient > 0).0.expr()]);
+        let mut small = variables([&start, &end]);
         visit::statements(&it.body, &mut |stmt| {
             if let Stmt::For(inner) = stmt {
-                small.extend(variables_of([&inner.start, &inner.end, &inner.counter.into()]));
+                small.extend(variables([&inner.start, &inner.end, &inner.counter.into()]));
             }
         });
         let value = (Poly::of(&start) + Poly::of(&end)).with(Op::FloorDiv, &2.into()).expr();

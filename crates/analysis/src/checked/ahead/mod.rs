@@ -14,13 +14,13 @@ use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, Var};
 
 use self::roles::Roles;
 use self::split::{Parts, Splitter};
-use super::facts::{Facts, carried, forward_stores, loaded, may_overlap, view_of};
-use super::flow::{Vars, variables};
+use super::facts::{Facts, forward_stores, loaded, may_overlap, view_of};
+use super::flow::Vars;
 use super::harden::{Hardener, Readable, readable};
 use super::in_order;
-use super::script::{Script, is_less, set, typical_cycles, when};
+use super::script::{Script, set, typical_cycles};
 use super::survey::Survey;
-use crate::rewrite::{Live, has_requirement, jumps_to, remove_dead_code, tidy};
+use crate::rewrite::{Live, carried, has_requirement, is_less, jumps_to, remove_dead_code, tidy, variables, when};
 use crate::symbolic::Poly;
 
 /// The most iterations in a window: enough to repay threads, and few enough for the log to stay in a cache.

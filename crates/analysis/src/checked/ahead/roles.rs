@@ -2,7 +2,8 @@
 
 use loopcast_ir::{Stmt, Var, visit};
 
-use crate::checked::flow::{Vars, local_of, variables};
+use crate::checked::flow::{Vars, local_of};
+use crate::rewrite::variables;
 
 #[derive(Clone)]
 pub struct Roles {

@@ -9,9 +9,9 @@ use super::roles::Roles;
 use crate::checked::facts::{Facts, may_overlap};
 use crate::checked::flow::steering;
 use crate::checked::harden::Hardener;
-use crate::checked::script::{Script, at, bits_of, set, when};
+use crate::checked::script::{Script, at, bits_of, set};
 use crate::checked::two_pass::fold;
-use crate::rewrite::{exposed, has_requirement};
+use crate::rewrite::{exposed, has_requirement, when};
 use crate::symbolic::Poly;
 
 /// Columns whose distances are no multiples of a page do not fight over sets of the cache.

@@ -7,8 +7,8 @@ mod packing;
 use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, Var, visit};
 
 use self::packing::Packing;
-use super::facts::{Facts, carried, loaded, view_of};
-use super::flow::{Vars, mapped, slice, variables};
+use super::facts::{Facts, loaded, view_of};
+use super::flow::{Vars, mapped, slice};
 use super::harden::against_stale_values;
 use super::script::{Script, at, number, set};
 use super::two_pass::fold;
@@ -16,7 +16,7 @@ use crate::Reduction;
 use crate::cost::{cycles, scalar_ticks, ticks};
 use crate::planner::Version;
 use crate::reduction::{Carried, scalar_reductions};
-use crate::rewrite::{Live, has_loop, has_requirement, jumps_out, rename, tidy};
+use crate::rewrite::{Live, carried, has_loop, has_requirement, jumps_out, rename, tidy, variables};
 use crate::symbolic::Poly;
 use crate::touch::Touch;
 

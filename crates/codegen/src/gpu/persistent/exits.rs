@@ -1,9 +1,10 @@
 //! Turns attempts and checks into plain jumps.
 
+use loopcast_analysis::rewrite::when;
 use loopcast_ir::{Check, Expr, Label, Scalar, Stmt};
 
 use super::{FAILED_CHECK, place_of_slot};
-use crate::gpu::builder::{Builder, when};
+use crate::gpu::builder::Builder;
 
 /// A failed check leaves its number and values for the host, and ends the block. The checks come with the new code.
 pub fn as_jumps(builder: &mut Builder, mut body: Vec<Stmt>) -> (Vec<Stmt>, Vec<Check>) {

@@ -4,13 +4,13 @@
 use std::collections::BTreeSet;
 
 use loopcast_analysis::Reduction;
-use loopcast_analysis::rewrite::{exposed, rename};
+use loopcast_analysis::rewrite::{exposed, is_less, rename, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Offer, Op, Origin, Scalar, Stmt, Var, visit};
 
 use super::memory::{Room, check_room};
 use super::{effective, place_of_slot, slot, steps};
-use crate::gpu::builder::{Builder, divided_up, is_less, when};
+use crate::gpu::builder::{Builder, divided_up};
 use crate::gpu::partials::{Partials, SLOT};
 use crate::gpu::{nest, pipeline};
 use crate::kernel::Kernel;

@@ -11,11 +11,11 @@ mod steps;
 
 use std::collections::BTreeSet;
 
-use loopcast_analysis::rewrite::{Live, remove_dead_code};
+use loopcast_analysis::rewrite::{Live, remove_dead_code, when};
 use loopcast_analysis::{Plan, name_loads};
 use loopcast_ir::{Access, Check, Expr, For, Op, Origin, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, when};
+use super::builder::Builder;
 use super::recipe::Host;
 use super::{Profile, Role, Situation, Survey, accesses, pipeline};
 use crate::kernel::Kernel;

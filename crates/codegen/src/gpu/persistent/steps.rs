@@ -3,9 +3,8 @@
 //! The work-items then meet at two barriers in one loop, however the program branches. Barriers inside branches would need
 //! all of them to follow the leader, and some compilers copy the rest of the kernel for each.
 
+use loopcast_analysis::rewrite::when;
 use loopcast_ir::{Expr, For, Function, Label, Op, Origin, Scalar, Stmt, Var, visit};
-
-use crate::gpu::builder::when;
 
 /// Whether the leader pauses anywhere in these statements.
 pub fn has_offer(body: &[Stmt]) -> bool {
