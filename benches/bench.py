@@ -19,6 +19,7 @@ import opencl
 import overheads
 import persistent
 import report
+import scheduling
 import speed
 from cases import FOLDER, GROUPS, all_cases
 from race import RaceError
@@ -38,6 +39,8 @@ SECTIONS = {
     "opencl": opencl.section,
     "persistent": persistent.section,
     "mixer": mixer.section,
+    "sharing": scheduling.sharing,
+    "pairs": scheduling.pairs_section,
 }
 
 
@@ -90,8 +93,8 @@ def main() -> int:
             shutil.copy(PAGE, page)
         for name, parts in texts.items():
             report.fill(page, name, "\n\n".join([*parts, conditions(rig)]))
-        if "compilers" in texts:
-            shutil.copy(rig.folder / speed.CHART, page.parent)
+        for chart in rig.folder.glob("*.svg"):
+            shutil.copy(chart, page.parent)
         print(f"Wrote {page}.")
     return 0
 

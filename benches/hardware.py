@@ -24,6 +24,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import nvidia
 import persistent
+import scheduling
 from cases import FOLDER, Case, Math, Values, all_cases
 from race import Contender, Outcome, RaceError
 from report import Table, figure, milliseconds, times
@@ -60,7 +61,8 @@ def find_devices(rig: Rig) -> list[Device]:
 
 def answers(rig: Rig, devices: list[Device], _: dict[str, Case]) -> None:
     files = sorted((BUNDLE / "cases").glob("*/*.c"))
-    if subprocess.call([rig.loopcast.with_name("cases-on"), *(f"--on={it.id}" for it in devices), *files]):
+    names = [it.id for it in devices] + ([",".join(f"{it.id}=1" for it in devices)] if len(devices) > 1 else [])
+    if subprocess.call([rig.loopcast.with_name("cases-on"), *(f"--on={name}" for name in names), *files]):
         rig.faults.append("a case file, as marked under `answers`")
 
 
@@ -187,7 +189,17 @@ def streams(rig: Rig, devices: list[Device], _: dict[str, Case]) -> None:
             persistent.mix(rig, device.id)
 
 
-SECTIONS = {"answers": answers, "limits": limits, "loops": loops, "streams": streams}
+def pairs(rig: Rig, devices: list[Device], _: dict[str, Case]) -> None:
+    """The heat map is left in the current folder."""
+    for device in (it for it in devices if it.id.startswith(("cuda", "opencl"))):
+        result = scheduling.pairs(rig, device.id)
+        scheduling.unit_shares(rig, device.id, result)
+        chart = Path(f"pairs-{device.id.replace(':', '')}.svg")
+        chart.write_text(scheduling.heat_map({device.name: result}))
+        print(f"Wrote {chart}.")
+
+
+SECTIONS = {"answers": answers, "limits": limits, "loops": loops, "streams": streams, "pairs": pairs}
 
 
 def main() -> int:

@@ -47,19 +47,35 @@ pub struct Loaded {
     pub(crate) checked: bool,
 }
 
+impl Guise {
+    /// A fresh driver in it.
+    pub fn driver(self) -> Result<Arc<Faulty>, String> {
+        let driver = match self {
+            Self::Gles => Faulty::new(GLES.clone()?),
+            _ => Faulty::new(Kind::OpenCl.discover()?.remove(0)),
+        };
+        Ok(Arc::new(match self {
+            Self::Own | Self::Gles => driver,
+            Self::Gpu => driver.like_a_gpu(),
+            Self::Embedded => driver.embedded(),
+        }))
+    }
+}
+
 impl OpenCl {
     /// With room for so many bytes of arrays, or else with all that it has.
     pub fn new(guise: Guise, room: Option<u64>) -> Result<Self, String> {
-        let driver = match guise {
-            Guise::Gles => Faulty::new(GLES.clone()?),
-            _ => Faulty::new(Kind::OpenCl.discover()?.remove(0)),
-        };
-        let driver = Arc::new(match guise {
-            Guise::Own | Guise::Gles => driver,
-            Guise::Gpu => driver.like_a_gpu(),
-            Guise::Embedded => driver.embedded(),
-        });
-        Self::of(driver, room, Cache::from_env())
+        Self::of(guise.driver()?, room, Cache::from_env())
+    }
+
+    /// With launches sliced and stretched at random, on a list of `cpu`, this driver as `0`, and a card as `1`.
+    pub fn shuffled(driver: Arc<Faulty>, list: &str, seed: u64, cache: Cache) -> Result<Self, String> {
+        let mut options = Options::default();
+        options.shuffle = Some(seed);
+        let names = if driver.canvas().is_some() { ["gles:0", "opencl:0"] } else { ["opencl:0", "opencl:1"] };
+        let named = list.split(',').map(|word| word.parse().map_or(word, |number: usize| names[number]));
+        let machine = Machine::with_drivers(options, cache, vec![driver.clone(), Guise::Gpu.driver()?]);
+        Ok(Self { driver, target: machine.target(&Vec::from_iter(named).join(","))? })
     }
 
     /// Any driver, with a cache for its kernels.
@@ -154,6 +170,7 @@ impl Loaded {
             other_arrays: &rows,
             report_every_launch: true,
             until: Until::Finished,
+            standing: None,
         };
         let mut frame = [&[function as u64, 0], &words[..]].concat();
         // SAFETY: the frame is as `Bench::module` reads it, and generated programs keep to their arrays.

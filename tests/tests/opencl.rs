@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
+use loopcast_codegen::gpu::{self, Dialect, Form, Profile, Situation};
 use loopcast_codegen::{Isa, Parcel};
 use loopcast_compiler::generate;
 use loopcast_drivers::testing::Faulty;
@@ -27,6 +27,9 @@ const BENCHMARKS: &[&str] = &["benches/further"];
 /// The only reasons that a device with everything may give.
 const LIMITS: &[&str] = &["`--math fast` allows that", "it follows pointers", "only the data can tell"];
 
+/// Functions with a loop that is not shared: its histogram is too large, or the CPU's threads share an inner loop.
+const WHOLE: &[&str] = &["count_picked", "by_columns"];
+
 fn nests(path: &Path) -> (Unit, Vec<Nest>) {
     let unit = Unit::new(output_of(Command::new("gcc").arg("-E").arg(path)).unwrap(), &Target::lp64());
     let nests = unit.outline("nest", Checks::Off).into_iter().flat_map(|it| it.nests).collect();
@@ -43,6 +46,16 @@ struct Run<'a> {
 
 /// Runs a file's cases on the first OpenCL device in a guise. All must give gcc's answers.
 fn run<'a>(file: &'a CaseFile, math: MathMode, guise: fn(Faulty) -> Faulty, wanted: fn(&Case) -> bool) -> Vec<Run<'a>> {
+    run_on(file, math, guise, wanted, |driver, cache| OpenCl::of(driver, None, cache))
+}
+
+fn run_on<'a>(
+    file: &'a CaseFile,
+    math: MathMode,
+    guise: fn(Faulty) -> Faulty,
+    wanted: fn(&Case) -> bool,
+    target: impl Fn(Arc<Faulty>, Cache) -> Result<OpenCl, String>,
+) -> Vec<Run<'a>> {
     let bench = Bench::new(Isa::Scalar, false).unwrap();
     let loaded = file.as_nests(&bench, math).unwrap();
     let (mut runs, mut problems) = (Vec::new(), Vec::new());
@@ -50,7 +63,7 @@ fn run<'a>(file: &'a CaseFile, math: MathMode, guise: fn(Faulty) -> Faulty, want
         // With a cache of its own, the driver sees every source.
         let (driver, cache) =
             (Arc::new(guise(Faulty::new(Kind::OpenCl.discover().unwrap().remove(0)))), tempfile::tempdir().unwrap());
-        let device = OpenCl::of(driver.clone(), None, Cache::at(cache.path())).unwrap();
+        let device = target(driver.clone(), Cache::at(cache.path())).unwrap();
         let (answer, launches) =
             loaded.run(number, &case.call, &device).unwrap_or_else(|error| panic!("{}: {error}", case.title));
         let problem = answer.compare(&expected, &case.call, case.prototype.result, case.likeness(math)).err();
@@ -107,6 +120,56 @@ fn a_card_gives_exact_answers_in_every_shape() {
 #[test]
 fn a_card_gives_fast_answers() {
     run_with_demands(CASES, Fast, Faulty::like_a_gpu, true);
+}
+
+/// Runs files with random parts, slices and stretches, and gives the text of all kernels. Every loop that is long enough, and
+/// that the devices can take, must have run on each of them.
+fn run_shuffled(folders: &[&str], math: MathMode, guise: fn(Faulty) -> Faulty, list: &str, seed: u64) -> String {
+    let (mut sources, members) = (String::new(), list.split(',').count());
+    for path in files_in(folders) {
+        let file = CaseFile::read(&path).unwrap();
+        let target = |driver, cache| OpenCl::shuffled(driver, list, seed, cache);
+        for Run { case, launches, source } in run_on(&file, math, guise, |case| !case.is_slow, target) {
+            for launch in launches.iter().filter(|it| it.site.stage == Stage::Proved) {
+                let own = launches.iter().filter(|it| it.site == launch.site);
+                let is_excused = |why: &String| LIMITS.iter().any(|limit| why.contains(limit));
+                let is_short = own.clone().all(|it| it.iterations <= it.times);
+                let is_right = launch.fallback.as_ref().map_or(is_short || own.count() == members, is_excused);
+                assert!(
+                    is_right || WHOLE.contains(&case.prototype.name.as_str()),
+                    "{} on {list}: {launches:?}",
+                    case.title
+                );
+            }
+            sources += &source;
+        }
+    }
+    sources
+}
+
+#[test]
+fn the_cpu_and_a_device_share_every_loop() {
+    run_shuffled(CASES, Exact, |pocl| pocl, "cpu,0", 1);
+}
+
+#[test]
+fn two_devices_share_loops_of_every_shape() {
+    run_shuffled(SHAPES, Fast, Faulty::like_a_gpu, "0,1", 2);
+}
+
+#[test]
+fn every_shape_can_be_sliced_and_stretched() {
+    let sources = [3, 4].map(|seed| run_shuffled(SHAPES, Exact, Faulty::like_a_gpu, "0", seed)).concat();
+    let stretched: Vec<_> = sources.split("KERNEL(").filter(|kernel| kernel.contains(" turns")).collect();
+    for shape in ["lc_grid", "lc_teams", "lc_sweep", "lc_clear", "lc_merge", "lc_finish"] {
+        assert!(stretched.iter().any(|kernel| kernel.contains(shape)), "{shape} was not stretched");
+    }
+    for items in ["256, 1, 1", "128, 1, 1", "64, 1, 1"] {
+        assert!(
+            stretched.iter().any(|kernel| kernel.starts_with(items) && kernel.contains("lc_sweep")),
+            "no groups of {items}"
+        );
+    }
 }
 
 #[test]
@@ -180,19 +243,23 @@ fn oclgrind_finds_no_race_and_no_stray_access() {
 fn under_oclgrind() {
     let file = CaseFile::read(&files_in(SHAPES)[0]).unwrap();
     let simulator = |device: Faulty| device.described(|it| assert!(it.name.contains("Oclgrind") && !it.profile.is_cpu));
-    for Run { case, launches, .. } in run(&file, Fast, simulator, |case| !case.is_slow) {
+    let shuffled = |driver, cache| OpenCl::shuffled(driver, "0", 5, cache);
+    let wanted = |case: &Case| !case.is_slow;
+    for Run { case, launches, .. } in
+        run(&file, Fast, simulator, wanted).into_iter().chain(run_on(&file, Fast, simulator, wanted, shuffled))
+    {
         let may_stay = case.prototype.name == "count_picked";
         assert!(may_stay || launches.iter().any(|it| it.device != CPU), "{}: {launches:?}", case.title);
     }
 }
 
-fn nvrtc_compiles_every_launch(architecture: &str, more: &[&str]) {
+fn nvrtc_compiles_every_launch(architecture: &str, folders: &[&str], form: Form) -> usize {
     let (nvrtc, profile, mut sources) = (Nvrtc::find().unwrap(), Profile::typical(Dialect::Cuda), BTreeSet::new());
-    for path in files_in(&[SHAPES, CASES, BENCHMARKS, more].concat()) {
+    for path in files_in(folders) {
         for (nest, math) in nests(&path).1.iter().flat_map(|nest| [(nest, Exact), (nest, Fast)]) {
             let parcel = Parcel::new(generate::plan(&nest.function, math).unwrap());
             for launch in (0..parcel.terms.len()).filter(|launch| gpu::refusal(&parcel, *launch, &profile).is_none()) {
-                let source = gpu::lower(&parcel, launch, &profile, &Situation::typical()).unwrap().source;
+                let source = gpu::lower(&parcel, launch, &profile, &Situation::typical().in_form(form)).unwrap().source;
                 // The first line only names the flags.
                 if !sources.insert(source.split_once('\n').unwrap().1.to_owned()) {
                     continue;
@@ -204,15 +271,20 @@ fn nvrtc_compiles_every_launch(architecture: &str, more: &[&str]) {
             }
         }
     }
-    assert!(sources.len() > 100, "only {} programs", sources.len());
+    sources.len()
 }
 
 #[test]
 fn nvrtc_compiles_every_launch_for_a_jetson() {
-    nvrtc_compiles_every_launch("sm_62", &[]);
+    assert!(nvrtc_compiles_every_launch("sm_62", &[SHAPES, CASES, BENCHMARKS].concat(), Form::PLAIN) > 100);
 }
 
 #[test]
 fn nvrtc_compiles_every_launch_for_an_h100() {
-    nvrtc_compiles_every_launch("sm_90", METHODS);
+    assert!(nvrtc_compiles_every_launch("sm_90", &[SHAPES, CASES, BENCHMARKS, METHODS].concat(), Form::PLAIN) > 100);
+}
+
+#[test]
+fn nvrtc_compiles_every_shape_thinned_and_stretched() {
+    assert!(nvrtc_compiles_every_launch("sm_90", SHAPES, Form { thinning: 2, is_elastic: true }) > 20);
 }

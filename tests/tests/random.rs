@@ -48,6 +48,7 @@ fn random_programs_agree_with_gcc_on_opencl() {
         ("programs with a launch on OpenCL as Own", 3),
         ("programs with a launch on OpenCL as Gpu", 5),
         ("programs in pieces on OpenCL", 6),
+        ("calls with a loop on two devices", 10),
         ("built programs with a launch on OpenCL", 1),
         ("programs with a launch in a persistent kernel", 3),
     ] {

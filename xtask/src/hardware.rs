@@ -8,7 +8,7 @@ use crate::shell::{self, Outcome, cargo};
 
 const NAME: &str = "loopcast-hardware-check";
 const MOST_BYTES: u64 = 50_000_000;
-const PROGRAMS: [&str; 3] = ["loopcast", "cases-on", "libloopcast_bench.so"];
+const PROGRAMS: [&str; 4] = ["loopcast", "cases-on", "scheduling", "libloopcast_bench.so"];
 /// Each file or folder of the project, and its place in the bundle.
 const SOURCES: [(&str, &str); 6] = [
     ("benches/check.sh", "check"),

@@ -44,6 +44,9 @@ const char *loopcast_runtime_device_id(const loopcast_runtime *runtime, size_t i
 
 /* `name` is an id, a kind such as "gles", or "auto". Null stands for LOOPCAST_ON, or else "auto". */
 int loopcast_device_open(const loopcast_runtime *runtime, const char *name, loopcast_device **device);
+/* Gives another handle to the same device, for calls that go before all others. Once its fences and buffers allow, such a call
+   waits for at most one slice of an enqueued call's loop. */
+int loopcast_device_urgent(const loopcast_device *device, loopcast_device **urgent);
 void loopcast_device_free(loopcast_device *device);
 
 /* Functions */

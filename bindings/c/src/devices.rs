@@ -30,6 +30,11 @@ extern "C" fn loopcast_device_open(runtime: Option<&Runtime>, name: Text, device
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn loopcast_device_urgent(device: Option<&Device>, urgent: Out<Option<Box<Device>>>) -> c_int {
+    make("urgent", urgent, || Ok(given("device", device)?.urgent()))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn loopcast_device_free(device: Option<Box<Device>>) {
     free(device);
 }

@@ -40,28 +40,37 @@ pub(crate) fn typically(count: &Poly) -> f64 {
 /// The ticks that `body` takes, as a polynomial over variables that are set before it.
 /// `weigh` prices one operation; a store is priced as a load.
 pub fn ticks(body: &[Stmt], weigh: &dyn Fn(&Expr) -> i128) -> Poly {
+    let price = |stmt: &Stmt| {
+        let mut own = 0;
+        stmt.expressions().into_iter().for_each(|expr| expr.walk(&mut |node| own += weigh(node)));
+        own + if let Stmt::Store(access, value) = stmt { 2 * weigh(&Expr::load(value.ty(), access.clone())) } else { 0 }
+    };
+    tally(body, &price, 8)
+}
+
+/// Adds up the `price` of each statement, without those inside it, as often as it runs; and so much for each trip of a loop.
+pub(crate) fn tally(body: &[Stmt], price: &dyn Fn(&Stmt) -> i128, each_trip: i128) -> Poly {
     let own = visit::assigned(body);
     let is_own = |atom: &Expr| atom.reads_any(|var| own.contains(&var));
-    let total = body.iter().fold(Poly::default(), |sum, stmt| sum + statement_ticks(stmt, weigh));
+    let total = body.iter().fold(Poly::default(), |sum, stmt| sum + statement_tally(stmt, price, each_trip));
     // The two bounds of a ragged loop would cancel if both were guessed.
     let (_, kept) = total.partition(|atoms, coefficient| coefficient < 0 && atoms.iter().any(is_own));
     kept.map_atoms(|atom| is_own(atom).then(|| UNKNOWN_TRIPS.into()))
 }
 
-fn statement_ticks(stmt: &Stmt, weigh: &dyn Fn(&Expr) -> i128) -> Poly {
-    let mut own = 0;
-    stmt.expressions().into_iter().for_each(|expr| expr.walk(&mut |node| own += weigh(node)));
-    let sum = |body: &[Stmt]| body.iter().fold(Poly::default(), |sum, stmt| sum + statement_ticks(stmt, weigh));
+fn statement_tally(stmt: &Stmt, price: &dyn Fn(&Stmt) -> i128, each_trip: i128) -> Poly {
+    let own = price(stmt);
+    let sum =
+        |body: &[Stmt]| body.iter().fold(Poly::default(), |sum, stmt| sum + statement_tally(stmt, price, each_trip));
     match stmt {
         Stmt::Assume(_) => Poly::default(),
-        Stmt::Store(access, value) => (own + 2 * weigh(&Expr::load(value.ty(), access.clone()))).into(),
         Stmt::For(it) => {
             let (start, end, step) = (Poly::of(&it.start), Poly::of(&it.end), i128::from(it.step));
             let trips = (&end - &start + (step - 1)).with(Op::FloorDiv, &step.into());
             let middle = (start + end).with(Op::FloorDiv, &2.into());
-            trips * (ticks(&it.body, weigh).with_var(it.counter, &middle) + 8) + own
+            trips * (tally(&it.body, price, each_trip).with_var(it.counter, &middle) + each_trip) + own
         }
-        Stmt::Loop(_, body) => ticks(body, weigh) * UNKNOWN_TRIPS,
+        Stmt::Loop(_, body) => tally(body, price, each_trip) * UNKNOWN_TRIPS,
         Stmt::Attempt(first, _) => sum(first),
         _ => stmt.bodies().into_iter().fold(own.into(), |total, body| total + sum(body)),
     }

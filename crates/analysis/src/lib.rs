@@ -22,6 +22,7 @@ mod sources;
 mod surroundings;
 pub mod symbolic;
 mod touch;
+pub mod units;
 mod version;
 mod witness;
 

@@ -85,7 +85,7 @@ pub struct Run {
     /// Save an array as it is after the call
     #[arg(short, long = "output", value_name = "NAME=FILE")]
     pub outputs: Vec<OsString>,
-    /// Where to run: cpu, cuda, opencl, gles, an id such as opencl:1, or auto [default: $LOOPCAST_ON, else auto]
+    /// Where to run: cpu, cuda, opencl, gles, an id such as opencl:1, a list such as cpu,cuda, or auto [default: $LOOPCAST_ON, else auto]
     #[arg(long, value_name = "DEVICES")]
     pub on: Option<String>,
     /// Also run the sequential function, compare, and print the speed-up
@@ -140,7 +140,7 @@ pub struct Mix {
 /// Where and how a stream runs.
 #[derive(Args)]
 pub struct Live {
-    /// Where to run: cpu, cuda, opencl, gles, or an id such as opencl:1 [default: $LOOPCAST_ON, else cpu]
+    /// Where to run: cpu, cuda, opencl, gles, an id such as opencl:1, or a list of them [default: $LOOPCAST_ON, else cpu]
     #[arg(long, value_name = "DEVICES")]
     pub on: Option<String>,
     /// Fail if a loop cannot run on the named device
@@ -149,6 +149,9 @@ pub struct Live {
     /// Give a GPU launches for each block, in place of a persistent kernel
     #[arg(long)]
     pub launch_each_block: bool,
+    /// Give the GPUs of a list whole blocks in turn, in place of a share of each loop
+    #[arg(long)]
+    pub alternate: bool,
     /// A core for the blocks and one for each worker, such as 2,4-7 [default: the isolated ones if live, else any one]
     #[arg(long, value_name = "LIST", value_parser = live::parse_cores)]
     pub cores: Option<Cores>,

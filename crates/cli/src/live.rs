@@ -63,11 +63,12 @@ impl<'a> Session<'a> {
 
     /// Applies the flags, and gets all ready for the first block.
     pub fn open(&self, mut setup: Setup, compiled: &Compiled) -> Result<Stream> {
-        let Live { cores, paced, seconds, blocks, launch_each_block, .. } = self.args;
+        let Live { cores, paced, seconds, blocks, launch_each_block, alternate, .. } = self.args;
         setup.cores = cores.as_ref().map_or(setup.cores, |cores| cores.0.clone());
         setup.length = seconds.map(Length::Seconds).or(blocks.map(Length::Blocks)).or(setup.length);
         setup.paced |= paced;
         setup.launch_each_block |= launch_each_block;
+        setup.alternate |= alternate;
         if let Some(plot) = &self.plot {
             setup.claim(&plot.target, Direction::Out, &plot.named.display().to_string())?;
         }

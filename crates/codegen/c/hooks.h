@@ -36,20 +36,23 @@ typedef struct lc_kept {
 enum { LC_KEPT_HEAD = 16 };
 /* Values of `least_cycles`. The second also launches what the CPU would not gain by. */
 enum { LC_REPORTING = -1, LC_FORCING = -2 };
-enum { LC_FOR_CPU, LC_DONE, LC_REQUIREMENT_FAILED, LC_ERROR };
+enum { LC_FOR_CPU, LC_DONE, LC_REQUIREMENT_FAILED, LC_ERROR, LC_DONE_BY_CPU };
 enum { LC_READ = 0, LC_WRITE = 1, LC_DISCARD = 2, LC_NO_SPAN = 4 };
 
 /* The runtime's scheduler. Each thread has its own copies on devices, so these concern the calling thread alone. */
 typedef struct {
-  /* Gives one of the first four constants. `values` are the launch's inputs; if it is done, its results replace theirs.
-     If it is for the CPU, its memory is current on the host, and `ran` follows unless the launch fails. */
+  /* `values` are the launch's inputs, and then the start and end of its range. If it is done, its results replace their
+     inputs. LC_FOR_CPU leaves the CPU the part that `values` then describe, whose memory is current on the host. */
   int (*offer)(lc_parcel *, int launch, const lc_site *, uint64_t *values, double cycles);
-  void (*ran)(void);
+  /* Follows each such part, with its results among the `values`, and answers as `offer` does. */
+  int (*ran)(uint64_t *values, int succeeded);
   /* Lets the host use bytes low..high from `pointer`; with LC_NO_SPAN, all that it leads to, or if it is null too, all
      memory. With LC_DISCARD their values are not wanted. Returns 0 after an error. */
   int (*acquire)(const void *pointer, int64_t low, int64_t high, int purpose);
   /* The text of the last error. */
   const char *(*error)(void);
+  /* Waits for the CPU's turn, and gives how many of a part's grains that are left run next. It may lower `threads`. */
+  uint64_t (*slice)(uint64_t left, int *threads);
 } lc_devices;
 
 typedef struct {

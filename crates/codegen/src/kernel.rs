@@ -6,12 +6,10 @@ use loopcast_analysis::cost::{scalar_ticks, ticks};
 use loopcast_analysis::rewrite::{Live, tidy};
 use loopcast_analysis::symbolic::{Poly, Scope};
 use loopcast_analysis::{Launch, Plan, Reduction};
-use loopcast_ir::{Expr, For, Origin, Scalar, Stmt, Var};
+use loopcast_ir::{Expr, For, Origin, Stmt, Var};
 
 use crate::memory::Regions;
-use crate::pipeline::Context;
 use crate::place::Place;
-use crate::reductions;
 use crate::sizes::Sizes;
 
 /// The code for any part of a launch's range.
@@ -28,6 +26,8 @@ pub struct Kernel {
     pub end: Expr,
     /// The loop that the range belongs to.
     pub origin: Origin,
+    /// Whether that is no longer the launch's own loop, but one that was inside it.
+    pub is_interchanged: bool,
     /// What the host program knows when it gets here.
     pub host: Scope,
     regions: Regions,
@@ -54,30 +54,21 @@ impl Grain {
 }
 
 impl Kernel {
-    /// The kernels of a plan, by launch number.
-    pub fn all_of(plan: &Plan, cx: &mut Context) -> BTreeMap<usize, Self> {
+    /// The kernels of a [`crate::Parcel`]'s plan, by launch number.
+    pub fn all_of(plan: &Plan) -> BTreeMap<usize, Self> {
         let mut kernels = BTreeMap::new();
         Scope::default().walk(&plan.host.body, &mut |stmt, scope| {
             if let Stmt::For(it @ For { launch: Some(number), .. }) = stmt {
-                kernels.insert(*number, Self::new(it, plan.launches[*number].clone(), scope, cx));
+                kernels.insert(*number, Self::new(it, plan.launches[*number].clone(), scope));
             }
         });
         kernels
     }
 
-    fn new(whole: &For, mut launch: Launch, host: &Scope, cx: &mut Context) -> Self {
+    fn new(whole: &For, launch: Launch, host: &Scope) -> Self {
         let mut root = For { start: launch.range.0.into(), end: launch.range.1.into(), ..whole.clone() };
-        for reduction in &mut launch.reductions {
-            match reduction {
-                Reduction::Choice { key, payload } => {
-                    let flag = cx.function.var("chosen", Scalar::I32);
-                    let leader = key.map_or_else(|| payload[0], |(var, _)| var);
-                    reductions::accompany(&mut root.body, leader, Stmt::Assign(flag, Expr::int(Scalar::I32, 1)));
-                    payload.push(flag);
-                }
-                Reduction::Histogram { .. } => root.launch = None,
-                Reduction::Fold { .. } => {}
-            }
+        if launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. })) {
+            root.launch = None;
         }
         Self {
             body: vec![Stmt::For(root)],
@@ -87,6 +78,7 @@ impl Kernel {
             start: whole.start.clone(),
             end: whole.end.clone(),
             origin: whole.origin.clone(),
+            is_interchanged: false,
             host: host.clone(),
             grain: Grain::FINE,
             ticks: ticks(&[Stmt::For(whole.clone())], &scalar_ticks),

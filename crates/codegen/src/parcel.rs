@@ -9,6 +9,7 @@ use loopcast_ir::{Expr, For, Stmt, Var, validate, visit};
 use serde::{Deserialize, Serialize};
 
 use crate::gpu::Survey;
+use crate::reductions::flag_choices;
 
 /// The first byte of the stored form. Deflated JSON follows.
 const FORMAT: u8 = 1;
@@ -16,7 +17,7 @@ const FORMAT: u8 = 1;
 /// A plan, and how its host program offers each launch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parcel {
-    /// The plan.
+    /// The plan. The last of each `Choice`'s payload is a flag, which is set along with the rest.
     pub plan: Plan,
     /// By launch number.
     pub terms: Vec<Terms>,
@@ -32,11 +33,21 @@ pub struct Terms {
     pub inputs: Vec<Var>,
     /// The reductions' variables, in the order that they come back. Each is an input too.
     pub results: Vec<Var>,
+    /// Whether the CPU's code can only run all of the range, since its threads share another loop of the nest.
+    pub is_whole_on_cpu: bool,
 }
 
 impl Parcel {
     /// Wraps a plan.
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(mut plan: Plan) -> Self {
+        let mut body = std::mem::take(&mut plan.host.body);
+        visit::statements_mut(&mut body, &mut |stmt| {
+            if let Stmt::For(For { launch: Some(number), body, .. }) = stmt {
+                flag_choices(&mut plan.host, &mut plan.launches[*number].reductions, body);
+            }
+        });
+        plan.host.body = body;
+
         let mut terms = vec![Terms::default(); plan.launches.len()];
         visit::statements(&plan.host.body, &mut |stmt| {
             let Stmt::For(For { launch: Some(number), .. }) = stmt else { return };
@@ -50,7 +61,8 @@ impl Parcel {
                     .for_each(|it| it.walk(&mut |node| inputs.extend(node.as_var())));
             }
             inputs.retain(|var| plan.host.table(*var).is_none());
-            terms[*number] = Terms { inputs: Vec::from_iter(inputs), results: Vec::from_iter(results) };
+            terms[*number] =
+                Terms { inputs: Vec::from_iter(inputs), results: Vec::from_iter(results), is_whole_on_cpu: false };
         });
         Self { plan, terms, surveys: OnceLock::new() }
     }

@@ -103,10 +103,10 @@ fn run(
     dice: Option<fastrand::Rng>,
     watch: &mut dyn FnMut(&str, &Function),
 ) -> Result<Lowered, PassError> {
-    let function = Function { body: Vec::new(), ..plan.host.clone() };
+    let mut parcel = Parcel::new(plan.clone());
+    let function = Function { body: Vec::new(), ..parcel.plan.host.clone() };
     let mut cx = Context { function, isa, math: plan.math, decisions: Vec::new(), dice };
-    let mut kernels = Kernel::all_of(plan, &mut cx);
-    let parcel = Parcel::new(plan.clone());
+    let mut kernels = Kernel::all_of(&parcel.plan);
     let mut show = |pass: &'static str, function: Function| {
         validate(&function).map_err(|message| PassError { pass, message })?;
         watch(pass, &function);
@@ -130,6 +130,7 @@ fn run(
     kernels.values().for_each(|kernel| cx.note(&kernel.origin, "threads across this loop"));
     let function = show("leave fallbacks to the caller", decline::instead_of_fallback(function))?;
     let function = show("fetch what the host touches", acquire::before_host_accesses(function))?;
+    kernels.iter().for_each(|(number, kernel)| parcel.terms[*number].is_whole_on_cpu = kernel.is_interchanged);
     let function = Function { parcel: Some(parcel.pack().into()), ..function };
     Ok(Lowered { function, decisions: cx.decisions })
 }

@@ -124,6 +124,8 @@ pub struct Returned {
     pub launches: Vec<LaunchRecord>,
     /// What may still be running.
     pub tail: Option<Tail>,
+    /// Whether nothing that its arrays had before, in those that it writes, can have mattered.
+    pub overwrites_all: bool,
 }
 
 impl Source {
@@ -271,7 +273,7 @@ impl Kernel {
         let (entry, start) = (self.entries.for_device(job.target.name()), Instant::now());
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
         let performed = unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job)? };
-        let (time, Performed { outcome, blame, tail }) = (start.elapsed(), performed);
+        let (time, Performed { outcome, blame, tail, overwrites_all }) = (start.elapsed(), performed);
         let blamed = match blame {
             Blame::Function => Error::Check,
             Blame::Device => Error::Device,
@@ -280,7 +282,13 @@ impl Kernel {
         if outcome.result.map_err(blamed)? == 0 {
             return Err(InternalError { stage: "the call".into(), message: "the function declined it".into() }.into());
         }
-        Ok(Returned { result: frame[frame.len() - 1].to_ne_bytes(), time, launches: outcome.launches, tail })
+        Ok(Returned {
+            result: frame[frame.len() - 1].to_ne_bytes(),
+            time,
+            launches: outcome.launches,
+            tail,
+            overwrites_all,
+        })
     }
 
     /// How far a call on another thread has come.

@@ -26,7 +26,30 @@ pub struct Description {
     pub largest_allocation: u64,
     /// What its kernels may use.
     pub profile: Profile,
+    /// What each of its compute units holds.
+    pub capacity: Capacity,
 }
+
+/// What all the groups that are active on one compute unit may take together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capacity {
+    /// The groups themselves.
+    pub groups: u64,
+    /// Their work-items.
+    pub items: u64,
+    /// Those work-items' registers.
+    pub registers: u64,
+    /// Their local memory.
+    pub local_bytes: u64,
+}
+
+impl Capacity {
+    /// That of most cards, for drivers that do not tell.
+    pub const TYPICAL: Self = Self { groups: 16, items: 2048, registers: 64 << 10, local_bytes: 64 << 10 };
+}
+
+/// How many queues a device has for kernels.
+pub const LANES: usize = 6;
 
 /// Why a driver could not do something. The text names the call and the vendor's error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -88,9 +111,10 @@ pub enum Argument<'a> {
 
 /// One device. Any thread may call it at any time.
 ///
-/// [`Self::launch`], [`Self::copy`] and [`Self::lend`] join one queue, which runs in order, and return at once. The
-/// other transfers return when they are done, and go past that queue, so they overlap its kernels. Before such a
-/// transfer, and before it drops an allocation, the caller waits for whatever in the queue uses that allocation.
+/// It has [`LANES`] queues. Each runs in order, and beside the others. [`Self::launch`] joins any of them, and [`Self::copy`]
+/// and [`Self::lend`] the first; they return at once. The other transfers return when they are done, and go past the queues,
+/// so they overlap kernels. Before such a transfer, and before it drops an allocation, the caller waits for whatever uses that
+/// allocation. Two queues use one allocation at a time only if neither writes it.
 pub trait Driver: Send + Sync {
     /// What it is.
     fn description(&self) -> &Description;
@@ -132,12 +156,13 @@ pub trait Driver: Send + Sync {
     /// The named kernels of compiled code.
     fn load(&self, code: &[u8], math: MathMode, names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault>;
 
-    /// Starts so many groups of so many work-items.
+    /// Starts so many groups of so many work-items, in one of the queues.
     ///
     /// # Safety
     /// The arguments must match the kernel, which must stay within them.
     unsafe fn launch(
         &self,
+        lane: usize,
         kernel: &dyn Kernel,
         groups: [u32; 3],
         items: [u32; 3],

@@ -15,7 +15,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use cuda::{Compiled, Nvrtc};
 pub use interface::{
-    Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Persistence, Resident, Resources, Signal,
+    Argument, Canvas, Capacity, Description, Driver, Fault, Kernel, LANES, Memory, Persistence, Resident, Resources,
+    Signal,
 };
 
 /// A family of devices.

@@ -161,15 +161,15 @@ pub enum Stmt {
     Atomic(Op, Access, Expr),
 }
 
-/// Hands a launch to a device, if the call has one that takes it. Otherwise the launch's memory is made current on the
-/// host, and `otherwise` runs. If a `Require` fails on the device, the enclosing `Attempt` fails.
+/// Hands a launch to the call's devices. `otherwise` runs once for each part of it that they leave to the CPU, with that
+/// part's memory current on the host. If a `Require` fails in any part, the enclosing `Attempt` fails.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
     /// The number of the launch in its plan.
     pub launch: usize,
-    /// The variables that the launch and its footprints read.
+    /// The variables that the launch and its footprints read, and last the start and end of its range.
     pub inputs: Vec<Expr>,
-    /// The variables that the launch leaves changed. Each is among the inputs.
+    /// The inputs that the scheduler sets for each part, takes back after it, and leaves changed.
     pub results: Vec<Var>,
     /// An `F64` estimate of the cycles that `otherwise` takes on one thread.
     pub cycles: Expr,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Signature};
-use loopcast_runtime::{Job, Pages, Slice, Storage, Turn, Until};
+use loopcast_runtime::{Job, Pages, Slice, Standing, Storage, Turn, Until};
 
 use crate::argument::{Fitted, number_of};
 use crate::fence::Ending;
@@ -21,6 +21,8 @@ struct Loaded {
     signature: Signature,
     /// By position, whether it may write through a parameter.
     writes: Vec<bool>,
+    /// A second copy, so that an urgent call need not wait for another. A function with state has none.
+    spare: OnceLock<Option<Kernel>>,
     /// Each stream loads a copy of its own.
     compiled: Compiled,
     /// Stands for what its unchecked part may change, such as `static` variables, so that its calls keep their order.
@@ -63,6 +65,13 @@ impl Function {
         &self.0.compiled
     }
 
+    fn kernel_for(&self, device: &Device) -> &Kernel {
+        let Loaded { kernel, spare, compiled, state, .. } = &*self.0;
+        // SAFETY: it is the code that was loaded before.
+        let load = || spare.get_or_init(|| unsafe { compiled.load() }.ok()).as_ref();
+        (device.0.is_urgent() && state.is_none()).then(load).flatten().unwrap_or(kernel)
+    }
+
     /// Calls it on this thread, after the earlier calls that its buffers must wait for, and returns when its kernels have
     /// ended. Its results stay where they were made until something wants them.
     ///
@@ -75,17 +84,21 @@ impl Function {
     /// Has the device's thread call it, and returns at once. It runs after the fences, and after the earlier calls that
     /// its buffers must wait for; if one of those fences has failed, so does it.
     ///
+    /// Long loops of independent calls take turns on the device, or run side by side where that is faster.
+    ///
     /// An error here means that the arguments do not fit. All others come from [`Fence::wait`].
     pub fn enqueue(&self, device: &Device, arguments: &[Argument], after: &[&Fence]) -> Result<Fence> {
         let (task, ending) = (Task::new(self, device, arguments)?, Arc::new(OnceLock::new()));
         let (claims, result) = (task.claims(), Arc::clone(&ending));
         let after: Vec<_> = after.iter().copied().cloned().collect();
         let tickets = after.iter().map(|fence| fence.ticket.clone()).collect();
-        let work = move || {
+        let work = Box::new(move |standing: &Standing| {
             let manner = Manner { until: Until::Enqueued, report_every_launch: false };
-            result.get_or_init(|| task.run(&after, manner));
-        };
-        let ticket = device.0.queue().push(&claims, tickets, Box::new(work));
+            result.get_or_init(|| task.run(&after, manner, Some(standing)));
+        });
+        let task =
+            loopcast_runtime::Task { resource: Arc::as_ptr(&self.0).addr(), is_urgent: device.0.is_urgent(), work };
+        let ticket = device.0.queue().push(&claims, tickets, task);
         let ticket = ticket.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?;
         Ok(Fence { ticket, ending, wait: device.0.options().wait })
     }
@@ -116,9 +129,9 @@ impl Task {
     }
 
     /// Runs it, once its turn has come. If it fails, what it may write is spoilt.
-    fn run(&self, after: &[Fence], manner: Manner) -> Ending {
+    fn run(&self, after: &[Fence], manner: Manner, standing: Option<&Standing>) -> Ending {
         let passed = after.iter().try_for_each(|fence| fence.pass(Some(&self.device.0)).map(drop));
-        passed.and_then(|()| self.perform(manner)).inspect_err(|error| {
+        passed.and_then(|()| self.perform(manner, standing)).inspect_err(|error| {
             let cause = match error.kind() {
                 ErrorKind::Spoilt => error.to_string(),
                 _ => format!("a buffer has no values, since a call of `{}` failed: {error}", self.function.name()),
@@ -127,8 +140,8 @@ impl Task {
         })
     }
 
-    fn perform(&self, Manner { until, report_every_launch }: Manner) -> Ending {
-        let Loaded { kernel, signature, .. } = &*self.function.0;
+    fn perform(&self, Manner { until, report_every_launch }: Manner, standing: Option<&Standing>) -> Ending {
+        let (kernel, signature) = (self.function.kernel_for(&self.device), self.function.signature());
         let spread = |argument: &Fitted| match argument {
             Fitted::Rows(slice, count) => {
                 // SAFETY: it is this task's turn on the slice, and the host has it.
@@ -150,6 +163,7 @@ impl Task {
             other_arrays: &other_arrays,
             report_every_launch,
             until,
+            standing,
         };
         // SAFETY: the arguments fit the signature, it is this task's turn on them, and whoever compiled the function has
         // vouched for the part that has no checks.
@@ -185,6 +199,7 @@ pub unsafe fn load(compiled: &Compiled, signature: &Signature) -> Result<Functio
     let state = compiled.unchecked().map(|_| Pages::zeros(1)).transpose().map_err(Error::system)?;
     Ok(Function(Arc::new(Loaded {
         kernel,
+        spare: OnceLock::new(),
         signature: signature.clone(),
         writes,
         compiled: compiled.clone(),
@@ -197,7 +212,7 @@ pub fn call_in_manner(function: &Function, device: &Device, arguments: &[Argumen
     let task = Task::new(function, device, arguments)?;
     let turn = Turn::take(&task.claims(), Vec::new());
     turn.wait(device.0.options().wait);
-    task.run(&[], manner).map(|(outcome, _)| outcome)
+    task.run(&[], manner, device.0.is_urgent().then(Standing::urgent).as_ref()).map(|(outcome, _)| outcome)
 }
 
 /// How far a call on another thread has come.

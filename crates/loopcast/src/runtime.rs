@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Options, Result};
 #[derive(Clone)]
 pub struct Runtime(Arc<Machine>);
 
-/// Where a call's loops run: one device, or whichever is fastest.
+/// Where a call's loops run: one device, several, or whichever are fastest.
 #[derive(Clone)]
 pub struct Device(pub(crate) Target);
 
@@ -69,8 +69,9 @@ impl Runtime {
         Self(Machine::new(options, Cache::from_env()))
     }
 
-    /// `cpu`, `cuda:0`, `opencl:1`, `gles:0` and so on, where a bare kind is its first device; or `auto`, which places each loop
-    /// by its measured cost. It is an error if the device is absent.
+    /// `cpu`, `cuda:0`, `opencl:1`, `gles:0` and so on, where a bare kind is its first device; a list such as `cpu,cuda`,
+    /// which shares each loop by speed, or as `cpu=1,cuda=9` says; or `auto`, which places each loop by its measured cost. It is an
+    /// error if a device is absent.
     pub fn device(&self, name: &str) -> Result<Device> {
         device_named_by(self, "the call", name)
     }
@@ -108,9 +109,15 @@ impl Runtime {
 }
 
 impl Device {
-    /// `cpu`, `auto`, or an id such as `opencl:0`.
+    /// `cpu`, `auto`, an id such as `opencl:0`, or a list of ids.
     pub fn name(&self) -> &str {
         self.0.name()
+    }
+
+    /// The same device, for calls that go before all others. Such a call still waits for its fences and for the calls that its
+    /// buffers must follow. After that, it waits for at most one slice of an enqueued call's loop.
+    pub fn urgent(&self) -> Self {
+        Self(self.0.urgent())
     }
 }
 

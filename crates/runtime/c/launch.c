@@ -67,15 +67,15 @@ static void cut_randomly(lc_job *job, uint64_t (*pieces)[2]) {
   job->pieces = count;
 }
 
-/* Runs a job that may be worth sharing, and says among how many threads it was. */
-static int run_job(lc_job *job, double cycles, int *sharers) {
+/* Runs a job that may be worth sharing among at most so many threads, and says among how many it was. */
+static int run_job(lc_job *job, double cycles, int most, int *sharers) {
   uint64_t shuffled[MOST_SHUFFLED_PIECES][2];
   if (settings.shuffle) cut_randomly(job, shuffled);
   if (!take_pool()) return job->shuffled ? run_pieces(job, 0, job->pieces) : run_units(job, 0, units_of(job));
 
   int wanted = job->shuffled ? job->pieces : lesser(count_within(cycles / SHARE_CYCLES, pool.threads), units_of(job));
   if (wanted > 1 && !job->shuffled && !repays_waking(cycles)) wanted = 1;
-  *sharers = lesser(wanted, pool.threads);
+  *sharers = lesser(lesser(wanted, most), pool.threads);
 
   int succeeded;
   if (*sharers > 1 || job->shuffled || (is_hosted() && cycles > LONG_CYCLES)) {
@@ -87,6 +87,23 @@ static int run_job(lc_job *job, double cycles, int *sharers) {
   }
   give_pool_back();
   return succeeded;
+}
+
+/* Runs a job in the slices that the scheduler grants. They are whole units, so the blocks of a reduction stay the same. */
+static int run_in_slices(lc_job rest, double cycles, int *most_sharers) {
+  const lc_devices *devices = is_hosted() ? loopcast_hooks_v1.devices : NULL;
+  while (rest.iterations) {
+    int threads = MOST_PIECES, sharers = 1;
+    uint64_t left = units_of(&rest), units = devices ? devices->slice(left, &threads) : left;
+    lc_job slice = rest;
+    double own_cycles = units < left ? cycles * units / left : cycles;
+    if (units < left) slice.iterations = units * rest.unit;
+    rest.start += slice.iterations, rest.iterations -= slice.iterations, cycles -= own_cycles;
+    int succeeded = run_job(&slice, own_cycles, threads, &sharers);
+    if (*most_sharers < sharers) *most_sharers = sharers;
+    if (!succeeded) return 0;
+  }
+  return 1;
 }
 
 static void log_launch(const lc_site *site, uint64_t iterations, int threads, int succeeded) {
@@ -110,7 +127,7 @@ static int launch(const lc_site *site, lc_chunk chunk, const void *captures, int
   } else {
     lc_job job = {chunk, captures, start, iterations, grain > 0 ? grain : 1, .fixed = fixed != 0};
     int error = errno;
-    succeeded = small ? run_units(&job, 0, units_of(&job)) : run_job(&job, cycles, &sharers);
+    succeeded = small ? run_units(&job, 0, units_of(&job)) : run_in_slices(job, cycles, &sharers);
     errno = error;
   }
   launch_ended(site, iterations, sharers);

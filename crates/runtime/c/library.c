@@ -72,9 +72,9 @@ static int offer_to_library(lc_parcel *parcel, int number, const lc_site *site, 
   return devices ? devices->offer(parcel, number, site, values, cycles) : *library_error ? LC_ERROR : LC_FOR_CPU;
 }
 
-static void tell_library_it_ran(void) {
+static int tell_library_it_ran(uint64_t *values, int succeeded) {
   const lc_devices *devices = LOAD(library_devices, acquire);
-  if (devices) devices->ran();
+  return devices ? devices->ran(values, succeeded) : succeeded ? LC_DONE_BY_CPU : LC_REQUIREMENT_FAILED;
 }
 
 /* Another module may have loaded the library, but all data is home whenever control passes between modules. */
@@ -95,7 +95,7 @@ static void forget_library(void) {
 
 /* Sets the table's devices if the environment names any, and says whether even the smallest launch must be offered. */
 static int prepare_library(void) {
-  static const lc_devices devices = {offer_to_library, tell_library_it_ran, acquire_from_library, error_of_library};
+  static const lc_devices devices = {offer_to_library, tell_library_it_ran, acquire_from_library, error_of_library, NULL};
   const char *name = "LOOPCAST_ON";
   if (!variable(name) || variable_is(name, "cpu") || variable_is(name, "cpu:0")) return 0;
   /* In a setuid program the environment is a stranger's, and it would pick the code to load and a file to write. */

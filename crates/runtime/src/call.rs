@@ -12,7 +12,7 @@ use crate::memory::{Purpose, Ranges, Slice, Span};
 use crate::module::Hosting;
 use crate::offers::with_session;
 use crate::session::{FirstUse, Session};
-use crate::{Call, Error, Failure, LaunchRecord, Module, Outcome};
+use crate::{Call, Error, Failure, Module, Outcome, Standing};
 
 /// How much of a call's work is over when it returns.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +38,8 @@ pub struct Job<'a> {
     pub report_every_launch: bool,
     /// When it returns.
     pub until: Until,
+    /// If its long launches are to take turns with those of other tasks, how it stands with them.
+    pub standing: Option<&'a Standing>,
 }
 
 /// The last kernel of a call.
@@ -80,12 +82,18 @@ pub struct Performed {
     pub blame: Blame,
     /// What may still be running.
     pub tail: Option<Tail>,
+    /// Whether it is known to have written all of each buffer that it may write, before it read any of that.
+    pub overwrites_all: bool,
 }
 
 impl Performed {
+    fn on_cpu(outcome: Outcome) -> Self {
+        Self { outcome, blame: Blame::Function, tail: None, overwrites_all: false }
+    }
+
     fn failed(message: String, blame: Blame) -> Self {
         let outcome = Outcome { result: Err(Failure { site: None, message }), launches: Vec::new() };
-        Self { outcome, blame, tail: None }
+        Self { outcome, blame, tail: None, overwrites_all: false }
     }
 }
 
@@ -127,24 +135,28 @@ impl Module {
         job: Job,
     ) -> Result<Performed, Error> {
         let mut session = Session::new(job.target.clone());
+        session.standing = job.standing.cloned();
         regions_of(job.slices, &mut session);
         let spans = session.regions.iter().map(|region| region.span.clone());
         let allocations: Vec<_> = spans.chain(job.other_arrays.iter().cloned()).collect();
-        let is_named = matches!(job.target.choice, Choice::Named(_));
-        let call =
-            Call { allocations: &allocations, report_every_launch: job.report_every_launch, force_launches: is_named };
+        let call = Call {
+            allocations: &allocations,
+            report_every_launch: job.report_every_launch,
+            force_launches: job.target.is_device(),
+        };
         // SAFETY: passed on to the caller.
         let run = |hosting| unsafe { self.call_with(entry, argument, call, hosting) };
 
         let wants_offers = job.target.wants_offers();
-        let start = match Start::of(&mut session, is_whole && wants_offers) {
+        let asks = is_whole && wants_offers;
+        let start = match Start::of(&mut session, asks) {
             Ok(start) => start,
             Err(cause) => return Ok(Performed::failed(cause, Blame::Argument)),
         };
-        if !wants_offers {
-            return Ok(Performed { outcome: run(Hosting::CpuAlone)?, blame: Blame::Function, tail: None });
+        if !wants_offers && job.standing.is_none() {
+            return Ok(Performed::on_cpu(run(Hosting::CpuAlone)?));
         }
-        let hosting = if is_whole { Hosting::Whole } else { Hosting::Nests };
+        let hosting = if asks { Hosting::Whole } else { Hosting::Nests };
         let (outcome, seat) = with_session(session, &self.plans, || run(hosting));
         let (mut outcome, Some(seat)) = (outcome?, seat) else {
             return Ok(Performed::failed("the function returned in a child of fork".into(), Blame::Function));
@@ -157,7 +169,7 @@ impl Module {
             (outcome.result, blame) = (Err(Failure { site: None, message }), Blame::Device);
         }
 
-        let may_repeat = is_whole && job.other_arrays.is_empty() && !job.target.options().strict;
+        let may_repeat = asks && job.other_arrays.is_empty() && !job.target.options().strict;
         if let Err(Failure { message, .. }) = &outcome.result
             && blame == Blame::Device
             && may_repeat
@@ -166,16 +178,18 @@ impl Module {
             let fallback = Some(format!("the call ran again on the CPU, since {message}"));
             let mut outcome = run(Hosting::CpuAlone)?;
             outcome.launches.iter_mut().for_each(|launch| launch.fallback.clone_from(&fallback));
-            return Ok(Performed { outcome, blame: Blame::Function, tail: None });
+            return Ok(Performed::on_cpu(outcome));
         }
-        let explained =
-            |launch: LaunchRecord| LaunchRecord { fallback: session.fallback_of(&launch.site).cloned(), ..launch };
-        outcome.launches = outcome.launches.into_iter().map(explained).chain(session.records.iter().cloned()).collect();
+        outcome.launches.extend(session.records.iter().cloned());
+        outcome.launches.iter_mut().for_each(|launch| launch.fallback = session.fallback_of(launch));
         if !session.records.is_empty() {
             outcome.launches.sort_by_key(|launch| (launch.site.line, launch.site.column));
         }
         let tail = session.tail.take().map(|(device, signal)| Tail(device, signal));
-        Ok(Performed { outcome, blame, tail })
+        let mut written = session.regions.iter().zip(&session.first_uses).filter(|(region, _)| region.is_written);
+        let overwrites_all =
+            asks && !session.host_has_written && written.all(|(_, first)| *first == FirstUse::Overwritten);
+        Ok(Performed { outcome, blame, tail, overwrites_all })
     }
 }
 

@@ -5,8 +5,8 @@
 //! [`Toolchain::build_module`] adds what a [`Module`] needs to run inside this process.
 //!
 //! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
-//! each launch, `launch` runs it, and `memory` knows where the data is. `tasks` orders whole calls. `blocks` runs a
-//! stream's function without any of that.
+//! each launch, `launch` runs it, and `memory` knows where the data is. `split` shares a launch among devices, and
+//! `symbiosis` a device among launches. `tasks` orders whole calls. `blocks` runs a stream's function without any of that.
 
 pub mod blocks;
 mod cache;
@@ -21,16 +21,19 @@ mod memory;
 mod module;
 mod offers;
 mod placement;
+mod samples;
 mod session;
 mod settings;
+mod split;
 mod survey;
+mod symbiosis;
 mod tasks;
 mod temporary;
 mod toolchain;
 mod trace;
 
 use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 pub use cache::{Cache, Key};
 pub use call::{Blame, Job, Performed, Tail, Until};
@@ -44,13 +47,21 @@ pub use memory::{Pages, Slice, Storage};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
 pub use offers::{finish_program, program_devices};
 pub use settings::{Options, Wait, options_from_env};
-pub use tasks::{Queue, Ticket, Turn};
+pub use tasks::{Queue, Standing, Task, Ticket, Turn};
 pub use temporary::{TemporaryFolder, abandon_temporary_files};
 pub use toolchain::{NATIVE_FLAGS, Toolchain};
 
 /// One task's panic must not take the others' locks with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn sleep_while<'a, T>(
+    news: &Condvar,
+    guard: MutexGuard<'a, T>,
+    must_wait: impl FnMut(&mut T) -> bool,
+) -> MutexGuard<'a, T> {
+    news.wait_while(guard, must_wait).unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Prints a line on the standard error, if that is open.

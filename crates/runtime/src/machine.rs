@@ -1,15 +1,17 @@
 //! The devices of this machine, found when they are first wanted.
 
 use std::io::{self, Write};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use loopcast_drivers::{Driver, Kind};
 
 use crate::device::{Calibration, Device};
 use crate::settings::{Options, Settings, variable};
+use crate::split::{Member, Team};
 use crate::survey::{Best, Survey};
+use crate::symbiosis::{Arbiter, Hardware};
 use crate::tasks::Queue;
-use crate::{Cache, Key};
+use crate::{Cache, Key, lock};
 
 /// The CPU's id.
 pub const CPU: &str = "cpu";
@@ -20,8 +22,12 @@ type Found = Result<Vec<Arc<Device>>, String>;
 pub struct Machine {
     pub(crate) settings: Arc<Settings>,
     kinds: [OnceLock<Found>; Kind::ALL.len()],
-    /// For tasks on the CPU or on `auto`.
+    /// For tasks on the CPU, on several devices or on `auto`.
     queue: Queue,
+    /// That of the CPU's cores.
+    pub(crate) arbiter: Arc<Arbiter>,
+    teams: Mutex<Vec<Arc<Team>>>,
+    pub(crate) own_team: OnceLock<Arc<Team>>,
     survey: Survey,
     pub(crate) threads: usize,
 }
@@ -31,25 +37,38 @@ pub struct Machine {
 pub struct Target {
     pub(crate) machine: Arc<Machine>,
     pub(crate) choice: Choice,
+    is_urgent: bool,
 }
 
 #[derive(Clone)]
 pub(crate) enum Choice {
     Cpu,
     Named(Arc<Device>),
+    Several(Arc<Team>),
     Auto,
+}
+
+impl From<Member> for Choice {
+    fn from(member: Member) -> Self {
+        member.device().cloned().map_or(Self::Cpu, Self::Named)
+    }
 }
 
 impl Machine {
     /// Loads no driver yet.
     pub fn new(options: Options, cache: Cache) -> Arc<Self> {
         let threads = variable("LOOPCAST_THREADS").and_then(|count| count.parse().ok()).filter(|&count| count > 0);
+        let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let settings = Arc::new(Settings::new(options, cache));
         Arc::new(Self {
-            settings: Settings::new(options, cache).into(),
+            arbiter: Arbiter::new(CPU, Hardware::cores(threads as u64), settings.clone()),
+            settings,
+            teams: Mutex::default(),
+            own_team: OnceLock::new(),
             kinds: Default::default(),
-            queue: Queue::new(CPU),
+            queue: Queue::new(CPU, u64::MAX),
             survey: Survey::default(),
-            threads: threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            threads,
         })
     }
 
@@ -95,21 +114,64 @@ impl Machine {
         })
     }
 
-    /// The target that a name such as `cuda:1`, `cpu` or `auto` stands for. An error reads on from "X names".
+    /// The target that a name such as `cuda:1`, `cpu`, `auto` or `cpu,cuda` stands for. An error reads on from "X names".
     pub fn target(self: &Arc<Self>, name: &str) -> Result<Target, String> {
-        let choice = |name: &str| match name.trim() {
-            CPU | "cpu:0" => Ok(Choice::Cpu),
-            "auto" => Ok(Choice::Auto),
-            id => self
-                .device(id)
-                .cloned()
-                .map(Choice::Named)
-                .map_err(|why| format!("the device `{id}`, which is absent: {why} (see `loopcast devices`)")),
+        let choice = match name.trim() {
+            "auto" => Choice::Auto,
+            list if list.contains([',', '=']) => self.team(list)?,
+            id => self.member(id)?.into(),
         };
-        match <[_; 1]>::try_from(name.split(',').map(choice).collect::<Result<Vec<_>, _>>()?) {
-            Ok([choice]) => Ok(Target { machine: self.clone(), choice }),
-            Err(_) => Err(format!("several devices, `{name}`, but a loop runs on one; name that one, or use auto")),
+        Ok(Target { machine: self.clone(), choice, is_urgent: false })
+    }
+
+    fn member(&self, id: &str) -> Result<Member, String> {
+        match id.trim() {
+            CPU | "cpu:0" => Ok(Member::Cpu),
+            id => (self.device(id).cloned().map(Member::Device))
+                .map_err(|why| format!("the device `{id}`, which is absent: {why} (see `loopcast devices`)")),
         }
+    }
+
+    /// Reads a list such as `cpu,cuda`, or `cpu=1,cuda=9`.
+    fn team(&self, list: &str) -> Result<Choice, String> {
+        let (mut members, mut weights) = (Vec::<Member>::new(), Vec::new());
+        for word in list.split(',').map(str::trim) {
+            let (id, weight) =
+                word.split_once('=').map_or((word, None), |(id, weight)| (id.trim(), Some(weight.trim())));
+            if matches!(id, "" | "auto") {
+                return Err(format!("`{list}`, but each place in a list takes one device, as in `cpu,opencl:0`"));
+            }
+            let member = self.member(id)?;
+            if members.iter().any(|other| other.id() == member.id()) {
+                return Err(format!("{} twice, in `{list}`", member.id()));
+            }
+            let number = |text: &str| text.parse().ok().filter(|weight| (1e-9..=1e9).contains(weight));
+            let wrong = || format!("the share `{word}`; give a positive number, as in `cpu=1,opencl=3`");
+            weights.extend(weight.map(|text| number(text).ok_or_else(wrong)).transpose()?);
+            members.push(member);
+        }
+        if !weights.is_empty() && weights.len() < members.len() {
+            return Err(format!("`{list}`, in which only some devices have a share; give one to all or to none"));
+        }
+        Ok(match <[_; 1]>::try_from(members) {
+            Ok([member]) => member.into(),
+            Err(members) => {
+                Choice::Several(self.known_team(Team::new(members, Some(weights).filter(|it| !it.is_empty()))))
+            }
+        })
+    }
+
+    /// What a team has learnt outlasts the handles to it.
+    fn known_team(&self, team: Team) -> Arc<Team> {
+        let mut teams = lock(&self.teams);
+        let known = teams.iter().find(|known| known.name == team.name).cloned();
+        known.unwrap_or_else(|| teams.push_mut(team.into()).clone())
+    }
+
+    /// Those among which `auto` shares launches. It loads their driver.
+    pub(crate) fn own_team(&self, best: &Best) -> &Arc<Team> {
+        let ids = [CPU, &best.id].into_iter().chain(best.fellows.iter().map(String::as_str));
+        self.own_team.get_or_init(|| Team::new(ids.filter_map(|id| self.member(id).ok()).collect(), None).into())
     }
 
     /// What `auto` may use besides the CPU, now that launches of so many more seconds have come.
@@ -119,7 +181,7 @@ impl Machine {
 
     /// Has `auto` take a device to be this fast, in place of a survey.
     pub fn assume(&self, id: &str, calibration: Calibration) {
-        self.survey.assume(Best { id: id.into(), calibration });
+        self.survey.assume(Best { id: id.into(), calibration, fellows: Vec::new() });
     }
 
     /// Whether a device's driver has been loaded.
@@ -141,18 +203,36 @@ impl Machine {
 }
 
 impl Target {
-    /// `cpu`, `auto`, or a device's id.
+    /// `cpu`, `auto`, a device's id, or a list of those.
     pub fn name(&self) -> &str {
         match &self.choice {
             Choice::Cpu => CPU,
             Choice::Named(device) => &device.id,
+            Choice::Several(team) => &team.name,
             Choice::Auto => "auto",
         }
     }
 
-    /// Whether it is one device other than the CPU.
+    /// Whether it names any device other than the CPU.
     pub fn is_device(&self) -> bool {
-        matches!(self.choice, Choice::Named(_))
+        matches!(self.choice, Choice::Named(_) | Choice::Several(_))
+    }
+
+    /// If it is a list without shares, each device of it by itself.
+    pub fn members(&self) -> Vec<Self> {
+        let Choice::Several(team) = &self.choice else { return Vec::new() };
+        let members = team.members.iter().filter(|_| team.weights.is_none());
+        members.map(|member| Self { choice: member.clone().into(), ..self.clone() }).collect()
+    }
+
+    /// The same, for calls that go before all others.
+    pub fn urgent(&self) -> Self {
+        Self { is_urgent: true, ..self.clone() }
+    }
+
+    /// Whether it is for such calls.
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent
     }
 
     /// Where its tasks wait.
@@ -170,7 +250,7 @@ impl Target {
         match self.choice {
             _ if self.options().trace => true,
             Choice::Cpu => false,
-            Choice::Named(_) => true,
+            Choice::Named(_) | Choice::Several(_) => true,
             Choice::Auto => self.machine.survey.known(&self.machine.settings.cache).is_none_or(Option::is_some),
         }
     }

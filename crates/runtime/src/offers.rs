@@ -11,7 +11,7 @@ use crate::launch::{Plans, RawParcel, nowhere};
 use crate::machine::{Machine, Target};
 use crate::memory::Purpose;
 use crate::module::{RawSite, site};
-use crate::session::{Answer, Offer, Session};
+use crate::session::{Answer, Fallback, Offer, Session};
 use crate::settings::{options_from_env, variable};
 use crate::{Cache, lock, say};
 
@@ -19,6 +19,7 @@ const FOR_CPU: c_int = 0;
 const DONE: c_int = 1;
 const REQUIREMENT_FAILED: c_int = 2;
 const ERROR: c_int = 3;
+const DONE_BY_CPU: c_int = 4;
 const WRITE: c_int = 1;
 const DISCARD: c_int = 2;
 const NO_SPAN: c_int = 4;
@@ -26,12 +27,13 @@ const NO_SPAN: c_int = 4;
 #[repr(C)]
 pub(crate) struct Table {
     offer: unsafe extern "C" fn(*const RawParcel, c_int, *const RawSite, *mut u64, f64) -> c_int,
-    ran: extern "C" fn(),
+    ran: unsafe extern "C" fn(*mut u64, c_int) -> c_int,
     acquire: extern "C" fn(*const c_void, i64, i64, c_int) -> c_int,
     error: extern "C" fn() -> *const c_char,
+    slice: extern "C" fn(u64, &mut c_int) -> u64,
 }
 
-pub(crate) static TABLE: Table = Table { offer, ran, acquire, error };
+pub(crate) static TABLE: Table = Table { offer, ran, acquire, error, slice };
 
 /// What one thread's host program works with.
 pub(crate) struct Seat {
@@ -115,19 +117,35 @@ unsafe extern "C" fn offer(
         seat.say_new_fallbacks();
         answer
     });
+    code_of(answer.unwrap_or(Ok(Answer::ForCpu)))
+}
+
+fn code_of(answer: Result<Answer, ()>) -> c_int {
     match answer {
-        None | Some(Ok(Answer::ForCpu)) => FOR_CPU,
-        Some(Ok(Answer::Done)) => DONE,
-        Some(Ok(Answer::RequirementFailed)) => REQUIREMENT_FAILED,
-        Some(Err(())) => ERROR,
+        Ok(Answer::ForCpu) => FOR_CPU,
+        Ok(Answer::Done) => DONE,
+        Ok(Answer::DoneByCpu) => DONE_BY_CPU,
+        Ok(Answer::RequirementFailed) => REQUIREMENT_FAILED,
+        Err(()) => ERROR,
     }
 }
 
-extern "C" fn ran() {
-    with_seat(|seat| {
-        seat.session.ran();
-        Ok(())
+unsafe extern "C" fn ran(values: *mut u64, succeeded: c_int) -> c_int {
+    let answer = with_seat(|seat| {
+        // SAFETY: they are the values of the last offer.
+        let answer = unsafe { seat.session.ran(values, succeeded != 0) };
+        seat.say_new_fallbacks();
+        answer
     });
+    code_of(answer.unwrap_or(Ok(Answer::after_cpu(succeeded != 0))))
+}
+
+extern "C" fn slice(left: u64, threads: &mut c_int) -> u64 {
+    let grant = with_seat(|seat| Ok(seat.session.next_slice(left))).and_then(Result::ok).flatten();
+    grant.map_or(left, |grant| {
+        *threads = grant.width.map_or(*threads, |width| width as c_int);
+        grant.groups.end - grant.groups.start
+    })
 }
 
 extern "C" fn acquire(pointer: *const c_void, low: i64, high: i64, flags: c_int) -> c_int {
@@ -158,7 +176,9 @@ impl Seat {
     /// Each note is printed once, however many threads have it.
     fn say_new_fallbacks(&mut self) {
         let (Some(said), Some(Ok(program))) = (&mut self.said, PROGRAM.get()) else { return };
-        for (site, reason) in &self.session.fallbacks[std::mem::replace(said, self.session.fallbacks.len())..] {
+        for Fallback { site, reason, .. } in
+            &self.session.fallbacks[std::mem::replace(said, self.session.fallbacks.len())..]
+        {
             let note = format!("{}:{}: {reason}", site.file, site.line);
             let mut notes = lock(&program.notes);
             if !notes.contains(&note) {

@@ -1,4 +1,4 @@
-//! `auto`: whether a launch gains from a device.
+//! `auto`: whether a launch gains from a device, alone or beside the CPU.
 //!
 //! Moving data is paid once and may be repaid by many launches, but nothing says how many will come. So a launch that
 //! would not repay the move by itself stays on the CPU until it has lost as much there as the move costs.
@@ -7,6 +7,10 @@ use crate::device::Calibration;
 
 /// A guess at a core's clock, until a launch has been timed.
 const CPU_CYCLES_PER_SECOND: f64 = 3e9;
+
+/// Sharing a launch costs about this, and must save a tenth besides.
+pub const SHARING_SECONDS: f64 = 3e-4;
+const SHARED_AT_MOST: f64 = 0.9;
 
 /// The size of one start of a launch.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +25,16 @@ pub struct Demand {
     /// What would cross if the device ran it, with its results' way home; and if the CPU did.
     pub bytes_if_device: f64,
     pub bytes_if_cpu: f64,
+    /// How many devices could share it with the CPU; 0 if it cannot be divided.
+    pub sharers: usize,
+}
+
+/// Where a launch goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Cpu,
+    Device,
+    All,
 }
 
 /// What is known of one launch.
@@ -49,7 +63,7 @@ fn blend(pace: &mut Option<f64>, seconds: f64, cycles: f64) {
 
 impl History {
     /// Decides, and expects to be obeyed.
-    pub fn prefers_device(&mut self, demand: &Demand, device: &Calibration, is_open: bool, threads: usize) -> bool {
+    pub fn place(&mut self, demand: &Demand, device: &Calibration, is_open: bool, threads: usize) -> Place {
         let cycles = demand.cpu_cycles;
         let on_cpu = self.cpu_pace.map_or(guessed_cpu_seconds(cycles, threads), |pace| pace * cycles);
         let modelled = || {
@@ -65,11 +79,16 @@ impl History {
         let building = if self.device_runs > 0 { 0.0 } else { device.build_seconds };
         let toll = opening + building + moving(demand.bytes_if_device) - moving(demand.bytes_if_cpu);
 
-        let gain = on_cpu - on_device;
+        let shared = SHARING_SECONDS + 1.0 / (1.0 / on_cpu + demand.sharers as f64 / on_device);
+        let (place, seconds) = match shared < SHARED_AT_MOST * on_cpu.min(on_device) {
+            true => (Place::All, shared),
+            false => (Place::Device, on_device),
+        };
+        let gain = on_cpu - seconds;
         if gain < toll {
             self.regret += gain.max(0.0);
             if gain <= 0.0 || self.regret < toll * 2_f64.powi(self.bad_moves) {
-                return false;
+                return Place::Cpu;
             }
             self.bad_moves += 1;
         }
@@ -79,7 +98,7 @@ impl History {
             self.bad_moves = 0;
         }
         self.device_runs += 1;
-        true
+        place
     }
 
     /// Whether the run that was just chosen should be waited for and timed. The first builds the kernel.
@@ -118,6 +137,7 @@ mod tests {
         touched_bytes: 4e8,
         bytes_if_device: 8e8,
         bytes_if_cpu: 0.0,
+        sharers: 0,
     };
 
     /// Which of so many steps go to the device. If the host touches the data between them, it must cross each time.
@@ -127,7 +147,7 @@ mod tests {
             let is_there = !host_touches && chosen.last().is_some_and(|last| last + 1 == step);
             let demand = if is_there { Demand { bytes_if_device: 0.0, bytes_if_cpu: 4e8, ..SWEEP } } else { SWEEP };
             let is_open = !chosen.is_empty();
-            chosen.extend(history.prefers_device(&demand, &CARD, is_open, 1).then_some(step));
+            chosen.extend((history.place(&demand, &CARD, is_open, 1) == Place::Device).then_some(step));
         }
         chosen
     }
@@ -135,8 +155,20 @@ mod tests {
     #[test]
     fn heavy_work_moves_at_once_unless_it_is_too_narrow() {
         let heavy = Demand { cpu_cycles: 3e10, scalar_cycles: 3e11, ..SWEEP };
-        assert!(History::default().prefers_device(&heavy, &CARD, false, 1));
-        assert!(!History::default().prefers_device(&Demand { items: 10.0, ..heavy }, &CARD, false, 1));
+        assert_eq!(History::default().place(&heavy, &CARD, false, 1), Place::Device);
+        assert_eq!(History::default().place(&Demand { items: 10.0, ..heavy }, &CARD, false, 1), Place::Cpu);
+    }
+
+    #[test]
+    fn work_is_shared_if_each_side_has_something_to_add() {
+        let place = |sharers, threads| {
+            let heavy = Demand { cpu_cycles: 3e11, scalar_cycles: 3e12, sharers, ..SWEEP };
+            History::default().place(&heavy, &CARD, false, threads)
+        };
+        assert_eq!(
+            [place(1, 1), place(1, 64), place(2, 1), place(0, 64)],
+            [Place::Device, Place::All, Place::All, Place::Device]
+        );
     }
 
     #[test]
@@ -152,8 +184,8 @@ mod tests {
     #[test]
     fn a_measurement_overrules_the_model() {
         let (mut history, there) = (History::default(), Demand { bytes_if_device: 0.0, ..SWEEP });
-        while !history.prefers_device(&there, &CARD, true, 1) {}
+        while history.place(&there, &CARD, true, 1) == Place::Cpu {}
         history.ran_on_device(1.0, there.cpu_cycles, &CARD);
-        assert!((0..1000).all(|_| !history.prefers_device(&there, &CARD, true, 1)));
+        assert!((0..1000).all(|_| history.place(&there, &CARD, true, 1) == Place::Cpu));
     }
 }

@@ -1,4 +1,4 @@
-//! Which device `auto` considers besides the CPU. Finding out loads every driver, so it is put off, and then cached.
+//! Which devices `auto` considers besides the CPU. Finding out loads every driver, so it is put off, and then cached.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -25,6 +25,9 @@ const VARIABLE_PREFIXES: [&str; 5] = ["CUDA_", "OCL_", "OPENCL_", "LD_", "LOOPCA
 pub struct Best {
     pub id: String,
     pub calibration: Calibration,
+    /// The others of its kind, which may share its launches. One of another kind may be the same card.
+    #[serde(default)]
+    pub fellows: Vec<String>,
 }
 
 pub struct Survey {
@@ -88,17 +91,24 @@ impl Survey {
 
     fn make<'a>(&self, cache: &Cache, devices: impl Iterator<Item = &'a Arc<Device>>) -> Option<Best> {
         let (mut best, mut is_complete, mut opened): (Option<Best>, _, _) = (None, true, Instant::now());
+        let mut working = Vec::new();
         for device in devices.filter(|device| !device.description().software) {
             let to_beat = best.as_ref().map_or(0.0, |best| best.calibration.cycles_per_second * CLEARLY_FASTER);
-            match Calibration::measure(device, opened) {
+            match Calibration::measure(device, opened).inspect(|_| working.push(device.id.clone())) {
                 Ok(calibration) if calibration.cycles_per_second > to_beat => {
-                    best = Some(Best { id: device.id.clone(), calibration });
+                    best = Some(Best { id: device.id.clone(), calibration, fellows: Vec::new() });
                 }
                 Ok(_) => {}
                 // It may only be busy.
                 Err(_) => is_complete = false,
             }
             opened = Instant::now();
+        }
+        if let Some(Best { id, fellows, .. }) = &mut best {
+            *fellows = working
+                .into_iter()
+                .filter(|other| other != id && other.split(':').next() == id.split(':').next())
+                .collect();
         }
         if is_complete && let Ok(json) = serde_json::to_vec(&best) {
             cache.put(self.key.get_or_init(key_of_this_machine), &json);

@@ -7,7 +7,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use loopcast_ir::Site;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::lock;
 
@@ -40,12 +40,18 @@ struct Event {
     category: &'static str,
     name: String,
     start: f64,
-    length: f64,
-    count: Option<(&'static str, u64)>,
+    /// `None` for a moment.
+    length: Option<f64>,
+    details: Value,
 }
 
 fn microseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e6
+}
+
+/// A time in seconds, as the details of an event give it.
+pub fn rounded_microseconds(seconds: f64) -> f64 {
+    (seconds * 1e7).round() / 10.0
 }
 
 /// What the timeline calls a loop.
@@ -74,18 +80,18 @@ impl Trace {
     }
 
     /// Records what this thread has done since `start`.
-    pub fn host_event(
-        &self,
-        track: &str,
-        category: &'static str,
-        name: &str,
-        start: Instant,
-        count: (&'static str, u64),
-    ) {
+    pub fn host_event(&self, track: &str, category: &'static str, name: &str, start: Instant, details: Value) {
         let (length, mut record) = (microseconds(start.elapsed()), lock(&self.record));
         let track = record.track(track, Some(thread::current().id()), 0.0);
         let start = microseconds(start - self.start);
-        record.add(Event { track, category, name: name.into(), start, length, count: Some(count) });
+        record.add(Event { track, category, name: name.into(), start, length: Some(length), details });
+    }
+
+    /// Records a moment, on a track of no thread.
+    pub fn instant_event(&self, track: &str, category: &'static str, name: String, time: Instant, details: Value) {
+        let mut record = lock(&self.record);
+        let track = record.track(track, None, 0.0);
+        record.add(Event { track, category, name, start: microseconds(time - self.start), length: None, details });
     }
 
     /// Records a kernel, with its times on the device's clock. That clock is set as early as it can be with no kernel
@@ -94,7 +100,14 @@ impl Trace {
         let (length, start) = (microseconds(end.saturating_sub(start)), microseconds(start));
         let mut record = lock(&self.record);
         let track = record.track(device, None, microseconds(enqueued - self.start) - start);
-        record.add(Event { track, category: "kernel", name: label(site), start, length, count: None });
+        record.add(Event {
+            track,
+            category: "kernel",
+            name: label(site),
+            start,
+            length: Some(length),
+            details: json!({}),
+        });
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -108,11 +121,10 @@ impl Trace {
                 json!({"ph": "M", "pid": 1, "tid": tid, "name": "thread_name", "args": {"name": name}})
             )?;
         }
-        for Event { track, category, name, start, length, count } in &record.events {
-            let args: serde_json::Map<_, _> = count.iter().map(|&(name, count)| (name.into(), count.into())).collect();
+        for Event { track, category, name, start, length, details } in &record.events {
             let event = json!({
-                "ph": "X", "pid": 1, "tid": track + 1, "cat": category, "name": name,
-                "ts": start + record.tracks[*track].shift, "dur": length, "args": args,
+                "ph": if length.is_some() { "X" } else { "i" }, "pid": 1, "tid": track + 1, "cat": category, "name": name,
+                "ts": start + record.tracks[*track].shift, "dur": length.unwrap_or(0.0), "args": details,
             });
             write!(out, ",\n{event}")?;
         }

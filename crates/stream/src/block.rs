@@ -1,5 +1,6 @@
 //! The block path: all that happens between a clock's tick and the function's output.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::thread;
@@ -38,6 +39,8 @@ pub struct Block {
     pub(crate) status: Arc<Status>,
     /// The frames that are still to come, if that is known.
     pub(crate) left: Option<u64>,
+    /// The frames of each block that has begun, and whose outputs are still to come.
+    pub(crate) under_way: VecDeque<usize>,
     pub(crate) times: Recorder,
     /// How late the thread woke.
     pub(crate) jitter: Recorder,
@@ -117,18 +120,28 @@ impl Block {
             return Flow::Ended;
         }
         drain(arrays);
-        self.takers.iter_mut().for_each(|(position, take)| take(arrays.signal(*position)));
-        self.drains.iter_mut().for_each(|drain| drain.take(arrays));
-        self.readback.publish(arrays);
+        self.under_way.push_back(frames);
+        if self.under_way.len() > arrays.engine.delay() {
+            self.deliver();
+        }
 
         let end = Instant::now();
         self.times.record(end - start);
         let due = due.or(self.report.period.map(|period| start + period.mul_f64(frames as f64 / self.frames() as f64)));
         add(&self.status.missed, due.is_some_and(|due| end > due).into());
-        add(&self.status.frames, frames as u64);
-        add(&self.status.blocks, 1);
         self.left = self.left.map(|left| left - frames as u64);
         if self.left == Some(0) { Flow::Ended } else { Flow::Continue }
+    }
+
+    /// Hands over the outputs of the oldest block that is under way.
+    fn deliver(&mut self) {
+        let (Some(frames), arrays) = (self.under_way.pop_front(), &mut self.arrays) else { return };
+        arrays.resize(frames);
+        self.takers.iter_mut().for_each(|(position, take)| take(arrays.signal(*position)));
+        self.drains.iter_mut().for_each(|drain| drain.take(arrays));
+        self.readback.publish(arrays);
+        add(&self.status.frames, frames as u64);
+        add(&self.status.blocks, 1);
     }
 
     /// The arrays, between blocks.
@@ -164,10 +177,11 @@ impl Block {
     /// Sleeps until the files are ready for the next block. It is for a clock that can wait, between blocks.
     pub fn wait_for_files(&mut self) {
         let frames = self.next_frames();
+        let oldest = self.under_way.front().copied().unwrap_or(frames);
         self.wait_until(|block| {
             block.is_stopped()
                 || block.feeds.iter().all(|feed| feed.is_ready(frames))
-                    && block.drains.iter().all(|drain| drain.is_ready(frames))
+                    && block.drains.iter().all(|drain| drain.is_ready(oldest))
         });
     }
 
@@ -210,6 +224,12 @@ impl Block {
 
     /// Stops the device and closes the files. After a failure they are removed, unless they are a recording.
     pub(crate) fn finish_after(mut self, driven: Result<()>) -> Ended {
+        while let Some(&frames) = self.under_way.front()
+            && self.arrays.engine.collect().is_ok()
+        {
+            self.wait_until(|block| block.drains.iter().all(|drain| drain.is_ready(frames)));
+            self.deliver();
+        }
         self.report.time = self.began.map_or(Duration::ZERO, |began| began.elapsed());
         let [block, frame, missed] =
             [&self.status.blocks, &self.status.frames, &self.status.missed].map(|count| count.load(Ordering::Relaxed));

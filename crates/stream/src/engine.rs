@@ -1,5 +1,6 @@
 //! One block function, its memory, and the way that its blocks run. It knows nothing of sound, files or clocks.
 
+mod alternating;
 mod cpu;
 mod launches;
 mod persistent;
@@ -46,6 +47,8 @@ pub enum Way {
     PersistentKernel,
     /// As ordinary calls, whose kernels are launched for each block. The scheduler and the driver allocate and lock.
     Launches,
+    /// The same, but several devices take whole blocks in turn, and work on them at the same time.
+    Alternating,
 }
 
 /// A block has failed. [`Engine::finish`] says why, since that takes memory.
@@ -59,6 +62,16 @@ trait Runner: Send {
     /// # Safety
     /// The arguments must be the function's, and their arrays its own.
     unsafe fn run(&mut self, arguments: &[Passed]) -> Result<(), Failed>;
+
+    /// How many later blocks are begun before a block's outputs are in the arrays.
+    fn delay(&self) -> usize {
+        0
+    }
+
+    /// Puts the outputs of the oldest block that is under way in the arrays.
+    fn collect(&mut self, _arguments: &[Passed]) -> Result<(), Failed> {
+        Ok(())
+    }
 
     /// Ends the rehearsals, if there were any.
     fn settle(&mut self, has_rehearsed: bool) -> Result<(), Error>;
@@ -87,33 +100,28 @@ fn device_error(message: String) -> Error {
 
 impl Engine {
     /// Loads a fresh copy of a function, with one slot for each parameter. Numbers and arrays start as zeros. `auto` is the
-    /// CPU, whose worst block is the best known.
+    /// CPU, whose worst block is the best known. Devices get the way that is `wanted`, or else launches.
     ///
     /// # Safety
     /// The slots must match the parameters, none of which is a table of pointers. Whatever part of the function has no
     /// checks must be sound for every block.
-    pub unsafe fn new(compiled: &Compiled, target: &Target, slots: &[Slot], workers: Workers) -> Result<Self, Error> {
-        // SAFETY: passed on to the caller.
-        unsafe { Self::with_choice(compiled, target, slots, workers, true) }
-    }
-
-    /// As [`Self::new`]. Unless it `may_persist`, a device gets launches for each block.
-    ///
-    /// # Safety
-    /// As for [`Self::new`].
-    pub unsafe fn with_choice(
+    pub unsafe fn new(
         compiled: &Compiled,
         target: &Target,
         slots: &[Slot],
         workers: Workers,
-        may_persist: bool,
+        wanted: Way,
     ) -> Result<Self, Error> {
         let (device, mut notes) = (if target.is_device() { target.name() } else { CPU }, Vec::new());
         // SAFETY: passed on to the caller.
         let (mut runner, way): (Box<dyn Runner>, _) = unsafe {
-            match (target.is_device() && may_persist).then(|| persistent::Stay::new(compiled, target, slots)) {
+            let may_persist = wanted == Way::PersistentKernel && target.is_device();
+            match may_persist.then(|| persistent::Stay::new(compiled, target, slots)) {
                 Some(Ok(kernel)) => (Box::new(kernel), Way::PersistentKernel),
                 _ if !target.is_device() => (Box::new(cpu::Cpu::new(compiled, slots, workers)?), Way::Threads),
+                _ if wanted == Way::Alternating => {
+                    (Box::new(alternating::Alternating::new(compiled, target, slots)?), wanted)
+                }
                 refused => {
                     let why = refused.and_then(Result::err);
                     notes.extend(why.map(|why| format!("{device} has no persistent kernel, since {why}")));
@@ -183,10 +191,21 @@ impl Engine {
 
     /// Runs one block, on any thread. After a failure, none runs any more.
     ///
-    /// But for [`Way::Launches`], it allocates nothing and takes no lock. It sleeps only while a device is overdue.
+    /// But for the ways with launches, it allocates nothing and takes no lock. It sleeps only while a device is overdue.
     pub fn run(&mut self) -> Result<(), Failed> {
         // SAFETY: by the promise of `new`.
         self.has_failed = self.has_failed || unsafe { self.runner.run(&self.arguments) }.is_err();
+        if self.has_failed { Err(Failed) } else { Ok(()) }
+    }
+
+    /// How many later blocks are begun before a block's outputs are in the arrays.
+    pub fn delay(&self) -> usize {
+        self.runner.delay()
+    }
+
+    /// With no more blocks to come, puts the outputs of the next one that was delayed in the arrays.
+    pub fn collect(&mut self) -> Result<(), Failed> {
+        self.has_failed = self.has_failed || self.runner.collect(&self.arguments).is_err();
         if self.has_failed { Err(Failed) } else { Ok(()) }
     }
 

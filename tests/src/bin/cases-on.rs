@@ -18,7 +18,7 @@ use loopcast_tests::native::Bench;
 /// Runs case files on devices, in both maths modes
 #[derive(Parser)]
 struct Arguments {
-    /// A device's id; may be repeated [default: all]
+    /// A device's id, or a list of them; may be repeated [default: all]
     #[arg(long)]
     on: Vec<String>,
     /// Case files
@@ -45,7 +45,8 @@ fn check(path: &Path, devices: &[Device]) -> Result<Vec<Tally>, String> {
             let function = Hosted::load(&file.source, &case.definition, math)?;
             for (device, tally) in devices.iter().zip(&mut tallies) {
                 let verdict = function.call(device, &case.call).and_then(|(answer, launches)| {
-                    tally.launched += launches.iter().filter(|launch| launch.device == device.name()).count();
+                    tally.launched +=
+                        launches.iter().filter(|launch| launch.device != "cpu" || device.name() == "cpu").count();
                     for why in launches.into_iter().filter_map(|launch| launch.fallback) {
                         // The CPU's right answer would hide it.
                         if tells_of_a_fault(&why) {

@@ -105,7 +105,7 @@ impl<'a> Batch<'a> {
             let (seed, expectations) = (survivor.program.seed, &survivor.expectations);
             let mut on_opencl = || {
                 let Some((loaded, guise)) = loaded.as_ref().zip(self.setup.guise(seed)) else { return Ok(()) };
-                opencl::in_process(loaded, number, expectations, guise, report)?;
+                opencl::in_process(loaded, number, expectations, (guise, seed), report)?;
                 // A built program gets the device as it is, whose kernels have just been compiled.
                 match (self.setup.checks, guise) {
                     (Checks::Off, Guise::Own) => opencl::built(&executable, number, expectations, report),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use loopcast_ir::{Function, MathMode};
-use loopcast_runtime::CPU;
+use loopcast_runtime::{CPU, Cache, LaunchRecord};
 
 use super::Report;
 use super::interpreted::Expectation;
@@ -14,16 +14,19 @@ use crate::persistent::{Served, suits};
 /// Less memory than this holds too little to be worth cutting up.
 const LEAST_ROOM: u64 = 512;
 
+const LISTS: &[&str] = &["cpu,0", "0,cpu", "0,1", "1,cpu,0", "0"];
+
 /// Words of a reason to stay on the CPU that tell of a fault in loopcast, and not of a limit.
 const FAULTS: &[&str] =
     &["please report", "internal error", "error:", "CL_", "is gone", "was lost", "compiler failed", "did not start"];
 
-/// Runs every call in this process: on the device as it is, and again with too little memory for the call's arrays.
+/// Runs every call in this process: on the device as it is, with too little memory for the call's arrays, and shared with
+/// others in random parts and slices.
 pub fn in_process(
     loaded: &Loaded,
     function: usize,
     expectations: &[Expectation],
-    guise: Guise,
+    (guise, seed): (Guise, u64),
     report: &mut Report,
 ) -> Result<(), String> {
     let (mut has_launched, mut has_cut, mut reasons) = (false, false, BTreeSet::new());
@@ -42,10 +45,18 @@ pub fn in_process(
         let ran_there = kernels > 0 && launches.iter().any(|launch| launch.device != CPU);
         report.count("calls with a launch on OpenCL", ran_there);
         has_launched |= ran_there;
+        let is_shared = |a: &LaunchRecord| launches.iter().any(|b| a.site == b.site && a.device != b.device);
+        report.count(
+            "calls with a loop on two devices",
+            launches.iter().any(|it| it.fallback.is_none() && is_shared(it)),
+        );
         Ok(kernels)
     };
     let roomy = OpenCl::new(guise, None)?;
+    let list = LISTS[seed as usize / 2 % LISTS.len()];
+    let shuffled = OpenCl::shuffled(guise.driver()?, list, seed, Cache::from_env())?;
     for expectation in expectations {
+        run(expectation, &shuffled, &format!("shuffled on {list}"))?;
         let kernels = run(expectation, &roomy, "whole")?;
         let room = expectation.call.allocations.iter().map(|it| it.bytes.len() as u64).sum::<u64>() / 2;
         if kernels > 0 && room >= LEAST_ROOM {
@@ -98,7 +109,7 @@ pub fn built(
 ) -> Result<(), String> {
     let trace = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     let environment = [
-        ("LOOPCAST_ON", "opencl".to_owned()),
+        ("LOOPCAST_ON", ["opencl", "cpu=1,opencl=2"][function / 2 % 2].to_owned()),
         ("LOOPCAST_STRICT", "0".to_owned()),
         ("LOOPCAST_LIBRARY", library().display().to_string()),
         ("LOOPCAST_TRACE", trace.path().display().to_string()),

@@ -71,6 +71,7 @@ impl Live {
             Stmt::Attempt(_, second) if body == 0 => live.on_failure = self.before(second),
             Stmt::Loop(..) => live.after.clear(),
             Stmt::Chunks(_) => live = Self::default(),
+            Stmt::Offer(offer) => live.after.extend(&offer.results),
             _ => {}
         }
         live

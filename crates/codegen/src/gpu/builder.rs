@@ -13,7 +13,7 @@ use crate::loops::length;
 use crate::pipeline::Context;
 
 /// The work-items in a usual group.
-const GROUP_ITEMS: u32 = 256;
+pub const GROUP_ITEMS: u32 = 256;
 /// With 32-bit indices, what the host passes is within the first, and what counts a little past that within the second.
 pub const LARGEST_VALUE: i64 = 2 * LARGEST_SIZE;
 const LARGEST_COUNTER: i64 = LARGEST_VALUE + (1 << 24);
@@ -27,6 +27,11 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// Whether it runs the iterations, and does not just prepare or merge their states.
+    pub fn is_main(&self) -> bool {
+        !matches!(self.name, "clear" | "merge" | "finish")
+    }
+
     /// A kernel whose grid has one axis.
     pub fn in_line(name: &'static str, groups: Poly, items: i128, body: Vec<Stmt>) -> Self {
         Self { name, groups: [groups, 1.into(), 1.into()], items: [items, 1, 1].map(Poly::from), body }
@@ -53,6 +58,8 @@ pub struct Builder<'a> {
     /// The arrays in local memory, with their bytes.
     pub arrays: Vec<(Var, i64)>,
     pub stages: Vec<Stage>,
+    /// Whether the bits of a float depend on how the work is grouped.
+    pub groups_floats: bool,
 }
 
 /// The quotient by a positive divisor, rounded up.
@@ -95,6 +102,7 @@ impl<'a> Builder<'a> {
             own_pointers,
             arrays,
             stages,
+            groups_floats: false,
         }
     }
 

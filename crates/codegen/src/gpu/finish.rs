@@ -10,11 +10,17 @@ use super::builder::{Builder, LARGEST_VALUE, Stage};
 use super::recipe::{Source, Start, TOO_LARGE};
 use super::refusal::{NO_DOUBLES, NO_LONG_INTEGERS};
 use super::situation::LARGEST_SIZE;
-use super::{Program, accesses, indices, pipeline, tiles};
+use super::{Program, accesses, indices, pipeline, slices, stretch, tiles};
 use crate::print::device::{self, Entry, Items, Kernels};
+
+const USUAL_REGISTERS: u64 = 32;
+const TILE_REGISTERS: u64 = 128;
 
 pub fn program(builder: &mut Builder) -> Result<Program, String> {
     let mut stages = std::mem::take(&mut builder.stages);
+    builder.host.is_elastic = builder.situation.form.is_elastic;
+    let main = stages.iter().position(Stage::is_main).unwrap_or(0);
+    let registers = if stages[main].name == tiles::NAME { TILE_REGISTERS } else { USUAL_REGISTERS };
     pass_sizes_as_indices(builder, &mut stages);
     let mut sources = BTreeMap::from([(builder.scratch.id, Source::Scratch), (builder.report.id, Source::Report)]);
     for stage in &mut stages {
@@ -25,6 +31,12 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
         });
         accesses::split_into_bytes(builder, &mut stage.body);
         accesses::addresses_as_integers(builder, &mut stage.body);
+        let marks = if builder.host.is_elastic {
+            stretch::in_turns(builder, stage)
+        } else {
+            slices::from_any_group(builder, stage)
+        };
+        sources.extend(marks.into_iter().map(|(var, mark)| (var.id, Source::Mark(mark, Scalar::Index))));
         bind(builder, stage, &mut sources);
         pipeline::check(&builder.cx.function, &stage.body)?;
     }
@@ -43,11 +55,10 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
     let mut entries = Vec::new();
     for (number, stage) in stages.into_iter().enumerate() {
         let (entry, start) = entry(builder, number, stage, &sources, is_narrow)?;
-        let numbered = start.groups.iter().filter(|groups| is_narrow && groups.as_int().is_none());
-        builder
-            .host
-            .limits
-            .extend(numbered.map(|groups| (is_less(Poly::of(groups), i128::from(LARGEST_VALUE)), TOO_LARGE)));
+        let along_axes = start.groups.iter().map(Poly::of);
+        let all = builder.host.is_elastic.then(|| along_axes.clone().fold(Poly::from(1), |all, groups| all * groups));
+        let numbered = along_axes.chain(all).filter(|groups| is_narrow && groups.as_constant().is_none());
+        builder.host.limits.extend(numbered.map(|groups| (is_less(groups, i128::from(LARGEST_VALUE)), TOO_LARGE)));
         entries.push(entry);
         builder.host.starts.push(start);
     }
@@ -65,6 +76,9 @@ pub fn program(builder: &mut Builder) -> Result<Program, String> {
         source: device::print(&kernels),
         reports: kernels.entries.iter().any(|entry| entry.parameters.contains(&builder.report)),
         kernels: kernels.entries.into_iter().map(|entry| entry.name).collect(),
+        main,
+        registers,
+        groups_floats: builder.groups_floats,
         host: builder.host.clone(),
     })
 }
@@ -81,15 +95,9 @@ fn pass_sizes_as_indices(builder: &mut Builder, stages: &mut [Stage]) {
     }
 }
 
-/// Sets the views from their allocations, and numbers the groups across all the dispatches of a grid.
+/// Sets the views from their allocations.
 fn bind(builder: &mut Builder, stage: &mut Stage, sources: &mut BTreeMap<u32, Source>) {
     let (read, mut opening) = (visit::read(&stage.body), Vec::new());
-    for (axis, id) in builder.group.into_iter().enumerate().filter(|(_, id)| read.contains(id)) {
-        let [first, group] = [0; 2].map(|_| builder.cx.function.var_like(id, Scalar::Index));
-        sources.insert(first.id, Source::FirstGroup(axis, Scalar::Index));
-        visit::replace(&mut stage.body, &mut |node| (node.as_var() == Some(id)).then(|| group.into()));
-        opening.push(Stmt::Assign(group, (Poly::from(first) + id).expr()));
-    }
     for (input, view) in builder.host.inputs.clone().into_iter().enumerate() {
         if view.ty.scalar == Scalar::Ptr && read.contains(&view) {
             let name = builder.cx.function[view].name.clone();
@@ -122,7 +130,7 @@ fn entry(
     let index = if is_narrow { Scalar::I32 } else { Scalar::Index };
     let source = |var: Var| match sources.get(&var.id) {
         Some(Source::Origin(input, _)) => Some(Source::Origin(*input, index)),
-        Some(Source::FirstGroup(axis, _)) => Some(Source::FirstGroup(*axis, index)),
+        Some(Source::Mark(mark, _)) => Some(Source::Mark(*mark, index)),
         Some(source) => Some(*source),
         None => {
             let mut known =

@@ -2,6 +2,7 @@
 //!
 //! This runs when a launch first meets a device, so it knows the device's limits and roughly how large the sizes are.
 //! [`pipeline`] lists the passes and picks a shape: [`grid`], [`tiles`], [`teams`], [`sweep`] or [`blocks`].
+//! [`slices`] and [`stretch`] let any of them take just a part of a device.
 
 mod accesses;
 mod blocks;
@@ -20,6 +21,8 @@ mod profile;
 mod recipe;
 mod refusal;
 mod situation;
+mod slices;
+mod stretch;
 mod sweep;
 mod teams;
 mod tiles;
@@ -32,6 +35,7 @@ pub use profile::{Dialect, Profile};
 pub use refusal::refusal;
 pub use situation::Situation;
 pub(crate) use situation::Survey;
+pub use slices::{Dispatch, Form, Grid};
 
 /// What a parameter of a stream's function is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +85,12 @@ pub struct Program {
     pub kernels: Vec<String>,
     /// Whether any kernel writes [`Argument::Report`], which must then be cleared before a call and read after it.
     pub reports: bool,
+    /// The place of the kernel that runs the iterations.
+    pub main: usize,
+    /// A guess at the registers of one of its work-items, for drivers that do not tell.
+    pub registers: u64,
+    /// Whether a program for groups of another size would round its floats differently.
+    pub groups_floats: bool,
     host: recipe::Host,
 }
 
@@ -105,24 +115,11 @@ pub enum Argument {
     Long(u64),
 }
 
-/// One start of a kernel.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dispatch {
-    /// Its place in [`Program::kernels`].
-    pub kernel: usize,
-    /// The groups along each dimension.
-    pub groups: [u32; 3],
-    /// The work-items of a group along each dimension.
-    pub items: [u32; 3],
-    /// Its arguments.
-    pub arguments: Vec<Argument>,
-}
-
 /// How to run a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Recipe {
-    /// Each starts when the one before has ended.
-    pub dispatches: Vec<Dispatch>,
+    /// One for each kernel. Each starts when the one before has ended.
+    pub grids: Vec<Grid>,
     /// The memory that they pass values through.
     pub scratch_bytes: u64,
 }

@@ -8,7 +8,7 @@ use loopcast_analysis::{Beats, Reduction};
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var};
 
 use super::builder::Builder;
-use crate::reductions::{identity, wins};
+use crate::reductions::{flag_of, identity, wins};
 
 /// The bytes that hold any variable.
 pub const SLOT: i128 = 8;
@@ -23,16 +23,17 @@ pub struct Partials {
     earlier: Vec<Var>,
 }
 
-fn flag_of(reduction: &Reduction) -> Option<Var> {
-    if let Reduction::Choice { payload, .. } = reduction { payload.last().copied() } else { None }
-}
-
 fn flag_is(flag: Var, op: Op, value: i64) -> Expr {
     Expr::from(flag).with(op, &Expr::int(Scalar::I32, value))
 }
 
 impl Partials {
     pub fn new(builder: &mut Builder, reductions: &[Reduction]) -> Self {
+        builder.groups_floats |= reductions.iter().any(|reduction| match *reduction {
+            Reduction::Fold { var, op } => var.ty.scalar.is_float() && matches!(op, Op::Add | Op::Mul),
+            Reduction::Histogram { element, .. } => element.is_float(),
+            Reduction::Choice { .. } => false,
+        });
         let function = &mut builder.cx.function;
         let mut all = Self { parts: Vec::new(), earlier: Vec::new() };
         for reduction in reductions {

@@ -43,6 +43,7 @@ const ON_ITEM: &[Pass] = &[
 
 /// Lowers a launch that has no [`super::refusal`]. An error is a reason to keep such calls on the CPU.
 pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situation) -> Result<Program, String> {
+    let profile = &situation.form.limits(profile);
     let (mut builder, mut kernel) = take_out(parcel, launch, profile, situation).ok_or("it never runs")?;
     let (builder, results) = (&mut builder, &parcel.terms[launch].results);
     let histograms = Histogram::all_of(builder, &kernel.launch);
@@ -151,7 +152,7 @@ pub(super) fn take_out<'a>(
 ) -> Option<(Builder<'a>, Kernel)> {
     let (plan, terms, survey) = (&parcel.plan, &parcel.terms[launch], Survey::of(parcel, launch));
     let mut cx = context(plan, profile);
-    let mut kernel = Kernel::all_of(plan, &mut cx).remove(&launch)?;
+    let mut kernel = Kernel::all_of(plan).remove(&launch)?;
     let host = Host { inputs: terms.inputs.clone(), ..Host::new(&mut cx.function, profile) };
     let range: [Var; 2] = host.range.into();
     let mut builder = Builder::new(cx, profile, situation, survey, host);

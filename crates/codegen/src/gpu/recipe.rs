@@ -2,10 +2,11 @@
 
 use loopcast_ir::{Expr, Function, Scalar, Var, evaluate};
 
-use super::{Argument, Call, Dispatch, Profile, Program, Recipe};
+use super::slices::{Grid, Mark, Parameter};
+use super::{Argument, Call, Profile, Program, Recipe};
 
 /// A grid that is cut into more parts is too large for its device.
-const MOST_DISPATCHES: usize = 1 << 16;
+const MOST_DISPATCHES: u64 = 1 << 16;
 pub const TOO_LARGE: &str = "its sizes are too large for the device";
 
 /// Where the value of a kernel's parameter comes from.
@@ -17,8 +18,8 @@ pub enum Source {
     Allocation(usize),
     /// That view's offset in it.
     Origin(usize, Scalar),
-    /// The number of the dispatch's first group along an axis.
-    FirstGroup(usize, Scalar),
+    /// Where in the grid a dispatch is.
+    Mark(Mark, Scalar),
     Scratch,
     Report,
 }
@@ -44,6 +45,7 @@ pub struct Host {
     pub scratch_bytes: Expr,
     pub starts: Vec<Start>,
     pub grid_extent: [u32; 3],
+    pub is_elastic: bool,
 }
 
 impl Host {
@@ -51,7 +53,16 @@ impl Host {
     pub fn new(function: &mut Function, profile: &Profile) -> Self {
         let range = ["first", "end"].map(|name| function.var(name, Scalar::Index)).into();
         let (inputs, values, limits, starts) = Default::default();
-        Self { inputs, range, values, limits, scratch_bytes: Expr::index(0), starts, grid_extent: profile.grid_extent }
+        Self {
+            inputs,
+            range,
+            values,
+            limits,
+            scratch_bytes: Expr::index(0),
+            starts,
+            grid_extent: profile.grid_extent,
+            is_elastic: false,
+        }
     }
 }
 
@@ -70,20 +81,20 @@ impl Values {
         Ok([self.of(x)?, self.of(y)?, self.of(z)?])
     }
 
-    fn argument(&self, source: Source, call: &Call, first: [i64; 3]) -> Result<Argument, &'static str> {
+    fn argument(&self, source: Source, call: &Call) -> Result<Parameter, &'static str> {
         let binding = |input| call.bindings.iter().find(|it| it.input == input).ok_or("an array is not on the device");
         let (value, ty) = match source {
-            Source::Allocation(input) => return Ok(Argument::Allocation(binding(input)?.allocation)),
-            Source::Scratch => return Ok(Argument::Scratch),
-            Source::Report => return Ok(Argument::Report),
+            Source::Allocation(input) => return Ok(Parameter::Fixed(Argument::Allocation(binding(input)?.allocation))),
+            Source::Scratch => return Ok(Parameter::Fixed(Argument::Scratch)),
+            Source::Report => return Ok(Parameter::Fixed(Argument::Report)),
             Source::Origin(input, ty) => (binding(input)?.origin, ty),
-            Source::FirstGroup(axis, ty) => (first[axis], ty),
+            Source::Mark(mark, ty) => return Ok(Parameter::Mark(mark, ty)),
             Source::Value(var, ty, range) => {
                 let fits = |value: &i64| range.is_none_or(|(least, most)| (least..=most).contains(value));
                 (self.get(var).map(|bits| bits as i64).filter(fits).ok_or(TOO_LARGE)?, ty)
             }
         };
-        Ok(if ty.bits() == 64 { Argument::Long(value as u64) } else { Argument::Word(value as u32) })
+        Ok(Parameter::Fixed(Argument::of(value as u64, ty)))
     }
 }
 
@@ -102,22 +113,23 @@ impl Program {
             return Err((*reason).into());
         }
 
-        let mut dispatches = Vec::with_capacity(host.starts.len());
-        for (kernel, start) in host.starts.iter().enumerate() {
-            let (all, items) =
-                (values.along_axes(&start.groups)?, values.along_axes(&start.items)?.map(|it| it as u32));
-            let extent = host.grid_extent.map(|extent| i64::from(extent.max(1)));
-            let firsts = |axis: usize| (0..all[axis]).step_by(extent[axis] as usize);
-            let corners = firsts(2).flat_map(|z| firsts(1).flat_map(move |y| firsts(0).map(move |x| [x, y, z])));
-            for first in corners.take_while(|_| all.iter().all(|groups| *groups > 0)) {
-                if dispatches.len() == MOST_DISPATCHES {
-                    return Err(TOO_LARGE.into());
-                }
-                let groups = [0, 1, 2].map(|axis| (all[axis] - first[axis]).min(extent[axis]) as u32);
-                let arguments = start.arguments.iter().map(|source| values.argument(*source, call, first));
-                dispatches.push(Dispatch { kernel, groups, items, arguments: arguments.collect::<Result<_, _>>()? });
-            }
-        }
-        Ok(Recipe { dispatches, scratch_bytes: values.of(&host.scratch_bytes)? as u64 })
+        let grid = |start: &Start| {
+            let groups = values.along_axes(&start.groups)?.map(|groups| groups.max(0) as u64);
+            let extent = host.grid_extent.map(|extent| u64::from(extent.max(1)));
+            groups.into_iter().try_fold(1, |all, side| side.max(1).checked_mul(all)).ok_or(TOO_LARGE)?;
+            let parameters = start.arguments.iter().map(|source| values.argument(*source, call));
+            let items = values.along_axes(&start.items)?.map(|it| it as u32);
+            let parameters = parameters.collect::<Result<_, _>>()?;
+            let grid = Grid { groups, items, extent, is_elastic: host.is_elastic, parameters };
+            if grid.dispatches() <= MOST_DISPATCHES { Ok(grid) } else { Err(TOO_LARGE) }
+        };
+        let grids = host.starts.iter().map(grid).collect::<Result<_, &str>>()?;
+        Ok(Recipe { grids, scratch_bytes: values.of(&host.scratch_bytes)? as u64 })
+    }
+}
+
+impl Argument {
+    pub(super) fn of(bits: u64, ty: Scalar) -> Self {
+        if ty.bits() == 64 { Self::Long(bits) } else { Self::Word(bits as u32) }
     }
 }

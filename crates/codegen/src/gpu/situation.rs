@@ -1,13 +1,14 @@
 //! The coarse summary of a call that a program is made for.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::may_trap;
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, evaluate, visit};
 
-use super::{Binding, Call};
+use super::{Binding, Call, Form};
 use crate::Parcel;
 use crate::loops::length;
 use crate::memory::sites;
@@ -51,6 +52,8 @@ pub struct Situation {
     pub(super) is_misaligned: bool,
     /// One for each of the survey's.
     lengths: [Length; MOST_LENGTHS],
+    /// How its kernels are to share a device.
+    pub(super) form: Form,
 }
 
 /// What has to be looked at to sum up the calls of one launch.
@@ -148,14 +151,14 @@ fn find_nests(body: &[Stmt], around: &[Expr], is_known: &dyn Fn(&Expr) -> bool, 
 }
 
 impl Situation {
-    /// Sums up a call.
-    pub fn of(parcel: &Parcel, launch: usize, call: &Call) -> Self {
+    /// Sums up a call, as if it had the `whole` range that its own is a part of.
+    pub fn of(parcel: &Parcel, launch: usize, call: &Call, whole: &Range<i64>) -> Self {
         let (survey, inputs) = (Survey::of(parcel, launch), &parcel.terms[launch].inputs);
         let (from, to) = parcel.plan.launches[launch].range;
         let input = |at: usize| inputs[at].ty.scalar.wrap(call.inputs[at]);
         let value_of = |var: Var| match var {
-            _ if var == from => Some(call.range.start as u64),
-            _ if var == to => Some(call.range.end as u64),
+            _ if var == from => Some(whole.start as u64),
+            _ if var == to => Some(whole.end as u64),
             _ => inputs.iter().position(|other| *other == var).map(input),
         };
         let count = |length: &Expr| evaluate(length, &value_of).map_or(i64::MAX, |bits| bits as i64);
@@ -164,7 +167,7 @@ impl Situation {
 
         let iterations = |nest: &Vec<Expr>| nest.iter().fold(1, |all: i64, it| all.saturating_mul(count(it).max(0)));
         let mut sizes = (survey.sizes.iter().map(count))
-            .chain([call.range.start, call.range.end])
+            .chain([whole.start, whole.end])
             .chain(call.bindings.iter().map(|it| it.origin))
             .chain(survey.nests.iter().map(iterations));
         let view = |binding: &Binding| survey.views.get(binding.input).copied().unwrap_or((1, false));
@@ -175,11 +178,23 @@ impl Situation {
             is_aliased: call.bindings.iter().any(|it| view(it).1 && shares(it)),
             is_misaligned: call.bindings.iter().any(|it| it.origin % view(it).0 != 0),
             lengths,
+            form: Form::PLAIN,
         }
+    }
+
+    /// The same, for kernels of another form.
+    pub fn in_form(self, form: Form) -> Self {
+        Self { form, ..self }
     }
 
     /// Separate arrays and long loops, for code that is printed with no call at hand.
     pub fn typical() -> Self {
-        Self { is_wide: false, is_aliased: false, is_misaligned: false, lengths: [Length::Long; MOST_LENGTHS] }
+        Self {
+            is_wide: false,
+            is_aliased: false,
+            is_misaligned: false,
+            lengths: [Length::Long; MOST_LENGTHS],
+            form: Form::PLAIN,
+        }
     }
 }

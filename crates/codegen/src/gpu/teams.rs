@@ -6,7 +6,7 @@
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::{has_loop, has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
-use loopcast_ir::{Expr, For, Scalar, Stmt, Var, visit};
+use loopcast_ir::{For, Stmt, Var, visit};
 
 use super::builder::Builder;
 use super::nest::{self, waste};
@@ -17,7 +17,7 @@ use crate::kernel::Kernel;
 use crate::loops::{header, reductions_of};
 use crate::memory::{has_store, sites};
 use crate::place::Place;
-use crate::reductions::accompany;
+use crate::reductions::flag_choices;
 
 struct Team<'a, 'b> {
     builder: &'a mut Builder<'b>,
@@ -109,17 +109,7 @@ impl Team<'_, '_> {
         let is_ragged = self.kernel.sizes.within(&self.kernel.body).is_ragged(it);
         (self.builder.class_of(it) > Length::Short && !is_ragged && !has_requirement(&it.body)).then_some(())?;
         let (mut reductions, mut body) = (reductions_of(it, place, self.builder.cx.math)?, it.body.clone());
-        for reduction in &mut reductions {
-            if let Reduction::Choice { key, payload } = reduction {
-                let flag = self.builder.cx.function.var("chosen", Scalar::I32);
-                accompany(
-                    &mut body,
-                    key.map_or_else(|| payload[0], |it| it.0),
-                    Stmt::Assign(flag, Expr::int(Scalar::I32, 1)),
-                );
-                payload.push(flag);
-            }
-        }
+        flag_choices(&mut self.builder.cx.function, &mut reductions, &mut body);
         let partials = Partials::new(self.builder, &reductions);
         (partials.items_within(self.items, self.builder.spare_local_bytes()) == self.items).then_some(())?;
         body.extend(partials.stamp(it.counter));

@@ -20,7 +20,7 @@ const FEWEST_THREADED: i128 = 16;
 pub fn by_stride(kernel: &mut Kernel, cx: &mut Context) {
     let (sizes, (from, to)) = (kernel.sizes.clone(), kernel.launch.range);
     let (start, end) = (kernel.start.clone(), kernel.end.clone());
-    let mut threaded = None;
+    let (mut threaded, mut is_displaced) = (None, false);
     kernel.rewrite(|body, place| {
         place.loops_inwards(body, &mut |it, place| {
             let Some(mut band) = Band::of(&it, place) else { return vec![Stmt::For(it)] };
@@ -35,7 +35,7 @@ pub fn by_stride(kernel: &mut Kernel, cx: &mut Context) {
             cx.note(&it.origin, "interchanged with the loops inside it");
             if is_threaded {
                 let first = &mut band.loops[order[0]];
-                threaded = Some(first.clone());
+                (threaded, is_displaced) = (Some(first.clone()), order[0] != 0);
                 (first.start, first.end) = (from.into(), to.into());
             }
             band.nested(&order)
@@ -44,6 +44,7 @@ pub fn by_stride(kernel: &mut Kernel, cx: &mut Context) {
     if let Some(it) = threaded {
         kernel.sizes.cut((from, to), &it.start, &it.end);
         (kernel.start, kernel.end, kernel.origin) = (it.start, it.end, it.origin);
+        kernel.is_interchanged |= is_displaced;
     }
 }
 

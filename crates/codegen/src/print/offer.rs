@@ -4,7 +4,7 @@ use loopcast_ir::{Acquire, Expr, Offer, Op, Scalar, Stmt, visit};
 
 use super::printer::{Printer, Unit};
 use super::stmt::Frame;
-use super::text::{call, list};
+use super::text::call;
 use super::value::Value;
 
 pub const IF_DEVICES: &str = "if (UNLIKELY(loopcast_hooks_v1.devices))";
@@ -43,32 +43,47 @@ fn from_bits(bits: Expr, scalar: Scalar) -> Expr {
 
 impl Printer<'_> {
     pub fn offer(&mut self, offer: &Offer) {
-        let answer = self.copy("int", "LC_FOR_CPU");
+        let (answer, values) = (self.copy("int", "LC_FOR_CPU"), self.fresh("values"));
+        let site = self.site(&offer.origin);
+        let slots = offer.inputs.iter().enumerate().map(|(place, input)| (format!("{values}[{place}]"), input));
+        let results = slots.clone().filter_map(|(slot, input)| Some((slot, input.as_var()?)));
+        let results: Vec<_> = results.filter(|(_, var)| offer.results.contains(var)).collect();
+        self.line(format!("u64 {values}[{}];", offer.inputs.len()));
         self.braces(IF_DEVICES, |this| {
-            let inputs: Vec<_> = offer.inputs.iter().map(|input| this.text(&to_bits(input))).collect();
-            let values = this.fresh("values");
-            this.line(format!("u64 {values}[] = {{{}}};", list(inputs.iter().map(String::as_str).chain(["0"]))));
-            let parcel = format!("&{}", parcel_name(&this.source.function.name));
-            let (site, cycles) = (this.site(&offer.origin), this.text(&offer.cycles));
+            slots.for_each(|(slot, input)| this.set_bits(&slot, input));
+            let (parcel, cycles) = (format!("&{}", parcel_name(&this.source.function.name)), this.text(&offer.cycles));
             let arguments = [&parcel, &offer.launch.to_string(), &site, &values, &cycles];
             this.set(&answer, &call("loopcast_hooks_v1.devices->offer", &arguments));
-            this.line(format!("if ({answer} == LC_ERROR) loopcast_hooks_v1.give_up({site});"));
-            this.braces(&format!("if ({answer} == LC_REQUIREMENT_FAILED)"), Self::fail_attempt);
-            this.braces(&format!("if ({answer} == LC_DONE)"), |this| {
-                // From now on even small loops are offered, since their data may be on the device.
-                this.line("if (loopcast_hooks_v1.least_cycles >= 0) loopcast_hooks_v1.least_cycles = -1;");
-                for (place, input) in offer.inputs.iter().enumerate() {
-                    if let Some(var) = input.as_var().filter(|var| offer.results.contains(var)) {
-                        let bits = this.name(Value::scalar(Scalar::U64, format!("{values}[{place}]")));
-                        this.statement(&Stmt::Assign(var, from_bits(bits, var.ty.scalar)));
-                    }
+        });
+        self.braces("for (;;)", |this| {
+            this.braces(IF_DEVICES, |this| {
+                this.line(format!("if ({answer} == LC_ERROR) loopcast_hooks_v1.give_up({site});"));
+                for (slot, var) in &results {
+                    let bits = this.name(Value::scalar(Scalar::U64, slot.clone()));
+                    this.statement(&Stmt::Assign(*var, from_bits(bits, var.ty.scalar)));
                 }
+                // From now on even small loops are offered, since their data may be on a device.
+                let least = "loopcast_hooks_v1.least_cycles";
+                this.line(format!("if ({answer} == LC_DONE && {least} >= 0) {least} = LC_REPORTING;"));
+                this.braces(&format!("if ({answer} == LC_REQUIREMENT_FAILED)"), Self::fail_attempt);
+                this.line(format!("if ({answer} != LC_FOR_CPU) break;"));
             });
+            let failed = this.attempt(&offer.otherwise);
+            this.line("if (!loopcast_hooks_v1.devices) break;");
+            results.iter().for_each(|(slot, var)| this.set_bits(slot, &(*var).into()));
+            this.set(&answer, &format!("loopcast_hooks_v1.devices->ran({values}, 1)"));
+            if let Some(failed) = failed {
+                this.line("continue;");
+                this.line(format!("{failed}:;"));
+                this.braces("if (!loopcast_hooks_v1.devices)", Self::fail_attempt);
+                this.set(&answer, &format!("loopcast_hooks_v1.devices->ran({values}, 0)"));
+            }
         });
-        self.braces(&format!("if ({answer} == LC_FOR_CPU)"), |this| {
-            this.statements(&offer.otherwise);
-            this.line(format!("{IF_DEVICES} loopcast_hooks_v1.devices->ran();"));
-        });
+    }
+
+    fn set_bits(&mut self, slot: &str, value: &Expr) {
+        let bits = self.text(&to_bits(value));
+        self.set(slot, &bits);
     }
 
     pub fn acquire(&mut self, Acquire { view, span, writes }: &Acquire) {

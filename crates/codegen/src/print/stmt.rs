@@ -81,8 +81,7 @@ impl Printer<'_> {
             Stmt::Check(check) => self.check(check),
             Stmt::Assume(_) => {}
             Stmt::Attempt(first, second) => {
-                let target = self.target("failed");
-                if let Some(failed) = self.framed(Frame::Attempt(target), first) {
+                if let Some(failed) = self.attempt(first) {
                     let done = self.fresh("done");
                     self.line(format!("goto {done};"));
                     self.braces(&format!("{failed}:"), |this| this.statements(second));
@@ -210,6 +209,12 @@ impl Printer<'_> {
     /// Writes what happens in the rare case that a condition is false.
     pub fn unless(&mut self, condition: &str, otherwise: impl FnOnce(&mut Self)) {
         self.braces(&format!("if (UNLIKELY(!{condition}))"), otherwise);
+    }
+
+    /// Writes a body that may fail. Returns the label that it then jumps to, if it can.
+    pub fn attempt(&mut self, body: &[Stmt]) -> Option<String> {
+        let target = self.target("failed");
+        self.framed(Frame::Attempt(target), body)
     }
 
     pub fn fail_attempt(&mut self) {

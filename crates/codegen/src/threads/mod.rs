@@ -25,8 +25,8 @@ const COARSE_ROUND: i128 = 8;
 pub fn assemble(parcel: &Parcel, kernels: &BTreeMap<usize, Kernel>, cx: &Context) -> Function {
     let (mut function, mut body) = (cx.function.clone(), parcel.plan.host.body.clone());
     visit::expand(&mut body, &mut |stmt| match stmt {
-        Stmt::For(For { launch: Some(number), .. }) => {
-            vec![launch(&mut function, number, &kernels[&number], &parcel.terms[number], cx)]
+        Stmt::For(ref root @ For { launch: Some(number), .. }) => {
+            launch(&mut function, (number, root), &kernels[&number], &parcel.terms[number], cx)
         }
         _ => vec![stmt],
     });
@@ -34,14 +34,28 @@ pub fn assemble(parcel: &Parcel, kernels: &BTreeMap<usize, Kernel>, cx: &Context
     Function { body, ..function }
 }
 
-fn launch(function: &mut Function, number: usize, kernel: &Kernel, terms: &Terms, cx: &Context) -> Stmt {
+fn launch(
+    function: &mut Function,
+    (number, root): (usize, &For),
+    kernel: &Kernel,
+    terms: &Terms,
+    cx: &Context,
+) -> Vec<Stmt> {
     let mut body = kernel.body.clone();
     visit::statements_mut(&mut body, &mut |stmt| {
         if let Stmt::For(it) = stmt {
             it.launch = None;
         }
     });
-    let trips = Poly::of(&kernel.end) - Poly::of(&kernel.start);
+    let mut stmts = Vec::new();
+    let [start, end] = [("start", &root.start), ("end", &root.end)]
+        .map(|(name, bound)| named(function, &mut stmts, name, bound.clone()));
+    let part =
+        if kernel.is_interchanged { [kernel.start.clone(), kernel.end.clone()] } else { [start, end].map(Expr::from) };
+    let (trips, all_trips) = (Poly::of(&part[1]) - Poly::of(&part[0]), Poly::of(&kernel.end) - Poly::of(&kernel.start));
+    let all_cycles = simplify(&cycles(&kernel.ticks).with(Op::Mul, &Expr::float(Scalar::F64, 1.0 / kernel.speed_up)));
+    let is_whole = trips.expr().with(Op::Eq, &all_trips.expr());
+    let share = trips.expr().cast(Scalar::F64).with(Op::Div, &all_trips.expr().cast(Scalar::F64));
     let unit = i128::from(kernel.grain.unit);
     let grain = match kernel.grain.is_coarse {
         true => {
@@ -53,27 +67,27 @@ fn launch(function: &mut Function, number: usize, kernel: &Kernel, terms: &Terms
     };
     let chunks = Chunks {
         range: kernel.launch.range,
-        start: kernel.start.clone(),
-        end: kernel.end.clone(),
+        start: part[0].clone(),
+        end: part[1].clone(),
         grain: grain.expr(),
         fixed: false,
-        cycles: simplify(&cycles(&kernel.ticks).with(Op::Mul, &Expr::float(Scalar::F64, 1.0 / kernel.speed_up))),
+        cycles: all_cycles.with(Op::Mul, &is_whole.select(&Expr::float(Scalar::F64, 1.0), &share)),
         body,
         origin: kernel.origin.clone(),
     };
-    let cycles = chunks.cycles.clone();
-    let stmts = match kernel.launch.reductions.is_empty() {
+    let on_cpu = match kernel.launch.reductions.is_empty() {
         true => vec![Stmt::Chunks(chunks)],
-        false => partials::reduce(function, chunks, &kernel.launch, cx.isa),
+        false => partials::reduce(function, chunks, &all_cycles, &kernel.launch, cx.isa),
     };
-    Stmt::Offer(Offer {
+    stmts.push(Stmt::Offer(Offer {
         launch: number,
-        inputs: terms.inputs.iter().copied().map(Expr::from).collect(),
-        results: terms.results.clone(),
-        cycles,
-        otherwise: undo::on_failure(function, stmts, &kernel.launch.restore, cx.isa),
+        inputs: terms.inputs.iter().copied().chain([start, end]).map(Expr::from).collect(),
+        results: terms.results.iter().copied().chain([start, end]).collect(),
+        cycles: all_cycles,
+        otherwise: undo::on_failure(function, on_cpu, &kernel.launch.restore, &is_whole, cx.isa),
         origin: kernel.origin.clone(),
-    })
+    }));
+    stmts
 }
 
 /// The quotient by a positive divisor, rounded up.

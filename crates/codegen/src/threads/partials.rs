@@ -15,10 +15,10 @@ use crate::reductions::{identity, wins};
 const MOST_BLOCKS: i64 = 128;
 const BLOCK_CYCLES: f64 = 4000.0;
 
-/// Runs chunks whose body updates a launch's reductions.
-pub fn reduce(function: &mut Function, mut chunks: Chunks, launch: &Launch, isa: Isa) -> Vec<Stmt> {
+/// Runs chunks whose body updates a launch's reductions. They are a part of a range that takes `all_cycles`.
+pub fn reduce(function: &mut Function, mut chunks: Chunks, all_cycles: &Expr, launch: &Launch, isa: Isa) -> Vec<Stmt> {
     let histograms: Vec<_> = launch.reductions.iter().filter_map(|it| Histogram::of(function, it, launch)).collect();
-    let mut stmts: Vec<_> = histograms.iter().map(|it| it.requirement(&chunks.cycles)).collect();
+    let mut stmts: Vec<_> = histograms.iter().map(|it| it.requirement(all_cycles)).collect();
 
     let number = |value: f64| Expr::float(Scalar::F64, value);
     let wanted = chunks.cycles.with(Op::Div, &number(BLOCK_CYCLES)).with(Op::Min, &number(MOST_BLOCKS as f64));

@@ -5,11 +5,18 @@ use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var};
 
 use crate::{Isa, lanes};
 
-/// Saves spans of bytes before `launch`, and puts them back if it fails.
-pub fn on_failure(function: &mut Function, launch: Vec<Stmt>, spans: &[(Var, Expr, Expr)], isa: Isa) -> Vec<Stmt> {
+/// Saves spans of bytes before `launch`, and puts them back if it fails. Where it is only a part, the scheduler does that.
+pub fn on_failure(
+    function: &mut Function,
+    launch: Vec<Stmt>,
+    spans: &[(Var, Expr, Expr)],
+    is_whole: &Expr,
+    isa: Isa,
+) -> Vec<Stmt> {
     spans.iter().fold(launch, |launch, (view, start, end)| {
         let (saved, at) = (function.var("saved", Scalar::Ptr), function.var("at", Scalar::Index));
-        let bytes = (Poly::of(end) - Poly::of(start)).with(Op::Max, &0.into()).expr();
+        let bytes =
+            is_whole.select(&(Poly::of(end) - Poly::of(start)).with(Op::Max, &0.into()).expr(), &Expr::index(0));
         let shared = Access::new((*view).into(), (Poly::of(start) + at).expr());
         let private = Access::new(saved.into(), at.into());
         let mut copy = |from: &Access, to: &Access| {

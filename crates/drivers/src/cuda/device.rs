@@ -90,7 +90,9 @@ impl Driver for Device {
     fn copy(&self, from: (&dyn Memory, u64), to: (&dyn Memory, u64), bytes: u64) -> Result<Box<dyn Signal>, Fault> {
         let (from, to) = (range(from.0, from.1, bytes)?, range(to.0, to.1, bytes)?);
         // SAFETY: the ranges were checked.
-        self.open()?.queue.enqueue(|api, stream| unsafe { api.cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream) })
+        self.open()?
+            .queue
+            .enqueue(0, |api, stream| unsafe { api.cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream) })
     }
 
     fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault> {
@@ -105,13 +107,14 @@ impl Driver for Device {
 
     unsafe fn launch(
         &self,
+        lane: usize,
         kernel: &dyn Kernel,
         groups: [u32; 3],
         items: [u32; 3],
         arguments: &[Argument],
     ) -> Result<Box<dyn Signal>, Fault> {
         // SAFETY: by the caller's promise.
-        unsafe { own::<Function>(kernel)?.launch(groups, items, arguments) }
+        unsafe { own::<Function>(kernel)?.launch(lane, groups, items, arguments) }
     }
 
     fn persistence(&self) -> Result<&dyn Persistence, String> {

@@ -19,7 +19,7 @@ use self::api::{Api, made};
 use self::device::Device;
 pub use self::nvrtc::{Compiled, Nvrtc};
 use crate::library::{self, Failure};
-use crate::{Description, Driver};
+use crate::{Capacity, Description, Driver};
 
 const MAX_THREADS_PER_BLOCK: i32 = 1;
 const MAX_BLOCK_DIM: [i32; 3] = [2, 3, 4];
@@ -29,9 +29,13 @@ const TOTAL_CONSTANT_MEMORY: i32 = 9;
 const MULTIPROCESSOR_COUNT: i32 = 16;
 const INTEGRATED: i32 = 18;
 const CAN_MAP_HOST_MEMORY: i32 = 19;
+const MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
 const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
 const COMPUTE_CAPABILITY_MINOR: i32 = 76;
+const MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: i32 = 81;
+const MAX_REGISTERS_PER_MULTIPROCESSOR: i32 = 82;
 const HOST_REGISTER_SUPPORTED: i32 = 99;
+const MAX_BLOCKS_PER_MULTIPROCESSOR: i32 = 106;
 
 /// A release of CUDA: its major and minor number.
 type Version = (i32, i32);
@@ -98,6 +102,13 @@ fn card(api: &'static Api, ordinal: i32, driver: Version) -> Result<Device, Fail
             constant_bytes: ask(TOTAL_CONSTANT_MEMORY)?,
             argument_bytes: 4096,
             ..Profile::typical(Dialect::Cuda)
+        },
+        capacity: Capacity {
+            // Drivers before CUDA 11 do not know this question.
+            groups: ask(MAX_BLOCKS_PER_MULTIPROCESSOR).map_or(Capacity::TYPICAL.groups, u64::from),
+            items: ask(MAX_THREADS_PER_MULTIPROCESSOR)?.into(),
+            registers: ask(MAX_REGISTERS_PER_MULTIPROCESSOR)?.into(),
+            local_bytes: ask(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?.into(),
         },
     };
     Ok(Device { api, device, description, compiler, opened: OnceLock::new() })

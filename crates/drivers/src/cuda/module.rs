@@ -66,6 +66,7 @@ impl Function {
     /// The arguments must match the kernel, which must stay within them.
     pub unsafe fn launch(
         &self,
+        lane: usize,
         [groups_x, groups_y, groups_z]: [u32; 3],
         [items_x, items_y, items_z]: [u32; 3],
         arguments: &[Argument],
@@ -80,7 +81,7 @@ impl Function {
         let mut places: Vec<*mut c_void> = values.iter_mut().map(|value| std::ptr::from_mut(value).cast()).collect();
         let (function, places) = (self.handle, places.as_mut_ptr());
         // SAFETY: the values are copied during the call, and the caller answers for the kernel.
-        self.module.queue.enqueue(|api, stream| unsafe {
+        self.module.queue.enqueue(lane, |api, stream| unsafe {
             let extra = null_mut();
             api.cuLaunchKernel(
                 function, groups_x, groups_y, groups_z, items_x, items_y, items_z, 0, stream, places, extra,

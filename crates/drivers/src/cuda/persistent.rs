@@ -49,7 +49,7 @@ impl Persistence for Device {
         let (mapped, shared) = Allocation::on_host(&context, shared_bytes)?;
         let arguments = [Argument::Memory(&own), Argument::Memory(&mapped)];
         // SAFETY: by the caller's promise, and the memory outlives the kernel.
-        let end = unsafe { function.launch([1; 3], [program.items, 1, 1], &arguments) }?;
+        let end = unsafe { function.launch(0, [1; 3], [program.items, 1, 1], &arguments) }?;
         Ok(Box::new(Started { end, _function: function, _memories: [own, mapped], shared }))
     }
 }

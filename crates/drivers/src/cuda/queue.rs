@@ -1,4 +1,4 @@
-//! The stream of kernels, and its signals.
+//! The streams of kernels, and their signals.
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -6,20 +6,22 @@ use std::time::Duration;
 use super::api::{Api, NOT_READY, made};
 use super::context::{Context, Owned};
 use crate::library::{Failure, Handle};
-use crate::{Fault, Signal};
+use crate::{Fault, LANES, Signal};
 
 const EVENT_BLOCKING_SYNC: u32 = 1;
 pub const EVENT_DISABLE_TIMING: u32 = 2;
 
 pub struct Queue {
     pub stream: Owned,
+    /// The streams after the first, which are made when they are wanted.
+    lanes: [OnceLock<Owned>; LANES - 1],
     /// The event from which times are counted, once they are.
     epoch: OnceLock<Arc<Owned>>,
 }
 
 impl Queue {
     pub fn new(context: &Arc<Context>) -> Result<Self, Fault> {
-        Ok(Self { stream: context.stream()?, epoch: OnceLock::new() })
+        Ok(Self { stream: context.stream()?, lanes: Default::default(), epoch: OnceLock::new() })
     }
 
     pub fn start_timing(&self) -> Result<(), Fault> {
@@ -30,9 +32,18 @@ impl Queue {
         Ok(())
     }
 
+    fn lane(&self, lane: usize) -> Result<&Owned, Fault> {
+        let Some(place) = lane.checked_sub(1).map(|later| &self.lanes[later]) else { return Ok(&self.stream) };
+        place.get().map_or_else(|| self.stream.context.stream().map(|stream| place.get_or_init(|| stream)), Ok)
+    }
+
     /// Puts in a command by a call that is given the stream.
-    pub fn enqueue(&self, command: impl FnOnce(&Api, Handle) -> Result<(), Failure>) -> Result<Box<dyn Signal>, Fault> {
-        let (context, stream) = (&self.stream.context, self.stream.handle);
+    pub fn enqueue(
+        &self,
+        lane: usize,
+        command: impl FnOnce(&Api, Handle) -> Result<(), Failure>,
+    ) -> Result<Box<dyn Signal>, Fault> {
+        let (context, stream) = (&self.stream.context, self.lane(lane)?.handle);
         let timing = match self.epoch.get() {
             Some(epoch) => Some(Timing { epoch: epoch.clone(), start: context.event(0)? }),
             None => None,
@@ -49,8 +60,9 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<(), Fault> {
-        // SAFETY: the stream is alive.
-        self.stream.context.carry_on(|api| unsafe { api.cuStreamSynchronize(self.stream.handle) })
+        let mut streams = std::iter::once(&self.stream).chain(self.lanes.iter().filter_map(OnceLock::get));
+        // SAFETY: the streams are alive.
+        streams.try_for_each(|stream| stream.context.carry_on(|api| unsafe { api.cuStreamSynchronize(stream.handle) }))
     }
 }
 

@@ -114,6 +114,7 @@ impl Driver for Device {
 
     unsafe fn launch(
         &self,
+        _: usize,
         _: &dyn Kernel,
         _: [u32; 3],
         _: [u32; 3],

@@ -123,7 +123,17 @@ pub fn describe(studio: &mut Studio) -> Result<Description, String> {
     let profile = Profile { doubles: false, subnormals: false, compute_units: 4, ..Profile::typical(Dialect::OpenCl) };
     let software = IN_SOFTWARE.iter().any(|known| name.contains(known));
     let (memory_bytes, largest_allocation) = (MEMORY_BYTES, LARGEST_ALLOCATION);
-    Ok(Description { name, version, software, shares_memory: false, memory_bytes, largest_allocation, profile })
+    let capacity = crate::Capacity::TYPICAL;
+    Ok(Description {
+        name,
+        version,
+        software,
+        shares_memory: false,
+        memory_bytes,
+        largest_allocation,
+        profile,
+        capacity,
+    })
 }
 
 #[cfg(test)]

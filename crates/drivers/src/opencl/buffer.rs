@@ -122,6 +122,11 @@ impl Buffer {
         })
     }
 
+    /// Waits until it has been lent.
+    pub fn settle(&self) -> Result<(), Fault> {
+        lock(&self.holder).settle()
+    }
+
     pub fn lend(&self) -> Result<(), Fault> {
         self.unmap(self.context.queue())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::api::{self, Api, Owned};
 use crate::checks::Health;
 use crate::library::{Failure, Handle};
-use crate::{Fault, Signal};
+use crate::{Fault, LANES, Signal};
 
 const CONTEXT_PLATFORM: usize = 0x1084;
 const QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
@@ -26,6 +26,8 @@ pub struct Context {
     pub transfers: Owned,
     kernels: Owned,
     timed_kernels: OnceLock<Owned>,
+    /// The queues after the first, which are made when they are wanted.
+    lanes: [OnceLock<Owned>; LANES - 1],
     pub context: Owned,
 }
 
@@ -38,12 +40,31 @@ impl Context {
             Owned::new(api, context, Api::clReleaseContext)
         };
         let (transfers, kernels) = (new_queue(api, &context, device, 0)?, new_queue(api, &context, device, 0)?);
-        Ok(Self { api, device, health: Health::default(), transfers, kernels, timed_kernels: OnceLock::new(), context })
+        Ok(Self {
+            api,
+            device,
+            health: Health::default(),
+            transfers,
+            kernels,
+            timed_kernels: OnceLock::new(),
+            lanes: Default::default(),
+            context,
+        })
     }
 
-    /// The queue of kernels.
+    /// The first queue of kernels.
     pub fn queue(&self) -> &Owned {
         self.timed_kernels.get().unwrap_or(&self.kernels)
+    }
+
+    pub fn lane(&self, lane: usize) -> Result<&Owned, Fault> {
+        let Some(place) = lane.checked_sub(1).map(|later| &self.lanes[later]) else { return Ok(self.queue()) };
+        if let Some(queue) = place.get() {
+            return Ok(queue);
+        }
+        let properties = self.timed_kernels.get().map_or(0, |_| QUEUE_PROFILING_ENABLE);
+        let queue = new_queue(self.api, &self.context, self.device, properties).map_err(refusal)?;
+        Ok(place.get_or_init(|| queue))
     }
 
     pub fn start_timing(&self) -> Result<(), Fault> {

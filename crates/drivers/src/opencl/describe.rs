@@ -2,7 +2,7 @@
 
 use loopcast_codegen::gpu::{Dialect, Profile};
 
-use crate::{Description, library};
+use crate::{Capacity, Description, library};
 
 const TYPE: u32 = 0x1000;
 const MAX_COMPUTE_UNITS: u32 = 0x1002;
@@ -90,6 +90,7 @@ pub fn describe(platform: &str, ask: impl Fn(u32) -> Vec<u8>) -> Result<Descript
         memory_bytes: number(GLOBAL_MEM_SIZE),
         largest_allocation: number(MAX_MEM_ALLOC_SIZE).min(isize::MAX as u64),
         profile,
+        capacity: Capacity::TYPICAL,
     })
 }
 

@@ -124,6 +124,7 @@ impl Driver for Device {
 
     unsafe fn launch(
         &self,
+        lane: usize,
         kernel: &dyn Kernel,
         groups: [u32; 3],
         items: [u32; 3],
@@ -131,7 +132,7 @@ impl Driver for Device {
     ) -> Result<Box<dyn Signal>, Fault> {
         self.context()?;
         // SAFETY: by the caller's promise.
-        Ok(Box::new(unsafe { own::<Entry>(kernel)?.launch(groups, items, arguments) }?))
+        Ok(Box::new(unsafe { own::<Entry>(kernel)?.launch(lane, groups, items, arguments) }?))
     }
 
     fn persistence(&self) -> Result<&dyn Persistence, String> {

@@ -118,7 +118,7 @@ impl Persistence for Device {
         let end = unsafe {
             start.pointer().write_bytes(0, bytes);
             Failure::check("clSetKernelArgSVMPointer", (svm.pass)(kernel.handle(), 1, start)).map_err(refusal)?;
-            kernel.launch([1; 3], [program.items, 1, 1], &[Argument::Memory(&own)])?
+            kernel.launch(0, [1; 3], [program.items, 1, 1], &[Argument::Memory(&own)])?
         };
         Ok(Box::new(Started { end, _kernel: kernel, _own: own, shared }))
     }

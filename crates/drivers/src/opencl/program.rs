@@ -123,7 +123,13 @@ impl Entry {
 
     /// # Safety
     /// The arguments must match the kernel, which must stay within them.
-    pub unsafe fn launch(&self, groups: [u32; 3], items: [u32; 3], arguments: &[Argument]) -> Result<Event, Fault> {
+    pub unsafe fn launch(
+        &self,
+        lane: usize,
+        groups: [u32; 3],
+        items: [u32; 3],
+        arguments: &[Argument],
+    ) -> Result<Event, Fault> {
         let api = self.context.api;
         let local = items.map(|count| count as usize);
         let mut global = [0; 3];
@@ -131,7 +137,13 @@ impl Entry {
             let count = local.checked_mul(groups as usize).filter(|&count| count > 0);
             *global = count.ok_or_else(|| Fault::Refused(format!("there is no grid of {groups} groups of {local}")))?;
         }
-        let kernel = lock(&self.object);
+        // Memory is lent in the first queue, for which the others do not wait.
+        for argument in arguments.iter().filter(|_| lane > 0) {
+            if let Argument::Memory(memory) = argument {
+                own::<Buffer>(*memory)?.settle()?;
+            }
+        }
+        let (queue, kernel) = (self.context.lane(lane)?, lock(&self.object));
         for (index, argument) in (0..).zip(arguments) {
             let (size, value): (_, *const c_void) = match argument {
                 Argument::Memory(memory) => {
@@ -144,7 +156,7 @@ impl Entry {
             unsafe { api.clSetKernelArg(kernel.handle, index, size, value) }.map_err(refusal)?;
         }
         // SAFETY: both sizes have three dimensions, and the caller answers for the kernel.
-        self.context.enqueue(self.context.queue(), |queue, event| unsafe {
+        self.context.enqueue(queue, |queue, event| unsafe {
             api.clEnqueueNDRangeKernel(
                 queue,
                 kernel.handle,

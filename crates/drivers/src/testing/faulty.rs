@@ -272,6 +272,7 @@ impl Driver for Faulty {
 
     unsafe fn launch(
         &self,
+        lane: usize,
         kernel: &dyn Kernel,
         groups: [u32; 3],
         items: [u32; 3],
@@ -292,7 +293,7 @@ impl Driver for Faulty {
         });
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         // SAFETY: by the caller's promise.
-        let signal = unsafe { self.inner.launch(kernel, groups, items, &arguments) }?;
+        let signal = unsafe { self.inner.launch(lane, kernel, groups, items, &arguments) }?;
         // The real device is never lost, so it would go on writing to memory that the caller has given up.
         if lock(&self.script.book).orders.iter().any(|(.., trouble)| *trouble == Trouble::Lost) {
             signal.wait()?;

@@ -1,7 +1,7 @@
 //! What every driver must do.
 
 use loopcast_codegen::gpu::Dialect;
-use loopcast_drivers::{Argument, Driver, Fault, Kernel, Memory, Signal};
+use loopcast_drivers::{Argument, Driver, Fault, Kernel, LANES, Memory, Signal};
 use loopcast_ir::MathMode;
 
 /// Adds `word + wide` to each of an array's numbers.
@@ -27,9 +27,19 @@ pub fn adder(driver: &dyn Driver) -> Box<dyn Kernel> {
 
 /// Adds `amount + 1` to the first 1024 numbers.
 pub fn add(driver: &dyn Driver, adder: &dyn Kernel, to: &dyn Memory, amount: u32) -> Result<Box<dyn Signal>, Fault> {
+    add_in(0, driver, adder, to, amount)
+}
+
+fn add_in(
+    lane: usize,
+    driver: &dyn Driver,
+    adder: &dyn Kernel,
+    to: &dyn Memory,
+    amount: u32,
+) -> Result<Box<dyn Signal>, Fault> {
     let arguments = [Argument::Memory(to), Argument::Word(amount), Argument::Long(1 << 32)];
     // SAFETY: every caller gives a page or more.
-    unsafe { driver.launch(adder, [8, 2, 1], [64, 1, 1], &arguments) }
+    unsafe { driver.launch(lane, adder, [8, 2, 1], [64, 1, 1], &arguments) }
 }
 
 pub fn filled(driver: &dyn Driver, number: u32) -> Box<dyn Memory> {
@@ -71,11 +81,13 @@ fn the_queue_runs_in_order(driver: &dyn Driver, adder: &dyn Kernel) {
 
 fn threads_share_a_kernel(driver: &dyn Driver, adder: &dyn Kernel) {
     std::thread::scope(|scope| {
-        for amount in 0..4 {
+        for amount in 0..2 * LANES as u32 {
             scope.spawn(move || {
                 let memory = filled(driver, 0);
                 for round in 1..=10 {
-                    add(driver, adder, &*memory, amount).unwrap().wait().unwrap();
+                    let end = add_in(amount as usize % LANES, driver, adder, &*memory, amount).unwrap();
+                    end.wait().unwrap();
+                    assert!(end.times().is_some());
                     assert_eq!(numbers(driver, &*memory), [round * (amount + 1); 1024]);
                 }
             });
@@ -121,7 +133,7 @@ fn shared_memory_goes_back_and_forth(driver: &dyn Driver, adder: &dyn Kernel) {
     // SAFETY: the page outlives the allocation.
     let shared = unsafe { driver.share(start.cast(), 4096) }.unwrap().unwrap();
     for round in 1..=3 {
-        add(driver, adder, &*shared, 9).unwrap().wait().unwrap();
+        add_in(round as usize - 1, driver, adder, &*shared, 9).unwrap().wait().unwrap();
         driver.reclaim(&*shared).unwrap();
         // SAFETY: the host has the page.
         assert_eq!(unsafe { start.add(1023).replace(100 * round) }, if round == 1 { 11 } else { 100 * round - 90 });

@@ -52,6 +52,8 @@ fn on_a_card() {
     assert_eq!(description.shares_memory, std::env::var_os("MOCK_INTEGRATED").is_some());
     assert_eq!((profile.group_extent, profile.grid_extent), ([1024, 512, 64], [3000, 2000, 1000]));
     assert_eq!((profile.compute_units, profile.local_bytes, profile.constant_bytes), (132, 48 << 10, 60 << 10));
+    let capacity = loopcast_drivers::Capacity { groups: 32, items: 1536, registers: 60000, local_bytes: 228 << 10 };
+    assert_eq!(description.capacity, capacity);
     assert!(matches!(driver.allocate(description.memory_bytes).err(), Some(Fault::OutOfMemory(_))));
     contract::keeps_the_contract(&*driver);
     let resources = Resources { registers: Some(24), local_bytes: 512, private_bytes: 16 };

@@ -27,7 +27,7 @@ fn a_group_that_is_too_large_is_refused() {
     let (adder, memory) = (contract::adder(&*driver), contract::filled(&*driver, 0));
     let arguments = [Argument::Memory(&*memory), Argument::Word(0), Argument::Long(0)];
     // SAFETY: it does not start.
-    let fault = unsafe { driver.launch(&*adder, [1; 3], [1 << 20, 1, 1], &arguments) }.err();
+    let fault = unsafe { driver.launch(0, &*adder, [1; 3], [1 << 20, 1, 1], &arguments) }.err();
     assert!(matches!(&fault, Some(Fault::Refused(why)) if why.contains("CL_INVALID_WORK_")), "{fault:?}");
 }
 
@@ -43,7 +43,10 @@ fn neither_mode_contracts_or_drops_nans() {
         let inputs = [near_one, near_one * near_one, f32::NAN, f32::MIN_POSITIVE];
         driver.upload(&*memory, 0, &inputs.map(f32::to_ne_bytes).concat()).unwrap();
         // SAFETY: the kernel touches four floats.
-        unsafe { driver.launch(&*kernels[0], [1; 3], [1; 3], &[Argument::Memory(&*memory)]) }.unwrap().wait().unwrap();
+        unsafe { driver.launch(0, &*kernels[0], [1; 3], [1; 3], &[Argument::Memory(&*memory)]) }
+            .unwrap()
+            .wait()
+            .unwrap();
         assert_eq!(contract::numbers(&*driver, &*memory)[..3], [0.0, 1.0, f32::MIN_POSITIVE / 2.0].map(f32::to_bits));
     }
 }

@@ -39,7 +39,17 @@ fn arguments_that_do_not_fit_are_refused_before_anything_runs() {
 #[test]
 fn an_absent_device_is_an_error() {
     let runtime = Rig::card().runtime;
-    for (name, expected) in [("opencl:1", "has opencl:0"), ("gpu", "use cpu, cuda"), ("cpu,opencl", "several")] {
+    for (name, expected) in [
+        ("opencl:1", "has opencl:0"),
+        ("gpu", "use cpu, cuda"),
+        ("cpu,cuda", "`cuda`, which is absent"),
+        ("opencl,cpu,opencl:0", "opencl:0 twice"),
+        ("cpu,", "takes one device"),
+        ("cpu,auto", "takes one device"),
+        ("cpu=1,opencl", "to all or to none"),
+        ("cpu=1,opencl=0", "share `opencl=0`"),
+        ("cpu=nan,opencl=1", "a positive number"),
+    ] {
         assert!(runtime.device(name).unwrap_err().to_string().contains(expected), "{name}");
     }
 }

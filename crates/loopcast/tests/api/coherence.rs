@@ -9,14 +9,16 @@ use loopcast_drivers::Driver;
 use crate::{buffer, cache, function, pocl};
 
 const LENGTH: usize = 40_000;
-const STEPS: usize = 600;
+const STEPS: usize = 1000;
 
 #[test]
 fn every_use_sees_what_the_calls_in_order_would_have_left() {
     let drivers = [pocl(), pocl().like_a_gpu(), pocl().like_a_gpu().with_memory(150_000)];
     let drivers = drivers.map(|driver| Arc::new(driver) as Arc<dyn Driver>).to_vec();
     let runtime = runtime_with_drivers(Options::default(), cache(), drivers);
-    let devices = ["cpu", "opencl:0", "opencl:1", "opencl:2"].map(|name| runtime.device(name).unwrap());
+    let lists = ["cpu,opencl:0", "opencl:1,opencl:0", "opencl:2=1,cpu=1,opencl:1=2"];
+    let names = ["cpu", "opencl:0", "opencl:1", "opencl:2"].into_iter().chain(lists);
+    let devices: Vec<_> = names.map(|name| runtime.device(name).unwrap()).collect();
     let functions = ["copy", "smooth", "odd_ones", "mixed", "staged", "on_heap"].map(function);
     let [mut tested, mut model] = [(); 2].map(|()| [1, 2, 3].map(|seed| buffer(LENGTH, seed)));
     let (mut random, mut results): (_, Vec<(Fence, _)>) = (fastrand::Rng::with_seed(1), Vec::new());
@@ -40,6 +42,8 @@ fn every_use_sees_what_the_calls_in_order_would_have_left() {
         }
         let expected = function.call(&devices[0], &arguments(&model, &parts, count)).unwrap().result;
         let device = &devices[random.usize(..devices.len())];
+        // Urgent launches take the device's other queues.
+        let device = &if random.u8(..4) == 0 { device.urgent() } else { device.clone() };
         results.push((function.enqueue(device, &arguments(&tested, &parts, count), &[]).unwrap(), expected));
     }
     let mut launches = Vec::new();
@@ -49,7 +53,7 @@ fn every_use_sees_what_the_calls_in_order_would_have_left() {
         launches.extend(outcome.launches);
     }
     assert!(tested.iter().zip(&model).all(|(tested, model)| tested.to_vec().unwrap() == model.to_vec().unwrap()));
-    for device in &devices[1..] {
+    for device in &devices[1..4] {
         assert!(launches.iter().filter(|launch| launch.device == device.name()).count() > STEPS / 8, "{device:?}");
     }
 }

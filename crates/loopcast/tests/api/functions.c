@@ -101,3 +101,47 @@ unsigned remember(const unsigned *x) {
   for (int i = 0; i < 4; i++) seen[i] += x[i];
   return seen[3];
 }
+
+void churn(int n, int rounds, unsigned y[n]) {
+  for (int i = 0; i < n; i++) {
+    unsigned value = y[i];
+    for (int k = 0; k < rounds; k++) value = (value ^ value >> 7) * 2654435761u + 1;
+    y[i] = value;
+  }
+}
+
+/* Every kind of result that parts must merge. */
+void summary(int n, const unsigned x[n], unsigned bins[16], unsigned out[5]) {
+  unsigned sum = 5, least = 3, first = 77, last = 88, hit = 99;
+  for (int i = 0; i < n; i++) sum += x[i], bins[x[i] % 16] += i;
+  for (int i = 0; i < n; i++)
+    if (x[i] % 8 < least) least = x[i] % 8, first = i;
+  unsigned most = 7;
+  for (int i = 0; i < n; i++)
+    if (x[i] % 8 >= most) most = x[i] % 8, last = x[i] / 8 % 2 ? 88 : i;
+  for (int i = 0; i < n; i++)
+    if (x[i] % 64 == 1) hit = x[i] / 64 % 2 ? 99 : i;
+  out[0] = sum, out[1] = least, out[2] = first, out[3] = last, out[4] = hit;
+}
+
+void turn(int n, const unsigned a[n][n], unsigned b[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) b[j][i] = a[i][j];
+}
+
+/* The CPU's threads share the inner loop, which has the same bounds as the outer one. */
+void by_columns(int n, const unsigned a[n][n], unsigned b[n][n]) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) b[i][j] += a[i][j];
+}
+
+/* Under fast maths, its bits depend on how the sum is grouped. */
+float energy(int n, int rounds, const unsigned x[n]) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) {
+    float value = x[i];
+    for (int k = 0; k < rounds; k++) value = value * 0.999f + 3;
+    sum += value;
+  }
+  return sum;
+}

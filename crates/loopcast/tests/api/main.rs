@@ -6,6 +6,8 @@ mod fork;
 mod order;
 mod pieces;
 mod placement;
+mod sharing;
+mod symbiosis;
 mod transfers;
 
 use std::path::Path;
@@ -59,16 +61,20 @@ impl Rig {
 
     /// The events of a category in its timeline.
     fn events(&self, category: &str) -> Vec<serde_json::Value> {
-        let mut text = Vec::new();
-        self.runtime.write_trace(&mut text).unwrap();
-        let trace: serde_json::Value = serde_json::from_slice(&text).unwrap();
-        trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["cat"] == category).cloned().collect()
+        events(&self.runtime, category)
     }
 
     /// The sizes of the arrays' transfers in one direction.
     fn transfers(&self, direction: &str) -> Vec<u64> {
         self.events(direction).iter().map(|event| event["args"]["bytes"].as_u64().unwrap()).collect()
     }
+}
+
+fn events(runtime: &Runtime, category: &str) -> Vec<serde_json::Value> {
+    let mut text = Vec::new();
+    runtime.write_trace(&mut text).unwrap();
+    let trace: serde_json::Value = serde_json::from_slice(&text).unwrap();
+    trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["cat"] == category).cloned().collect()
 }
 
 fn numbers(count: usize, seed: u64) -> Vec<u32> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use loopcast::internal::{Cache, Calibration, assume, runtime_with_drivers};
-use loopcast::{Math, Options, Source};
+use loopcast::{Device, Math, Options, Source};
 use loopcast_drivers::testing::{Faulty, Operation};
 
 use crate::{Rig, buffer, devices, function, numbers, pocl};
@@ -34,6 +34,26 @@ fn it_weighs_computing_against_moving() {
     assert_eq!(chosen(Calibration { transfer_bytes_per_second: 1e6, ..FLAWLESS }), ["cpu"]);
     assert_eq!(chosen(Calibration { cycles_per_second: 1e6, ..FLAWLESS }), ["cpu"]);
     assert_eq!(chosen(Calibration { opening_seconds: 0.0, latency_seconds: 1.0, ..FLAWLESS }), ["cpu"]);
+}
+
+#[test]
+fn it_shares_a_long_loop_with_a_card_of_about_the_same_speed() {
+    let (churn, rounds) = (function("churn"), 200 * std::thread::available_parallelism().unwrap().get());
+    let run = |device: &Device| {
+        let y = buffer(100_000, 1);
+        let outcome = churn.call(device, &[100_000.into(), rounds.into(), (&y).into()]).unwrap();
+        (y.to_vec().unwrap(), devices(&outcome).join(","))
+    };
+    let (expected, _) = run(&Rig::card().cpu);
+    let mut chosen = Vec::from_iter((0..14).map(|power| {
+        let rig = Rig::card();
+        assume(&rig.runtime, "opencl:0", Calibration { cycles_per_second: 1e8 * 3_f64.powi(power), ..FLAWLESS });
+        let (found, devices) = run(&rig.runtime.device("auto").unwrap());
+        assert!(found == expected);
+        devices
+    }));
+    chosen.dedup();
+    assert_eq!(chosen, ["cpu", "cpu,opencl:0", "opencl:0"]);
 }
 
 /// How often `auto` has the device's compiler build something, in a runtime of its own, for work that seems so long.

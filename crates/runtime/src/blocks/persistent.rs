@@ -55,7 +55,7 @@ impl Persistent {
     /// # Safety
     /// The slots must match the function's parameters. One that it may write must be no [`Role::Parameter`].
     pub unsafe fn start(target: &Target, parcel: &[u8], slots: &[Slot], page_bytes: usize) -> Result<Self, String> {
-        let Choice::Named(device) = &target.choice else { return Err("it is no one device".into()) };
+        let Choice::Named(device) = &target.choice else { return Err("its devices share each loop".into()) };
         let way = device.persistence()?;
         let signals = slots.iter().filter(|slot| matches!(slot.role, Role::Input | Role::Output));
         if signals.map(|slot| slot.bytes).sum::<usize>() > MOST_SIGNAL_BYTES {

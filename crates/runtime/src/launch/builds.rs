@@ -1,11 +1,13 @@
 //! What has been made of one launch for one device. Failures are remembered too.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use loopcast_codegen::Parcel;
-use loopcast_codegen::gpu::{self, Call, Program, Recipe, Situation};
-use loopcast_drivers::Kernel;
+use loopcast_codegen::gpu::{self, Call, Form, Program, Recipe, Situation};
+use loopcast_drivers::{Kernel, Resources};
 use loopcast_shaders::{Conclusion, Nest, Script};
 
 use super::stored::compiling;
@@ -17,13 +19,19 @@ const SCRIPTS_KEPT: usize = 8;
 pub struct Built {
     pub program: Program,
     pub kernels: Vec<Box<dyn Kernel>>,
+    pub form: Form,
+    /// Some drivers finish compiling only at the first run.
+    pub has_run: AtomicBool,
+    /// What the main kernel takes, if the driver tells.
+    pub resources: OnceLock<Option<Resources>>,
 }
 
 /// What a device must do for one call.
 #[derive(Clone)]
 pub enum Work {
     Kernels(Arc<Built>, Recipe),
-    Draws(Arc<Script>, Arc<Conclusion>),
+    /// The flag says whether it is the launch's first script, whose shaders are still to be compiled.
+    Draws(Arc<Script>, Arc<Conclusion>, bool),
 }
 
 pub enum Builds {
@@ -46,7 +54,14 @@ impl Builds {
         if let Self::Refused(reason) = self { Err(reason.clone()) } else { Ok(()) }
     }
 
-    pub fn work(&mut self, parcel: &Parcel, launch: usize, device: &Device, call: &Call) -> Result<Work, String> {
+    pub fn work(
+        &mut self,
+        parcel: &Parcel,
+        launch: usize,
+        device: &Device,
+        (call, whole): (&Call, &Range<i64>),
+        form: Form,
+    ) -> Result<Work, String> {
         match self {
             Self::Refused(reason) => Err(reason.clone()),
             Self::Programs(programs) => {
@@ -54,21 +69,26 @@ impl Builds {
                     compiling(|| {
                         let program = gpu::lower(parcel, launch, &device.description().profile, situation)?;
                         let kernels = device.build(&program.source, parcel.plan.math, &program.kernels);
-                        Ok(Arc::new(Built { kernels: kernels.map_err(|fault| fault.to_string())?, program }))
+                        let (kernels, (has_run, resources)) =
+                            (kernels.map_err(|fault| fault.to_string())?, Default::default());
+                        Ok(Arc::new(Built { program, kernels, form, has_run, resources }))
                     })
                 };
-                let built = programs.entry(Situation::of(parcel, launch, call)).or_insert_with_key(build).clone()?;
+                let built = programs
+                    .entry(Situation::of(parcel, launch, call, whole).in_form(form))
+                    .or_insert_with_key(build)
+                    .clone()?;
                 built.program.recipe(call).map(|recipe| Work::Kernels(built, recipe))
             }
             Self::Scripts(nest, scripts) => {
                 if let Some((_, work)) = scripts.iter().find(|(known, _)| known == call) {
                     return work.clone();
                 }
-                let work =
-                    compiling(|| nest.script(call)).map(|(script, ending)| Work::Draws(script.into(), ending.into()));
+                let made = compiling(|| nest.script(call)).map(|(script, ending)| (Arc::new(script), Arc::new(ending)));
+                let work = |is_first| made.clone().map(|(script, ending)| Work::Draws(script, ending, is_first));
                 scripts.truncate(SCRIPTS_KEPT - 1);
-                scripts.push_front((call.clone(), work.clone()));
-                work
+                scripts.push_front((call.clone(), work(false)));
+                work(scripts.len() == 1)
             }
         }
     }

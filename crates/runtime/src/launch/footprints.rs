@@ -1,12 +1,13 @@
 //! From a launch's footprints to addresses.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use loopcast_analysis::{Footprint, StridedBox};
+use loopcast_analysis::{Footprint, Reduction, StridedBox};
 use loopcast_ir::Expr;
 
 use super::Launch;
-use crate::memory::{Pages, Ranges, Span, overlap};
+use crate::memory::{Pages, Purpose, Ranges, Residence, Span, overlap};
 
 /// A smaller gap between two runs costs less to move along with them than a second transfer does.
 const WIDE_GAP: i128 = 64 << 10;
@@ -39,6 +40,20 @@ impl Touched {
     pub fn hull(&self) -> Option<Span> {
         self.needed.hull().into_iter().chain(self.written.hull()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
     }
+}
+
+/// Lets the CPU's code run a part of a launch that touches so much.
+pub fn ready_for_cpu(launch: &Launch, touched: &[Touched], homes: &[Arc<Residence>]) -> Result<(), String> {
+    touched.iter().try_for_each(|it| homes[it.home].lock().acquire(&it.needed, Purpose::Read))?;
+    for Touched { home, written, certain, .. } in touched.iter().filter(|it| !it.written.is_empty()) {
+        let mut copies = homes[*home].lock();
+        // A launch that may fail may not get as far as writing.
+        if !launch.facts().speculative {
+            copies.acquire(certain, Purpose::Discard)?;
+        }
+        copies.acquire(written, Purpose::Write)?;
+    }
+    Ok(())
 }
 
 /// Works out addresses for one start of a launch.
@@ -145,5 +160,16 @@ impl Address<'_> {
             Ok(span_of(i128::from(view) + start, end - start))
         };
         self.launch.facts().restore.iter().map(span).collect()
+    }
+
+    /// The same, where it runs in several parts, which touch so much. Each adds to the histograms as soon as it has passed.
+    pub fn restored_in_parts(&self, touched: &[Touched]) -> Result<Ranges, String> {
+        let (mut restored, facts) = (self.restored()?, self.launch.facts());
+        for reduction in facts.reductions.iter().filter(|_| facts.speculative) {
+            let Reduction::Histogram { view, .. } = reduction else { continue };
+            let own = touched.iter().filter(|it| Some(it.input) == self.launch.place_of(*view));
+            own.for_each(|it| restored.add(&it.written));
+        }
+        Ok(restored)
     }
 }

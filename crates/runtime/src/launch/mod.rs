@@ -2,6 +2,7 @@
 
 mod builds;
 mod footprints;
+mod kernels;
 mod pieces;
 mod placing;
 mod resources;
@@ -10,7 +11,7 @@ mod stored;
 mod textures;
 mod undo;
 
-pub use builds::Work;
-pub use footprints::{Address, Region, Touched};
-pub use run::{Ended, Execution};
+pub use footprints::{Address, Region, Touched, ready_for_cpu};
+pub use run::{Ended, Execution, Manner};
 pub use stored::{Launch, Plans, RawParcel, compiling, nowhere};
+pub use undo::SavedOnHost;

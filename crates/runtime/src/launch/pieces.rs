@@ -83,19 +83,20 @@ pub fn cut(
     if whole.fits(room) {
         return Ok(vec![whole]);
     }
-    let (trips, step) = (address.launch.trips(range), address.launch.step());
+    let trips = address.launch.trips(range);
     let too_large = |piece: &Piece| {
         let (needed, most) = (ByteSize(piece.bytes()), ByteSize(room.total.min(room.largest)));
         format!("even its smallest piece needs {needed} of memory, and the device has room for {most}")
     };
-    let first = Piece::of(address, range.start..range.start.saturating_add(step).min(range.end))?;
+    let first = Piece::of(address, address.launch.part(range, 0..1))?;
     if !first.fits(room) {
         return Err(too_large(&first));
     }
     let evenly = |count: u64| {
-        let trips_before = |piece: u64| i128::from(trips) * i128::from(piece) / i128::from(count);
-        let bound = |piece| (i128::from(range.start) + trips_before(piece) * i128::from(step)).min(range.end.into());
-        (0..count).map(|k| Piece::of(address, bound(k) as i64..bound(k + 1) as i64)).collect::<Result<Vec<_>, _>>()
+        let before = |piece: u64| (u128::from(trips) * u128::from(piece) / u128::from(count)) as u64;
+        (0..count)
+            .map(|k| Piece::of(address, address.launch.part(range, before(k)..before(k + 1))))
+            .collect::<Result<Vec<_>, _>>()
     };
     let (most, mut count) = (trips.min(MOST_PIECES), 1);
     loop {

@@ -5,25 +5,70 @@ use std::sync::{Arc, MutexGuard};
 use loopcast_drivers::Fault;
 
 use super::pieces::Window;
-use crate::device::Device;
+use crate::device::{Allocation, Device};
 use crate::lock;
-use crate::memory::{Copies, Mirror, Residence};
+use crate::memory::{Copies, Mirror, Ranges, Residence};
 
-/// A mirror: the number of its residence, and its place there.
-pub type Place = (usize, usize);
+/// A mirror that a launch is using, which stays for as long as this does.
+#[derive(Clone)]
+pub struct Held {
+    pub home: usize,
+    pub allocation: Arc<Allocation>,
+}
 
-/// A call's residences, kept locked so that nothing is evicted from under a launch.
+impl PartialEq for Held {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.allocation, &other.allocation)
+    }
+}
+
+/// A call's residences, locked while a launch works on them.
 pub struct Locked<'a> {
     pub device: &'a Arc<Device>,
     homes: &'a [Arc<Residence>],
     pub copies: Vec<MutexGuard<'a, Copies>>,
     allocating: Option<MutexGuard<'a, ()>>,
+    /// Whether the device may use the host's pages where they are. The host then cannot use any of them.
+    may_share: bool,
 }
 
 impl<'a> Locked<'a> {
     /// Every thread must have its `homes` in one order.
-    pub fn new(device: &'a Arc<Device>, homes: &'a [Arc<Residence>]) -> Self {
-        Self { device, homes, copies: homes.iter().map(|home| home.lock()).collect(), allocating: None }
+    pub fn new(device: &'a Arc<Device>, homes: &'a [Arc<Residence>], may_share: bool) -> Self {
+        Self { device, homes, copies: homes.iter().map(|home| home.lock()).collect(), allocating: None, may_share }
+    }
+
+    /// While room is reserved it must not wait for a residence, so it keeps them all.
+    pub fn can_unlock(&self) -> bool {
+        self.allocating.is_none()
+    }
+
+    /// Lets other threads at the residences during something slow, if it can.
+    pub fn unlocked<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        if !self.can_unlock() {
+            return work();
+        }
+        self.copies.clear();
+        let result = work();
+        self.copies.extend(self.homes.iter().map(|home| home.lock()));
+        result
+    }
+
+    /// A mirror's place in its residence.
+    pub fn place_of(&self, Held { home, allocation }: &Held) -> usize {
+        let place = self.copies[*home].mirrors.iter().position(|it| Arc::ptr_eq(&it.allocation, allocation));
+        place.expect("a mirror that is held stays")
+    }
+
+    pub fn mirror(&mut self, held: &Held) -> &mut Mirror {
+        let place = self.place_of(held);
+        &mut self.copies[held.home].mirrors[place]
+    }
+
+    /// Lets a mirror's kernels use these bytes.
+    pub fn supply(&mut self, held: &Held, needed: &Ranges) -> Result<(), Fault> {
+        let place = self.place_of(held);
+        self.copies[held.home].supply(place, needed)
     }
 
     /// Keeps other launches from taking room, so that what one piece frees is there for the next.
@@ -32,7 +77,7 @@ impl<'a> Locked<'a> {
     }
 
     /// Finds or makes a mirror for each window. With `may_grow`, mirrors that overlap one are merged into it.
-    pub fn place(&mut self, windows: &[Window], may_grow: bool) -> Result<Vec<Place>, Fault> {
+    pub fn place(&mut self, windows: &[Window], may_grow: bool) -> Result<Vec<Held>, Fault> {
         match self.make_mirrors(windows, may_grow) {
             Err(Fault::OutOfMemory(_)) => {
                 // Those that were kept may be larger than their windows.
@@ -41,14 +86,17 @@ impl<'a> Locked<'a> {
             }
             made => made?,
         }
-        let find = |Window { home, span }: &Window| Some((*home, self.copies[*home].find(self.device, span)?));
+        let find = |&Window { home, ref span }: &Window| {
+            let place = self.copies[home].find(self.device, span, self.may_share)?;
+            Some(Held { home, allocation: self.copies[home].mirrors[place].allocation.clone() })
+        };
         windows.iter().map(find).collect::<Option<_>>().ok_or_else(|| Fault::Refused("a mirror is gone".into()))
     }
 
     fn make_mirrors(&mut self, windows: &[Window], may_grow: bool) -> Result<(), Fault> {
         let (now, mut missing) = (self.device.next_launch(), Vec::new());
         for window in windows {
-            match self.copies[window.home].find(self.device, &window.span) {
+            match self.copies[window.home].find(self.device, &window.span, self.may_share) {
                 Some(at) => self.copies[window.home].mirrors[at].wanted_at = now,
                 None => missing.push(window),
             }
@@ -57,11 +105,13 @@ impl<'a> Locked<'a> {
         for Window { home, span } in missing {
             self.device.add_tenant(&self.homes[*home]);
             let copies = &mut self.copies[*home];
-            if copies.find(self.device, span).is_some() || (may_grow && copies.grow(self.device, span, now)?) {
+            if copies.find(self.device, span, self.may_share).is_some()
+                || (may_grow && copies.grow(self.device, span, now)?)
+            {
                 continue;
             }
             loop {
-                match self.copies[*home].add(self.device, span.clone(), now) {
+                match self.copies[*home].add(self.device, span.clone(), self.may_share, now) {
                     Err(Fault::OutOfMemory(_)) if self.evict_one(now) => {}
                     added => break added?,
                 }
@@ -77,8 +127,9 @@ impl<'a> Locked<'a> {
         let oldest_in = |copies: &Copies, is_own: bool| {
             // Only its own thread knows that foreign memory is still there: a failed check may just have ended its call.
             let may_write = is_own || copies.pages.is_some();
-            let may_go =
-                |it: &Mirror| it.is_on(self.device) && it.wanted_at != now && (may_write || it.dirty.is_empty());
+            let may_go = |it: &Mirror| {
+                it.is_on(self.device) && !it.is_held() && it.wanted_at != now && (may_write || it.dirty.is_empty())
+            };
             copies.mirrors.iter().enumerate().filter(|(_, it)| may_go(it)).map(|(at, it)| (it.wanted_at, at)).min()
         };
         let own = self.copies.iter_mut().map(|copies| (&mut **copies, true));

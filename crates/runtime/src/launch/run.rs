@@ -4,14 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use loopcast_codegen::gpu::{Binding, Call};
+use loopcast_codegen::reductions::flag_of;
 use loopcast_drivers::{Fault, Signal};
 
+use super::builds::Work;
+use super::kernels::{self, Dispatched, Sortie};
 use super::pieces::{self, Piece, Room};
-use super::placing::{Locked, Place};
+use super::placing::{Held, Locked};
 use super::undo::{SavedOnDevice, SavedOnHost};
-use super::{Address, Touched, Work};
-use crate::device::{Device, Dispatched, Interrupted};
+use super::{Address, Touched};
+use crate::device::{Device, Interrupted};
 use crate::memory::{Mirror, Ranges, Residence};
+use crate::tasks::Standing;
 
 /// When a device has less free memory than it said, the room is halved so many times.
 const HALVINGS: u32 = 5;
@@ -19,7 +23,7 @@ const HALVINGS: u32 = 5;
 /// How a launch on a device ended.
 pub enum Ended {
     /// The inputs that are results have their new values. The last kernel may still be running.
-    Done { inputs: Vec<u64>, end: Option<Arc<dyn Signal>> },
+    Done { inputs: Vec<u64>, end: Option<Arc<dyn Signal>>, is_first_run: bool },
     /// What it had written has been put back.
     RequirementFailed,
     /// The CPU must run it, for this reason. Whatever the attempt spoilt is marked as lost.
@@ -40,6 +44,19 @@ impl From<Fault> for Stop {
     }
 }
 
+/// The finer points of a start.
+#[derive(Clone, Copy)]
+pub struct Manner<'a> {
+    /// The inputs as kernels see them. Those of the footprints may lead to other memory.
+    pub values: &'a [u64],
+    /// The range that this one is a part of, if any.
+    pub whole: Option<&'a Range<i64>>,
+    /// Whether the device may use the host's pages where they are.
+    pub shares_memory: bool,
+    /// That of the task, if it competes with others.
+    pub standing: Option<&'a Standing>,
+}
+
 /// One start of a launch.
 pub struct Execution<'a> {
     address: Address<'a>,
@@ -47,6 +64,8 @@ pub struct Execution<'a> {
     /// They take in each piece's results.
     inputs: Vec<u64>,
     end: Option<Arc<dyn Signal>>,
+    is_first_run: bool,
+    manner: Manner<'a>,
 }
 
 /// The bytes that some pieces touch in one residence, in one way.
@@ -56,12 +75,9 @@ fn union(pieces: &[Piece], home: usize, way: fn(&Touched) -> &Ranges) -> Ranges 
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(device: &'a Arc<Device>, address: Address<'a>, homes: &'a [Arc<Residence>]) -> Self {
-        Self { address, locked: Locked::new(device, homes), inputs: address.inputs.to_vec(), end: None }
-    }
-
-    fn mirror(&self, (home, at): Place) -> &Mirror {
-        &self.locked.copies[home].mirrors[at]
+    pub fn new(device: &'a Arc<Device>, address: Address<'a>, homes: &'a [Arc<Residence>], manner: Manner<'a>) -> Self {
+        let locked = Locked::new(device, homes, manner.shares_memory);
+        Self { address, locked, inputs: manner.values.to_vec(), end: None, is_first_run: false, manner }
     }
 
     fn stopped_midway(&self, reason: &str) -> String {
@@ -91,13 +107,19 @@ impl<'a> Execution<'a> {
                 Err(Stop::Other(reason)) => return Ended::NotRun(reason),
             }
         }
-        Ended::Done { inputs: self.inputs, end: self.end }
+        Ended::Done { inputs: self.inputs, end: self.end, is_first_run: self.is_first_run }
     }
 
     fn run_pieces(&mut self, pieces: &mut Vec<Piece>) -> Result<(), Stop> {
-        let restored = self.address.restored().map_err(Stop::Other)?;
+        // The bytes of a part are put back along with those of the others.
+        let is_part = self.manner.whole.is_some();
+        let mut restored = Ranges::default();
         if let [piece] = &pieces[..] {
+            restored = if is_part { restored } else { self.address.restored().map_err(Stop::Other)? };
             return self.run_piece(piece, &restored, true);
+        }
+        for piece in pieces.iter().filter(|_| !is_part) {
+            restored.add(&self.address.restored_in_parts(&piece.touched).map_err(Stop::Other)?);
         }
         self.locked.reserve_room();
         let mut saved = Vec::new();
@@ -149,38 +171,46 @@ impl<'a> Execution<'a> {
 
     fn run_piece(&mut self, piece: &Piece, restored: &Ranges, is_alone: bool) -> Result<(), Stop> {
         let (launch, device) = (self.address.launch, self.locked.device);
-        let places = self.locked.place(&piece.windows, is_alone)?;
-        let place_of = |touched: &Touched| piece.window_of(touched).map(|window| places[window]);
-        let (allocations, bindings) = self.bind(&piece.touched, place_of);
+        let mirrors = self.locked.place(&piece.windows, is_alone)?;
+        let mirror_of = |touched: &Touched| piece.window_of(touched).map(|window| &mirrors[window]);
+        let (allocations, bindings) = self.bind(&piece.touched, mirror_of);
         let call = Call { inputs: self.inputs.clone(), range: piece.range.clone(), bindings };
-        let work = launch.work(device, &call).map_err(Stop::Other)?;
+        let (whole, standing) =
+            (self.manner.whole.unwrap_or(&piece.range), self.manner.standing.filter(|_| self.locked.can_unlock()));
+        let (work, slicing) =
+            self.locked.unlocked(|| kernels::prepare(launch, device, (&call, whole), standing)).map_err(Stop::Other)?;
 
-        let views: Vec<_> = piece.touched.iter().filter_map(|touched| Some((touched, place_of(touched)?))).collect();
-        for &(touched, (home, at)) in &views {
-            self.locked.copies[home].supply(at, &touched.needed)?;
-        }
+        let views: Vec<_> = piece.touched.iter().filter_map(|touched| Some((touched, mirror_of(touched)?))).collect();
+        views.iter().try_for_each(|(touched, held)| self.locked.supply(held, &touched.needed))?;
         let mut saved = Vec::new();
         // Shaders test their requirements before they write anything.
-        for &(touched, place) in views.iter().filter(|_| !restored.is_empty() && !device.draws()) {
-            let copy = SavedOnDevice::new(self.mirror(place), &touched.written.within(restored))?;
-            saved.extend(copy.map(|copy| (copy, place)));
+        for &(touched, held) in views.iter().filter(|_| !restored.is_empty() && !device.draws()) {
+            let copy = SavedOnDevice::new(self.locked.mirror(held), &touched.written.within(restored))?;
+            saved.extend(copy.map(|copy| (copy, held)));
         }
 
-        let memories: Vec<_> = allocations.iter().map(|place| place.map(|place| self.mirror(place).memory())).collect();
-        let started = match &work {
+        let memories: Vec<_> = allocations.iter().map(|held| held.map(|held| &*held.allocation.memory)).collect();
+        let started = match work {
             Work::Kernels(built, recipe) => {
-                let slots = if built.program.reports { 1 + launch.terms().results.len() } else { 0 };
-                // SAFETY: the recipe was made for these kernels, and for allocations that hold the footprints.
-                unsafe { device.dispatch(&built.kernels, recipe, &memories, slots, &launch.site) }
+                let sortie =
+                    Sortie { launch, call: &call, touched: &piece.touched, views: &views, memories: &memories };
+                // SAFETY: the recipes were made for allocations that hold the footprints.
+                unsafe { sortie.start(&mut self.locked, (built, recipe), slicing) }
             }
-            Work::Draws(script, conclusion) => device.draw(script, conclusion, &memories, &launch.site),
+            Work::Draws(script, conclusion, is_first_run) => {
+                let drawn = self.locked.unlocked(|| device.draw(&script, &conclusion, &memories, &launch.site));
+                drawn.map(|(end, report)| {
+                    views.iter().for_each(|(_, held)| self.locked.mirror(held).is_used_until(0, &end, true));
+                    Dispatched { end: Some(end), report, is_first_run }
+                })
+            }
         };
         let fault = match started {
-            Ok(Dispatched { end, report }) if report.first().is_none_or(|&failed| failed == 0) => {
-                self.commit(&views, end, &report);
+            Ok(dispatched) if dispatched.report.first().is_none_or(|&failed| failed == 0) => {
+                self.commit(&views, dispatched);
                 return Ok(());
             }
-            Ok(_) => saved.iter().try_for_each(|(saved, place)| saved.put_back(self.mirror(*place))).err(),
+            Ok(_) => saved.iter().try_for_each(|(saved, held)| saved.put_back(self.locked.mirror(held))).err(),
             Err(Interrupted { fault, has_begun: false }) => return Err(fault.into()),
             Err(Interrupted { fault, has_begun: true }) => Some(fault),
         };
@@ -190,19 +220,19 @@ impl<'a> Execution<'a> {
     }
 
     /// Numbers the mirrors as allocations. A view that touches nothing has none.
-    fn bind(
-        &self,
+    fn bind<'m>(
+        &mut self,
         touched: &[Touched],
-        place_of: impl Fn(&Touched) -> Option<Place>,
-    ) -> (Vec<Option<Place>>, Vec<Binding>) {
+        mirror_of: impl Fn(&Touched) -> Option<&'m Held>,
+    ) -> (Vec<Option<&'m Held>>, Vec<Binding>) {
         let mut allocations = Vec::new();
         let binding = |touched: &Touched| {
-            let (place, view) = (place_of(touched), self.inputs[touched.input] as usize);
+            let (held, view) = (mirror_of(touched), self.address.inputs[touched.input] as usize);
             let allocation =
-                allocations.iter().position(|it| place.is_some() && *it == place).unwrap_or(allocations.len());
-            allocations.extend((allocation == allocations.len()).then_some(place));
-            let (bytes, origin) = place
-                .map(|place| self.mirror(place))
+                allocations.iter().position(|it| held.is_some() && *it == held).unwrap_or(allocations.len());
+            allocations.extend((allocation == allocations.len()).then_some(held));
+            let (bytes, origin) = held
+                .map(|held| self.locked.mirror(held))
                 .map_or((0, (view % 64) as i64), |mirror| (Mirror::bytes_for(&mirror.window), mirror.offset_of(view)));
             Binding { input: touched.input, allocation, bytes, origin }
         };
@@ -210,28 +240,32 @@ impl<'a> Execution<'a> {
         (allocations, bindings)
     }
 
-    fn commit(&mut self, views: &[(&Touched, Place)], end: Option<Arc<dyn Signal>>, report: &[u64]) {
-        for &(touched, (home, at)) in views {
-            self.locked.copies[home].commit(at, &touched.written, &touched.certain);
-            end.iter().for_each(|end| self.locked.copies[home].mirrors[at].is_used_until(end));
+    fn commit(&mut self, views: &[(&Touched, &Held)], Dispatched { end, report, is_first_run }: Dispatched) {
+        for &(touched, held) in views {
+            let place = self.locked.place_of(held);
+            self.locked.copies[held.home].commit(place, &touched.written, &touched.certain);
         }
         self.end = end.or(self.end.take());
+        self.is_first_run |= is_first_run;
         let launch = self.address.launch;
         for (&var, &bits) in launch.terms().results.iter().zip(report.iter().skip(1)) {
+            // An earlier piece may have made a choice where this one makes none.
+            let is_flag = launch.facts().reductions.iter().any(|reduction| flag_of(reduction) == Some(var));
             if let Some(place) = launch.place_of(var) {
-                self.inputs[place] = var.ty.scalar.wrap(bits);
+                self.inputs[place] = var.ty.scalar.wrap(bits) | if is_flag { self.inputs[place] } else { 0 };
             }
         }
     }
 
     /// Drops what unfinished kernels wrote, where the host has the old value. After a fault, the rest is lost.
-    fn abandon(&mut self, views: &[(&Touched, Place)], fault: Option<&str>) {
+    fn abandon(&mut self, views: &[(&Touched, &Held)], fault: Option<&str>) {
         let cause = fault.map(|fault| self.stopped_midway(fault));
-        for &(touched, (home, at)) in views {
-            let copies = &mut self.locked.copies[home];
-            let spoilt = copies.mirrors[at].at_risk(&touched.written);
-            copies.mirrors[at].forget(&touched.written.without(&spoilt));
-            copies.changes += u64::from(copies.mirrors[at].is_shared() && !spoilt.is_empty());
+        for &(touched, held) in views {
+            let mirror = self.locked.mirror(held);
+            let (spoilt, is_shared) = (mirror.at_risk(&touched.written), mirror.is_shared());
+            mirror.forget(&touched.written.without(&spoilt));
+            let copies = &mut self.locked.copies[held.home];
+            copies.changes += u64::from(is_shared && !spoilt.is_empty());
             cause.iter().for_each(|cause| copies.lose(&spoilt, cause));
         }
     }

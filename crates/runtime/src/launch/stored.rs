@@ -1,19 +1,22 @@
 //! The plans that compiled code carries.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::{slice, thread};
 
 use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
-use loopcast_codegen::gpu::Call;
+use loopcast_analysis::units::{self, Counts};
+use loopcast_codegen::gpu::{Call, Form};
 use loopcast_codegen::{Parcel, Terms};
-use loopcast_ir::{Expr, For, MathMode, Site, Stmt, Var, evaluate};
+use loopcast_ir::{Expr, MathMode, Site, Stmt, Var, evaluate};
 
+use super::Touched;
 use super::builds::{Builds, Work};
 use crate::device::Device;
 use crate::lock;
 use crate::placement::History;
+use crate::symbiosis::Demands;
 
 /// Passes recurse as deeply as the source nests, and the user's thread may have little stack.
 const COMPILER_STACK_BYTES: usize = 256 << 20;
@@ -37,10 +40,12 @@ pub struct Plans(Mutex<Vec<Arc<Unpacked>>>);
 pub struct Launch {
     parcel: Arc<Parcel>,
     number: usize,
-    /// The loop, without its body.
-    root: For,
+    /// No other launch in the process has it.
+    pub key: u64,
+    step: i64,
     /// Its work, in cycles of scalar code.
     work: Expr,
+    counts: Counts,
     pub site: Arc<Site>,
     builds: Mutex<Vec<(Weak<Device>, Builds)>>,
     pub history: Mutex<History>,
@@ -85,13 +90,17 @@ impl Plans {
 
 impl Launch {
     fn new(parcel: &Arc<Parcel>, number: usize) -> Option<Self> {
-        let root = parcel.root(number)?.clone();
+        static KEYS: AtomicU64 = AtomicU64::new(0);
+        let root = parcel.root(number)?;
+        let nest = [Stmt::For(root.clone())];
         Some(Self {
             parcel: parcel.clone(),
             number,
-            work: cycles(&ticks(&[Stmt::For(root.clone())], &scalar_ticks)),
+            key: KEYS.fetch_add(1, Ordering::Relaxed),
+            step: root.step,
+            work: cycles(&ticks(&nest, &scalar_ticks)),
+            counts: units::count(&nest),
             site: root.origin.0.clone().unwrap_or_else(|| nowhere().into()),
-            root: For { body: Vec::new(), ..root },
             builds: Mutex::default(),
             history: Mutex::default(),
         })
@@ -109,8 +118,9 @@ impl Launch {
         self.parcel.plan.math
     }
 
-    pub fn step(&self) -> i64 {
-        self.root.step
+    /// Its number in its plan.
+    pub fn number(&self) -> usize {
+        self.number
     }
 
     /// A variable's place among the inputs. A constant table has none.
@@ -129,17 +139,43 @@ impl Launch {
         evaluate(expr, &value_of).map(|bits| bits as i64)
     }
 
-    pub fn range(&self, inputs: &[u64]) -> Option<Range<i64>> {
-        Some(self.evaluate(&self.root.start, inputs, &(0..0))?..self.evaluate(&self.root.end, inputs, &(0..0))?)
+    /// The part of a range that has some of its iterations, which are counted from 0.
+    pub fn part(&self, range: &Range<i64>, trips: Range<u64>) -> Range<i64> {
+        let bound =
+            |trips| (i128::from(range.start) + i128::from(trips) * i128::from(self.step)).min(range.end.into()) as i64;
+        bound(trips.start)..bound(trips.end)
     }
 
     pub fn trips(&self, range: &Range<i64>) -> u64 {
-        if range.is_empty() { 0 } else { range.end.abs_diff(range.start).div_ceil(self.step() as u64) }
+        if range.is_empty() { 0 } else { range.end.abs_diff(range.start).div_ceil(self.step as u64) }
     }
 
     /// The cycles that plain scalar code would take.
     pub fn scalar_cycles(&self, inputs: &[u64]) -> Option<f64> {
-        self.evaluate(&self.work, inputs, &(0..0)).map(|bits| f64::from_bits(bits as u64))
+        self.amount(&self.work, inputs)
+    }
+
+    fn amount(&self, count: &Expr, inputs: &[u64]) -> Option<f64> {
+        self.evaluate(count, inputs, &(0..0)).map(|bits| f64::from_bits(bits as u64))
+    }
+
+    /// Whether its data decides how long an iteration takes.
+    pub fn is_uneven(&self) -> bool {
+        self.counts.are_guessed
+    }
+
+    /// A measure of the work of a range, for comparing one start with another.
+    pub fn size(&self, inputs: &[u64], range: &Range<i64>) -> f64 {
+        self.scalar_cycles(inputs).unwrap_or(0.0).max(self.trips(range) as f64).max(1.0)
+    }
+
+    /// What the whole range asks of each unit, if it touches so much.
+    pub fn demands(&self, inputs: &[u64], touched: &[Touched]) -> Demands {
+        let Counts { arithmetic, branches, gathers, are_guessed } = &self.counts;
+        let [arithmetic, branches, gathers] =
+            [arithmetic, branches, gathers].map(|it| self.amount(it, inputs).unwrap_or(0.0).max(0.0));
+        let bytes = touched.iter().map(|it| (it.needed.bytes() + it.written.bytes()) as f64).sum();
+        Demands { arithmetic, branches, gathers, bytes, are_guessed: *are_guessed }
     }
 
     fn with_builds<T>(&self, device: &Arc<Device>, work: impl FnOnce(&mut Builds) -> T) -> T {
@@ -157,8 +193,14 @@ impl Launch {
         self.with_builds(device, |builds| builds.ensure_suits())
     }
 
-    /// What the device must do for a call.
-    pub fn work(&self, device: &Arc<Device>, call: &Call) -> Result<Work, String> {
-        self.with_builds(device, |builds| builds.work(&self.parcel, self.number, device, call))
+    /// What the device must do for a call. Its kernels suit the `whole` range, so that parts of any length share them.
+    pub(super) fn work(
+        &self,
+        device: &Arc<Device>,
+        call: &Call,
+        whole: &Range<i64>,
+        form: Form,
+    ) -> Result<Work, String> {
+        self.with_builds(device, |builds| builds.work(&self.parcel, self.number, device, (call, whole), form))
     }
 }

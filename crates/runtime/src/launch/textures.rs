@@ -15,11 +15,11 @@ impl Target {
         if whole.span.is_empty() {
             return Ok(Vec::new());
         }
-        let mut locked = Locked::new(device, std::slice::from_ref(&whole.storage.residence));
+        let mut locked = Locked::new(device, std::slice::from_ref(&whole.storage.residence), true);
         let mut find = || {
-            let (home, at) = locked.place(&[Window { home: 0, span: whole.span.clone() }], false)?[0];
-            locked.copies[home].supply(at, &whole.span.clone().into())?;
-            device.ask_canvas(|canvas| canvas.textures(locked.copies[home].mirrors[at].memory()))
+            let held = locked.place(&[Window { home: 0, span: whole.span.clone() }], false)?.remove(0);
+            locked.supply(&held, &whole.span.clone().into())?;
+            device.ask_canvas(|canvas| canvas.textures(&*held.allocation.memory))
         };
         find().map_err(|fault| format!("the buffer cannot be put on {}: {fault}", device.id))
     }

@@ -2,7 +2,7 @@
 
 use loopcast_drivers::{Fault, Memory};
 
-use crate::memory::{Copies, Mirror, Purpose, Ranges, Span, write_changes};
+use crate::memory::{Copies, Mirror, Purpose, Ranges, Span, raw_bytes, read_foreign, write_changes};
 
 /// Bytes whose only current copy is in a mirror, kept on the same device. All others can be uploaded again.
 pub struct SavedOnDevice {
@@ -11,7 +11,7 @@ pub struct SavedOnDevice {
 }
 
 impl SavedOnDevice {
-    pub fn new(mirror: &Mirror, restored: &Ranges) -> Result<Option<Self>, Fault> {
+    pub fn new(mirror: &mut Mirror, restored: &Ranges) -> Result<Option<Self>, Fault> {
         let ranges = mirror.at_risk(restored);
         if ranges.is_empty() {
             return Ok(None);
@@ -20,12 +20,13 @@ impl SavedOnDevice {
         saved.copy(mirror, false).map(|()| Some(saved))
     }
 
-    pub fn put_back(&self, mirror: &Mirror) -> Result<(), Fault> {
+    pub fn put_back(&self, mirror: &mut Mirror) -> Result<(), Fault> {
         self.copy(mirror, true)
     }
 
     /// It waits, so that the memory may be dropped at any time.
-    fn copy(&self, mirror: &Mirror, is_back: bool) -> Result<(), Fault> {
+    fn copy(&self, mirror: &mut Mirror, is_back: bool) -> Result<(), Fault> {
+        mirror.admit(0, is_back)?;
         let (device, mut packed) = (mirror.device(), 0);
         for run in self.ranges.runs() {
             let (home, away) = ((mirror.memory(), mirror.offset_of(run.start) as u64), (&*self.memory, packed));
@@ -37,29 +38,34 @@ impl SavedOnDevice {
     }
 }
 
-/// Bytes kept on the host, for a launch in pieces, whose results may come home before it ends.
+/// Bytes kept on the host, for a launch in pieces or parts, whose results may come home before it ends.
 pub struct SavedOnHost(Vec<(Span, Vec<u8>)>);
 
-/// # Safety
-/// The bytes must be readable.
-unsafe fn copy_of(span: &Span) -> Vec<u8> {
-    // SAFETY: passed on to the caller.
-    unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(span.start), span.len()) }.to_vec()
+/// A histogram's footprint in foreign memory may have holes.
+fn copy_of(copies: &Copies, span: &Span) -> Result<Vec<u8>, String> {
+    if copies.pages.is_some() {
+        // SAFETY: footprints are clipped to our own pages, and the host has these bytes.
+        return Ok(unsafe { &*raw_bytes(span) }.to_vec());
+    }
+    let mut bytes = vec![0; span.len()];
+    read_foreign(span.start, &mut bytes).map(|()| bytes).map_err(|error| format!("process_vm_readv: {error}"))
 }
 
 impl SavedOnHost {
     pub fn new(copies: &mut Copies, restored: &Ranges) -> Result<Self, String> {
         copies.acquire(restored, Purpose::Read)?;
-        // SAFETY: analysis has shown that the program could read all that is to be restored.
-        Ok(Self(restored.runs().map(|run| (run.clone(), unsafe { copy_of(&run) })).collect()))
+        restored.runs().map(|run| Ok((run.clone(), copy_of(copies, &run)?))).collect::<Result<_, _>>().map(Self)
     }
 
     pub fn put_back(&self, copies: &mut Copies) {
         for (span, saved) in &self.0 {
             // What is discarded is not lost.
             let _ = copies.acquire(&span.clone().into(), Purpose::Discard);
-            // SAFETY: they were read before, and those that differ now were written by the launch.
-            unsafe { write_changes(span.start, &copy_of(span), saved) };
+            match copy_of(copies, span) {
+                // SAFETY: those that differ now were written by the launch.
+                Ok(now) => unsafe { write_changes(span.start, &now, saved) },
+                Err(cause) => copies.lose(&span.clone().into(), &cause),
+            }
         }
     }
 }

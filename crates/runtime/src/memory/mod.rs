@@ -10,9 +10,10 @@ mod ranges;
 mod residence;
 mod storage;
 
-pub(crate) use foreign::write_changes;
+pub(crate) use foreign::{read as read_foreign, write_changes};
 pub(crate) use mirror::{Mirror, Purpose};
 pub use pages::Pages;
+pub(crate) use pages::raw_bytes;
 pub(crate) use ranges::{Ranges, Span, overlap};
 pub(crate) use residence::{Copies, Residence};
 pub use storage::{Slice, Storage};

@@ -69,7 +69,7 @@ impl Pages {
 }
 
 /// The bytes at some addresses.
-pub(super) fn raw_bytes(span: &Span) -> *mut [u8] {
+pub fn raw_bytes(span: &Span) -> *mut [u8] {
     std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(span.start), span.len())
 }
 

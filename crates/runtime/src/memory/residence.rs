@@ -125,9 +125,16 @@ impl Copies {
         self.mirrors.iter().flat_map(|mirror| Vec::from_iter(mirror.dirty.within(ranges).runs())).collect()
     }
 
+    /// Those of them that other devices than this one have.
+    pub fn away_from(&self, device: &Arc<Device>, ranges: &Ranges) -> Ranges {
+        let others = self.mirrors.iter().filter(|mirror| !mirror.is_on(device) || mirror.is_shared());
+        others.flat_map(|mirror| Vec::from_iter(mirror.dirty.within(ranges).runs())).collect()
+    }
+
     /// The place of a device's mirror that holds a window.
-    pub fn find(&self, device: &Arc<Device>, window: &Span) -> Option<usize> {
-        let holds = |mirror: &Mirror| mirror.is_on(device) && overlap(&mirror.window, window) == *window;
+    pub fn find(&self, device: &Arc<Device>, window: &Span, may_share: bool) -> Option<usize> {
+        let holds =
+            |it: &Mirror| it.is_on(device) && overlap(&it.window, window) == *window && (may_share || !it.is_shared());
         let holders = self.mirrors.iter().enumerate().filter(|(_, mirror)| holds(mirror));
         holders.max_by_key(|(_, mirror)| mirror.wanted_at).map(|(place, _)| place)
     }
@@ -139,8 +146,8 @@ impl Copies {
     }
 
     /// Adds a mirror of just this window.
-    pub fn add(&mut self, device: &Arc<Device>, window: Span, wanted_at: u64) -> Result<(), Fault> {
-        let shared = match self.pages.as_ref().filter(|pages| pages.span() == window) {
+    pub fn add(&mut self, device: &Arc<Device>, window: Span, may_share: bool, wanted_at: u64) -> Result<(), Fault> {
+        let shared = match self.pages.as_ref().filter(|pages| may_share && pages.span() == window) {
             // SAFETY: the mirrors are dropped before the pages are dropped or taken.
             Some(pages) => unsafe { Mirror::sharing(device, pages)? },
             None => None,

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use super::pages::raw_bytes;
 use super::{Pages, Purpose, Residence, Span};
-use crate::tasks::Claim;
+use crate::tasks::Claims;
 
 /// Pages of our own, their copies on devices, and the tasks that use them.
 pub struct Storage {
     pub(crate) residence: Arc<Residence>,
-    pub(crate) claims: Mutex<Vec<Claim>>,
+    pub(crate) claims: Mutex<Claims>,
     span: Span,
 }
 

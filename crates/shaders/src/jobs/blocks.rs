@@ -2,8 +2,8 @@
 
 use loopcast_analysis::Reduction;
 use loopcast_analysis::rewrite::has_requirement;
-use loopcast_codegen::reductions::{identity, wins};
-use loopcast_ir::{Expr, Op, Var, evaluate};
+use loopcast_codegen::reductions::{merge_parts, start_of_part};
+use loopcast_ir::Var;
 
 use super::draws::Output;
 use super::forwarding::{Goal, Slice};
@@ -95,15 +95,7 @@ pub fn reduce(writer: &mut Writer, sites: &Sites) -> Result<Conclusion, Refusal>
     if wanted.is_empty() {
         return Ok(Conclusion::default());
     }
-    // Any other may start from the value that it has, since taking that in twice changes nothing.
-    let start = |reduction: &Reduction| match reduction {
-        Reduction::Fold { var, op: op @ (Op::Add | Op::Mul | Op::Xor) } => {
-            Some((*var, evaluate(&identity(*op, var.ty.scalar), &|_| None)?))
-        }
-        Reduction::Choice { payload, .. } => Some((*payload.last()?, 0)),
-        _ => None,
-    };
-    let starts: Vec<_> = reductions.iter().filter_map(start).collect();
+    let starts: Vec<_> = reductions.iter().filter_map(start_of_part).collect();
     let slice = Slice::new(writer, sites, Goal::Variables(&wanted))?;
     let (partials, blocks) = draw_blocks(writer, &slice, &wanted, &starts)?;
     let texels = partials.columns.len() * blocks.div_ceil(SIDE.into()) as usize;
@@ -131,24 +123,9 @@ impl Conclusion {
             let words = (first..first + words_of(var)).map(|word| read.as_chunks().0[word * self.texels + block]);
             var.ty.scalar.wrap(words.rfold(0, |high, word| high << 32 | u64::from(u32::from_le_bytes(word))))
         };
-        let rival = |var: Var| Expr::from(Var { id: !var.id, ..var });
         for reduction in &self.reductions {
-            let (leader, merged) = match *reduction {
-                Reduction::Fold { var, op } => (Some(var), Expr::from(var).with(op, &rival(var))),
-                Reduction::Choice { key: Some((var, beats)), .. } => (Some(var), wins(beats, &rival(var), &var.into())),
-                _ => (None, Expr::bool(true)),
-            };
-            let all = reduction.variables();
-            for block in 0..self.blocks {
-                let value_of =
-                    |var| leader.map(|own| if var == own { totals[self.place(own)] } else { partial(own, block) });
-                let bits = evaluate(&merged, &value_of).unwrap_or(0);
-                if let Reduction::Fold { var, .. } = reduction {
-                    totals[self.place(*var)] = bits;
-                } else if bits != 0 && all.last().is_some_and(|is_chosen| partial(*is_chosen, block) != 0) {
-                    all.iter().for_each(|var| totals[self.place(*var)] = partial(*var, block));
-                }
-            }
+            let first = reduction.variables().first().map_or(0, |var| self.place(*var));
+            merge_parts(reduction, &mut totals[first..], self.blocks, partial);
         }
         self.results.iter().map(|var| totals[self.place(*var)]).collect()
     }

@@ -14,6 +14,8 @@ pub struct Launches {
     arrays: Vec<Array>,
     records: Vec<LaunchRecord>,
     error: Option<Error>,
+    /// Whether the last block's outputs owe nothing to the one before.
+    pub stands_alone: bool,
 }
 
 struct Array {
@@ -37,7 +39,12 @@ impl Launches {
         let arrays = slots.iter().enumerate().map(array).collect::<Result<_, Error>>()?;
         // SAFETY: passed on to the caller.
         let kernel = unsafe { compiled.load() }?;
-        Ok(Self { kernel, target: target.clone(), arrays, records: Vec::new(), error: None })
+        Ok(Self { kernel, target: target.clone(), arrays, records: Vec::new(), error: None, stands_alone: false })
+    }
+
+    /// Where an array's first copy is, without bringing it home.
+    pub fn address_of(&self, position: usize) -> usize {
+        all_of(&self.arrays[position].copies[0]).span.start
     }
 
     /// # Safety
@@ -51,12 +58,21 @@ impl Launches {
             }
         }
         let until = Until::Finished;
-        let job = Job { target: &self.target, slices: &slices, other_arrays: &[], report_every_launch: false, until };
+        let job = Job {
+            target: &self.target,
+            slices: &slices,
+            other_arrays: &[],
+            report_every_launch: false,
+            until,
+            standing: None,
+        };
         // SAFETY: passed on to the caller. No other task has these slices.
         let returned = unsafe { self.kernel.call(arguments, job) };
         // A camera writes its next picture without asking.
         let fetched = signals.into_iter().try_for_each(|storage| all_of(storage).bring_home().map(drop));
-        for launch in returned?.launches {
+        let returned = returned?;
+        self.stands_alone = returned.overwrites_all;
+        for launch in returned.launches {
             match self.records.iter_mut().find(|it| it.site == launch.site && it.device == launch.device) {
                 Some(it) => (it.times, it.iterations) = (it.times + launch.times, it.iterations + launch.iterations),
                 None => self.records.push(launch),
@@ -90,7 +106,7 @@ impl Runner for Launches {
     }
 
     fn finish(&mut self, placement: &mut Placement) -> Result<(), Error> {
-        placement.launches = std::mem::take(&mut self.records);
+        placement.launches.append(&mut self.records);
         for position in 0..self.arrays.len() {
             (0..self.arrays[position].copies.len()).for_each(|copy| _ = self.array(position, copy));
         }

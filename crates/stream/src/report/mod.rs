@@ -22,7 +22,7 @@ pub struct Report {
     pub function: String,
     /// Such as `cpu` or `cuda:0`.
     pub device: String,
-    /// `threads`, `persistent kernel` or `launches`.
+    /// `threads`, `persistent kernel`, `launches` or `alternating`.
     pub way: &'static str,
     /// The loops that were launched. A persistent kernel has none.
     pub launches: Vec<LaunchRecord>,
@@ -74,6 +74,7 @@ impl Report {
             Way::Threads => "threads",
             Way::PersistentKernel => "persistent kernel",
             Way::Launches => "launches",
+            Way::Alternating => "alternating",
         };
         let fallbacks = placement.launches.iter().filter_map(|launch| {
             launch.fallback.as_ref().map(|reason| format!("{}:{}: {reason}", launch.site.file, launch.site.line))

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use loopcast_formats::text::plural;
+use loopcast_runtime::CPU;
 
 use super::times::bin_of;
 use super::{Report, Times, edge, share, show};
@@ -15,10 +16,11 @@ impl Report {
         let how = match (self.way, self.cores.len()) {
             ("threads", 0 | 1) => "on one thread".into(),
             ("threads", count) => format!("on {count} threads"),
-            ("launches", _) if self.blocks > 0 && self.launches.iter().all(|it| it.device != self.device) => {
+            ("launches", _) if self.blocks > 0 && self.launches.iter().all(|it| it.device == CPU) => {
                 "which was given no loop, so all ran on the CPU".into()
             }
             ("launches", _) => "with launches for each block".into(),
+            ("alternating", _) => "which take blocks in turn".into(),
             (way, _) => format!("as a {way}"),
         };
         let sound = |(block, rate)| format!(" of {} at {rate} Hz", plural(block, "frame"));

@@ -32,6 +32,8 @@ pub struct Setup {
     pub cores: Vec<usize>,
     /// Whether a device gets launches for each block, even if it could have a persistent kernel.
     pub launch_each_block: bool,
+    /// Whether the devices of a list take whole blocks in turn, in place of sharing each loop.
+    pub alternate: bool,
     /// Whether a live stream locks the process's memory.
     pub may_lock_memory: bool,
     /// The frames in a block, unless something else gives them.
@@ -112,6 +114,7 @@ impl Setup {
             is_run_by_caller: false,
             cores: Vec::new(),
             launch_each_block: false,
+            alternate: false,
             may_lock_memory: true,
             default_frames: USUAL_FRAMES,
             entries: signature.parameters.iter().map(|_| Entry::default()).collect(),

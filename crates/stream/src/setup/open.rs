@@ -1,5 +1,6 @@
 //! From a description to a stream that is ready for its first block.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use loopcast_runtime::{Pages, Target};
 use super::shapes::Form;
 use super::{Length, Setup};
 use crate::clock::{Paced, Unpaced};
-use crate::engine::{Engine, Role, Slot, Workers};
+use crate::engine::{Engine, Role, Slot, Way, Workers};
 use crate::error::refuse;
 use crate::files::{Drain, Feed, Format, Pace, RING_BLOCKS};
 use crate::report::{Recorder, Report};
@@ -52,9 +53,9 @@ impl Setup {
 
         let slots: Vec<_> = (0..settled.len()).map(|at| self.slot(at, &settled[at], frames)).collect::<Result<_>>()?;
         self.ensure_room(&slots)?;
-        let workers = workers_on(&cores, is_live);
+        let (workers, way) = (workers_on(&cores, is_live), self.wanted_way(compiled, target, &slots)?);
         // SAFETY: there is a slot for each parameter, none is a table of pointers, and the caller vouches for the rest.
-        let mut engine = unsafe { Engine::with_choice(compiled, target, &slots, workers, !self.launch_each_block) }?;
+        let mut engine = unsafe { Engine::new(compiled, target, &slots, workers, way) }?;
         let firsts =
             (0..settled.len()).map(|at| self.initialise(&mut engine, at, &settled[at], slots[at].role)).collect();
         let (parameters, taker) = parameters::pair(&self.signature.parameters, firsts);
@@ -102,6 +103,7 @@ impl Setup {
             if let Settled::Array(shape) = settled { Some((element_of(parameter), shape)) } else { None }
         };
         let block = Block {
+            under_way: VecDeque::with_capacity(arrays.engine.delay() + 1),
             arrays,
             parameters: taker,
             readback: giver,
@@ -232,6 +234,29 @@ impl Setup {
             refuse!("`{}` is given a value that is not of its size", parameter.text);
         }
         Ok(Slot { role, bytes: bytes.max(entry.least_bytes), copies: entry.copies.max(1) })
+    }
+
+    fn wanted_way(&self, compiled: &Compiled, target: &Target, slots: &[Slot]) -> Result<Way> {
+        if !self.alternate {
+            return Ok(if self.launch_each_block { Way::Launches } else { Way::PersistentKernel });
+        }
+        let members = target.members();
+        if members.is_empty() || !members.iter().all(Target::is_device) {
+            refuse!("blocks cannot alternate on `{}`; name two or more GPUs, as in `cuda:0,cuda:1`", target.name());
+        }
+        let is_kept = |position: &usize| {
+            compiled.may_write(*position) && !matches!(slots[*position].role, Role::Number | Role::Output)
+        };
+        match ((0..slots.len()).find(is_kept), compiled.unchecked()) {
+            (_, Some(why)) => {
+                refuse!("blocks cannot alternate, since a part of the function is left to the C compiler: {why}")
+            }
+            (Some(position), _) => refuse!(
+                "blocks cannot alternate, since each needs the `{}` of the one before",
+                self.parameter(position).name
+            ),
+            _ => Ok(Way::Alternating),
+        }
     }
 
     /// Fails before any page is touched, unless there is memory for the arrays, the trial block's copy, and the rings.

@@ -5,6 +5,7 @@ mod block_path;
 mod files;
 mod live;
 mod persistent;
+mod several;
 
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStderr, Command, Output, Stdio};

@@ -102,7 +102,7 @@ pub struct Program {
     pub tally: u64,
 }
 
-/// Lowers the plan of a whole function. Its parameters are these, and then the size of each array. Signals stay in
+/// Lowers the plan in a whole function's parcel. Its parameters are these, and then the size of each array. Signals stay in
 /// shared memory if the device `shares_memory`. An error is a reason to launch kernels for each block instead.
 pub fn lower(plan: &Plan, profile: &Profile, parameters: &[Parameter], shares_memory: bool) -> Result<Program, String> {
     let mut plan = plan.clone();
@@ -113,7 +113,7 @@ pub fn lower(plan: &Plan, profile: &Profile, parameters: &[Parameter], shares_me
     pointers.refusal(&plan, profile).map_or(Ok(()), Err)?;
 
     let mut cx = pipeline::context(&plan, profile);
-    let kernels = Kernel::all_of(&plan, &mut cx);
+    let kernels = Kernel::all_of(&plan);
     let (situation, survey, host) = (Situation::typical(), Survey::default(), Host::new(&mut cx.function, profile));
     let builder = &mut Builder::new(cx, profile, &situation, &survey, host);
     let frame = &plan.host.parameters;
