@@ -9,7 +9,7 @@ from statistics import geometric_mean, median
 from typing import Any
 
 from cases import Case
-from report import Table, figure, summary, times
+from report import Table, figure, times
 from rig import Rig
 
 CHART = "pairs.svg"
@@ -21,6 +21,7 @@ COUNTERS = {
     "branch": "sm__inst_executed_pipe_cbu.avg.pct_of_peak_sustained_elapsed",
     "memory": "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed",
 }
+BASELINES = {"apart": "back to back", "default": "default concurrency"}
 CELL, MARGIN = 44, 70
 
 
@@ -80,15 +81,19 @@ def pairs(rig: Rig, device: str) -> Any:
     result = measure(rig, ["pairs", device, str(4 * rig.rounds - 1)])
     print()
     lines = []
-    for over, label in (("apart", "back to back"), ("default", "default concurrency")):
-        ratios = gains(result, over)
-        best = max(ratios, key=ratios.__getitem__)
-        lines.append(summary(f"`{device}`, over {label} (best: {best}, {times(ratios[best])})", ratios))
+    for way, (over, label) in enumerate(BASELINES.items()):
+        ratios, typical = gains(result, over), [it["medians"][way] / it["medians"][2] for it in result["pairs"]]
+        best, worst = (pick(ratios, key=ratios.__getitem__) for pick in (max, min))
+        lines.append(
+            f"- `{device}`, over {label}: **{times(geometric_mean(ratios.values()))}** (best: {best}, "
+            f"{times(ratios[best])}; worst: {worst}, {times(ratios[worst])}). "
+            f"By medians: {times(geometric_mean(typical))}, and at worst {times(min(typical))}"
+        )
     errors = [it["error"] for it in result["pairs"] if it["error"] is not None]
     together = sum(it["together"] for it in result["pairs"])
     error = f"{median(errors):.1%}" if errors else "unknown"
     lines.append(f"- `{device}`: {together} pairs ran together; the median error of {len(errors)} predictions was {error}")
-    print(lines[-1], flush=True)
+    print(*lines, sep="\n", flush=True)
     return result | {"lines": lines}
 
 
@@ -144,7 +149,7 @@ def heat_map(results: dict[str, Any]) -> str:
     """A row of panels for each device. The row of a cell is the kernel that was enqueued first."""
     side, parts = 8 * CELL + MARGIN + 40, []
     for row, (device, result) in enumerate(results.items()):
-        for column, (over, label) in enumerate((("apart", "back to back"), ("default", "default concurrency"))):
+        for column, (over, label) in enumerate(BASELINES.items()):
             parts += panel(f"{device}, over {label}", result, over, column * side, row * side)
     size = f'width="{2 * side}" height="{len(results) * side}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'

@@ -2,20 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_ir::{Expr, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Expr, Op, Scalar, Stmt, Var, visit};
 
 use crate::cost::{scalar_ticks, tally};
 use crate::symbolic::Poly;
 
 /// The ticks of a simple operation.
 const SIMPLE_TICKS: i128 = 8;
+/// Loops are unrolled, so this many trips share a jump.
+const TRIPS_PER_JUMP: i128 = 8;
 
 /// `F64` counts for all iterations, over the variables that are set before the loop.
 #[derive(Clone, Debug)]
 pub struct Counts {
     /// Simple operations on data. A division or a function counts as several.
     pub arithmetic: Expr,
-    /// Tests and jumps, with one for each trip of a loop.
+    /// Tests and jumps, with one for every few trips of a loop.
     pub branches: Expr,
     /// Accesses at places that the data picks, each of which may cost a line of the cache.
     pub gathers: Expr,
@@ -53,7 +55,8 @@ pub fn count(body: &[Stmt]) -> Counts {
     let computes = |node: &Expr| node.as_op().is_some() && !matches!(node.scalar(), Scalar::Index | Scalar::Ptr);
     let arithmetic =
         |stmt: &Stmt| over_nodes(stmt, |node| i128::from(computes(node)) * scalar_ticks(node) / SIMPLE_TICKS);
-    let branches = |stmt: &Stmt| i128::from(matches!(stmt, Stmt::If(..) | Stmt::Break(_) | Stmt::Require(_)));
+    let branches =
+        |stmt: &Stmt| TRIPS_PER_JUMP * i128::from(matches!(stmt, Stmt::If(..) | Stmt::Break(_) | Stmt::Require(_)));
     let gathers = |stmt: &Stmt| {
         let scatters = matches!(stmt, Stmt::Store(access, _) if is_data(&access.offset));
         i128::from(scatters) + over_nodes(stmt, |node| node.as_load().is_some_and(|it| is_data(&it.offset)).into())
@@ -63,7 +66,7 @@ pub fn count(body: &[Stmt]) -> Counts {
         |count: Poly| if count.fits(62) { count.expr_as(Scalar::F64) } else { Expr::float(Scalar::F64, 1e18) };
     Counts {
         arithmetic: as_float(tally(body, &arithmetic, 0)),
-        branches: as_float(tally(body, &branches, 1)),
+        branches: as_float(tally(body, &branches, 1)).with(Op::Div, &Expr::float(Scalar::F64, TRIPS_PER_JUMP as f64)),
         gathers: as_float(tally(body, &gathers, 0)),
         are_guessed: visit::any_statement(body, &mut |stmt| match stmt {
             Stmt::For(it) => is_data(&it.start) || is_data(&it.end) || leaves_early(&it.body),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use loopcast_codegen::gpu::{Binding, Call};
 use loopcast_codegen::reductions::flag_of;
@@ -23,7 +24,7 @@ const HALVINGS: u32 = 5;
 /// How a launch on a device ended.
 pub enum Ended {
     /// The inputs that are results have their new values. The last kernel may still be running.
-    Done { inputs: Vec<u64>, end: Option<Arc<dyn Signal>>, is_first_run: bool },
+    Done { inputs: Vec<u64>, end: Option<Arc<dyn Signal>>, is_first_run: bool, moving: Duration },
     /// What it had written has been put back.
     RequirementFailed,
     /// The CPU must run it, for this reason. Whatever the attempt spoilt is marked as lost.
@@ -65,6 +66,8 @@ pub struct Execution<'a> {
     inputs: Vec<u64>,
     end: Option<Arc<dyn Signal>>,
     is_first_run: bool,
+    /// The time that it has spent on finding room and uploading.
+    moving: Duration,
     manner: Manner<'a>,
 }
 
@@ -77,7 +80,15 @@ fn union(pieces: &[Piece], home: usize, way: fn(&Touched) -> &Ranges) -> Ranges 
 impl<'a> Execution<'a> {
     pub fn new(device: &'a Arc<Device>, address: Address<'a>, homes: &'a [Arc<Residence>], manner: Manner<'a>) -> Self {
         let locked = Locked::new(device, homes, manner.shares_memory);
-        Self { address, locked, inputs: manner.values.to_vec(), end: None, is_first_run: false, manner }
+        Self {
+            address,
+            locked,
+            inputs: manner.values.to_vec(),
+            end: None,
+            is_first_run: false,
+            moving: Duration::ZERO,
+            manner,
+        }
     }
 
     fn stopped_midway(&self, reason: &str) -> String {
@@ -107,7 +118,7 @@ impl<'a> Execution<'a> {
                 Err(Stop::Other(reason)) => return Ended::NotRun(reason),
             }
         }
-        Ended::Done { inputs: self.inputs, end: self.end, is_first_run: self.is_first_run }
+        Ended::Done { inputs: self.inputs, end: self.end, is_first_run: self.is_first_run, moving: self.moving }
     }
 
     fn run_pieces(&mut self, pieces: &mut Vec<Piece>) -> Result<(), Stop> {
@@ -171,7 +182,7 @@ impl<'a> Execution<'a> {
 
     fn run_piece(&mut self, piece: &Piece, restored: &Ranges, is_alone: bool) -> Result<(), Stop> {
         let (launch, device) = (self.address.launch, self.locked.device);
-        let mirrors = self.locked.place(&piece.windows, is_alone)?;
+        let mirrors = self.moving(|locked| locked.place(&piece.windows, is_alone))?;
         let mirror_of = |touched: &Touched| piece.window_of(touched).map(|window| &mirrors[window]);
         let (allocations, bindings) = self.bind(&piece.touched, mirror_of);
         let call = Call { inputs: self.inputs.clone(), range: piece.range.clone(), bindings };
@@ -181,7 +192,7 @@ impl<'a> Execution<'a> {
             self.locked.unlocked(|| kernels::prepare(launch, device, (&call, whole), standing)).map_err(Stop::Other)?;
 
         let views: Vec<_> = piece.touched.iter().filter_map(|touched| Some((touched, mirror_of(touched)?))).collect();
-        views.iter().try_for_each(|(touched, held)| self.locked.supply(held, &touched.needed))?;
+        self.moving(|locked| views.iter().try_for_each(|(touched, held)| locked.supply(held, &touched.needed)))?;
         let mut saved = Vec::new();
         // Shaders test their requirements before they write anything.
         for &(touched, held) in views.iter().filter(|_| !restored.is_empty() && !device.draws()) {
@@ -217,6 +228,13 @@ impl<'a> Execution<'a> {
         let reason = fault.map(|fault| fault.to_string());
         self.abandon(&views, reason.as_deref());
         Err(reason.map_or(Stop::RequirementFailed, Stop::Other))
+    }
+
+    /// Only the time of a part is of any use.
+    fn moving<T>(&mut self, work: impl FnOnce(&mut Locked) -> T) -> T {
+        let (start, result) = (self.manner.whole.map(|_| Instant::now()), work(&mut self.locked));
+        self.moving += start.map_or(Duration::ZERO, |start| start.elapsed());
+        result
     }
 
     /// Numbers the mirrors as allocations. A view that touches nothing has none.

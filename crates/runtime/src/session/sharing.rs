@@ -40,8 +40,13 @@ impl Session {
     ) -> Result<Option<Answer>, String> {
         let (launch, range, trips, able) =
             (offered.launch, offered.range(), offered.trips(), self.able(team, offered)?);
-        let mut start =
-            Start { key: launch.key, size: offered.size(), moving_seconds: 0.0, is_uneven: launch.is_uneven() };
+        let mut start = Start {
+            key: launch.key,
+            size: offered.size(),
+            moving_seconds: None,
+            is_tied: false,
+            is_uneven: launch.is_uneven(),
+        };
         if let Some(booking) = team.book_for_cpu(&able, trips, start) {
             return self.run_on_cpu(offer, offered, Some(booking)).map(Some);
         }
@@ -67,9 +72,8 @@ impl Session {
         let is_away = |way: fn(&Touched) -> &Ranges| {
             touched.iter().any(|it| !self.homes[it.home].lock().away(way(it)).is_empty())
         };
-        if is_away(|it| &it.needed) {
-            start.moving_seconds = ground_of(&touched).bytes() as f64 * seconds_per_byte;
-        }
+        start.is_tied = is_away(|it| &it.needed);
+        start.moving_seconds = Some(touched.iter().map(|it| it.needed.bytes() as f64).sum::<f64>() * seconds_per_byte);
         let (order, booking) = match (dice, &team.weights) {
             (_, Some(weights)) => (Order::fixed(able.iter().map(|place| weights[*place]).collect()), None),
             (Some(mut dice), _) => (

@@ -3,12 +3,16 @@
 //! All those loops are cut in the same places, so that their data stays put. The cuts move once staying has cost as much as moving
 //! the data will. What is not in use is tried again now and then, and ever more rarely.
 
+use std::iter::repeat;
+
 use crate::samples::Samples;
 
 /// A smaller gain is noise, and a member with a smaller share gets nothing.
 const MARGIN: f64 = 0.03;
 /// A loop that has not come for so many launches no longer counts.
 const MEMORY: u64 = 64;
+/// A member's speed is known once it has computed for this share of a launch's time, or of its range.
+const FAIR_TRY: f64 = 1.0 / 8.0;
 /// The cuts that suit each of so many loops are weighed.
 const MOST_TRIED: usize = 4;
 /// The first trial comes after so many times its cost, and so on. Later ones keep to the last figure.
@@ -23,8 +27,10 @@ pub struct Start {
     pub key: u64,
     /// Any measure of its work, to which its time is proportional.
     pub size: f64,
-    /// The time to move all its data, if some is on a device alone; else 0.
-    pub moving_seconds: f64,
+    /// The time to move all the data that it needs, if that has been worked out.
+    pub moving_seconds: Option<f64>,
+    /// Whether some of that is on a device alone.
+    pub is_tied: bool,
     /// Whether its data decides how long an iteration takes.
     pub is_uneven: bool,
 }
@@ -39,6 +45,8 @@ pub struct Order {
     pub is_uneven: bool,
     /// What each would take for all of it; empty if that is to be found out.
     pub seconds: Vec<f64>,
+    /// If so, the share that each may start with, where that is more than a probe.
+    pub openings: Vec<f64>,
     pub predicted_seconds: Option<f64>,
 }
 
@@ -68,12 +76,19 @@ struct Loop {
     is_moving: bool,
 }
 
+/// The shares that are thought to be fastest, and those of the fastest member alone.
+struct Options {
+    best: Vec<f64>,
+    alone: Vec<f64>,
+}
+
 #[derive(Default)]
 pub struct Balance {
     shares: Vec<f64>,
     loops: Vec<Loop>,
     /// The members' times for all loops, which stand in where one has not run a loop. Empty while they are being found out.
     slowness: Vec<f64>,
+    openings: Vec<f64>,
     launches: u64,
     /// The launches before the shares may change again.
     hold: usize,
@@ -83,8 +98,9 @@ pub struct Balance {
     damping: i32,
     trials: usize,
     since_trial: f64,
-    /// What it last cost to find out the members' speeds.
+    /// What it last cost to find out the members' speeds, in so many launches.
     exploring_seconds: f64,
+    exploring_launches: u32,
     misses: u32,
     relapses: u32,
     stealing_left: u32,
@@ -93,7 +109,14 @@ pub struct Balance {
 impl Order {
     /// Keeps to some shares, whatever the members' speeds.
     pub fn fixed(shares: Vec<f64>) -> Self {
-        Self { shares, is_fixed: true, is_uneven: false, seconds: Vec::new(), predicted_seconds: None }
+        Self {
+            shares,
+            is_fixed: true,
+            is_uneven: false,
+            seconds: Vec::new(),
+            openings: Vec::new(),
+            predicted_seconds: None,
+        }
     }
 
     /// The member that has everything, if there is one.
@@ -210,6 +233,7 @@ impl Balance {
                 is_moving: false,
             });
         }
+        let start = Start { moving_seconds: start.moving_seconds.or(self.loops[place].start.moving_seconds), ..start };
         (self.loops[place].start, self.loops[place].seen_at) = (start, self.launches);
         place
     }
@@ -220,6 +244,7 @@ impl Balance {
             return Order {
                 is_fixed: false,
                 is_uneven: start.is_uneven,
+                openings: self.openings.clone(),
                 ..Order::fixed(vec![1.0 / members as f64; members])
             };
         }
@@ -229,9 +254,13 @@ impl Balance {
         Order {
             shares: self.shares.clone(),
             // Taking over iterations whose data is on a busy device would mean waiting for it.
-            is_fixed: self.stealing_left == 0 || start.moving_seconds > 0.0 || predicted_seconds.is_none(),
+            is_fixed: self.stealing_left == 0
+                || self.only_member().is_some()
+                || start.is_tied
+                || predicted_seconds.is_none(),
             is_uneven: true,
             seconds: (0..members).map(|member| own.seconds(member, &self.slowness)).collect(),
+            openings: Vec::new(),
             predicted_seconds,
         }
     }
@@ -247,9 +276,15 @@ impl Balance {
         }
         measured.iter().for_each(|measured| self.loops[place].learn(measured));
         if is_exploring {
+            self.exploring_seconds += measured.and_then(|it| it.seconds).unwrap_or(0.0);
+            self.exploring_launches += u32::from(measured.is_some_and(|it| it.seconds.is_some()));
+            if measured.is_none_or(|measured| self.needs_larger_parts(measured)) {
+                return;
+            }
             let speeds = (0..self.shares.len()).map(|member| self.loops[place].measured_seconds(member));
             let Some(slowness) = speeds.collect::<Option<Vec<_>>>().filter(|_| !was_fixed) else { return };
             self.slowness = slowness;
+            self.loops[place].overhead = Samples::default();
         }
         let seconds = measured.and_then(|it| it.seconds);
         self.since_trial += seconds.unwrap_or_else(|| self.loops[place].time(&self.shares, &self.slowness));
@@ -263,15 +298,29 @@ impl Balance {
             Some(measured) if seconds.is_some() => self.note_idleness(measured),
             _ => {}
         }
-        if self.hold > 0 && was_fixed {
-            self.hold -= 1;
-        }
-        if self.hold == 0 || !was_fixed {
-            self.reconsider(!was_fixed);
-        }
+        self.hold = if was_fixed { self.hold.saturating_sub(1) } else { 0 };
+        let Some(options) = (self.hold == 0).then(|| self.options()).flatten() else { return };
         if is_exploring {
-            self.exploring_seconds = seconds.unwrap_or(0.0) - self.loops[place].time(&self.shares, &self.slowness);
+            self.exploring_seconds -=
+                f64::from(self.exploring_launches) * self.loops[place].time(&options.best, &self.slowness);
+            self.settle_on(&options.best);
+        } else {
+            self.reconsider(options, was_fixed);
         }
+    }
+
+    /// Whether a member has spent a launch on getting ready, and so has run too little to show more than its latency.
+    fn needs_larger_parts(&mut self, Measured { shares, .. }: &Measured) -> bool {
+        let longest = shares.iter().map(|share| share.seconds).fold(0.0, f64::max);
+        let is_untried =
+            |it: &Share| it.done < FAIR_TRY && it.seconds_for_all.is_none_or(|all| all * it.done < FAIR_TRY * longest);
+        let opening = |it: &Share| {
+            if is_untried(it) && it.seconds_for_all.is_some() { (4.0 * it.done).min(FAIR_TRY) } else { 0.0 }
+        };
+        let are_growing =
+            shares.iter().map(opening).zip(self.openings.iter().chain(repeat(&0.0))).any(|(next, last)| next > *last);
+        self.openings = if are_growing { shares.iter().map(opening).collect() } else { Vec::new() };
+        are_growing
     }
 
     fn note_idleness(&mut self, Measured { shares, .. }: &Measured) {
@@ -290,11 +339,10 @@ impl Balance {
     }
 
     fn moving_seconds(&self) -> f64 {
-        self.loops.iter().map(|it| it.start.moving_seconds).fold(0.0, f64::max)
+        self.loops.iter().filter_map(|it| it.start.moving_seconds).fold(0.0, f64::max)
     }
 
-    /// With `is_free`, no data has settled yet.
-    fn reconsider(&mut self, is_free: bool) {
+    fn options(&mut self) -> Option<Options> {
         let members = 0..self.shares.len();
         let total = |member| self.loops.iter().map(|it| it.seconds(member, &self.slowness)).sum::<f64>().max(1e-12);
         self.slowness = members.clone().map(total).collect();
@@ -309,19 +357,30 @@ impl Balance {
             .into_iter()
             .chain(each_loop.take(MOST_TRIED))
             .map(|seconds| by_speed(&seconds, least));
-        let Some(shared) = suited.min_by(|a, b| self.time(a).total_cmp(&self.time(b))) else { return };
+        let shared = suited.min_by(|a, b| self.time(a).total_cmp(&self.time(b)))?;
         let each_alone = members.clone().map(|only| Vec::from_iter(members.clone().map(|it| f64::from(it == only))));
-        let Some(alone) = each_alone.min_by(|a, b| self.time(a).total_cmp(&self.time(b))) else { return };
-        let best = if self.time(&alone) <= self.time(&shared) * (1.0 + MARGIN) { &alone } else { &shared };
+        let alone = each_alone.min_by(|a, b| self.time(a).total_cmp(&self.time(b)))?;
+        let best = if self.time(&alone) <= self.time(&shared) * (1.0 + MARGIN) { alone.clone() } else { shared };
+        Some(Options { best, alone })
+    }
 
+    /// Goes as far towards some shares as a launch's time allows, since nothing says yet that data will stay where it is put.
+    fn settle_on(&mut self, best: &[f64]) {
+        let is_shared = only_member(best).is_none();
+        let stride = (self.time(best) / (self.moving_seconds() * distance(&self.shares, best))).min(1.0);
+        let goes_on = |(from, to): (&f64, &f64)| if *to > 0.0 && is_shared { from + (to - from) * stride } else { *to };
+        (self.shares, self.regret, self.damping) = (normalised(self.shares.iter().zip(best).map(goes_on)), 0.0, 0);
+        let is_moving = is_shared && self.moving_seconds() > MARGIN * self.time(best);
+        self.loops.iter_mut().for_each(|it| it.is_moving = is_moving);
+    }
+
+    fn reconsider(&mut self, Options { best, alone }: Options, was_fixed: bool) {
         let now = self.time(&self.shares);
-        let gain = now - self.time(best);
-        if is_free {
-            (self.shares, self.regret, self.damping) = (best.clone(), 0.0, 0);
-        } else if gain > now * MARGIN {
+        let gain = now - self.time(&best);
+        if gain > now * MARGIN && (was_fixed || only_member(&best).is_some()) {
             self.regret += gain / self.loops.len() as f64;
-            if self.regret >= self.moving_seconds() * distance(&self.shares, best) {
-                self.step_towards(best);
+            if self.regret >= self.moving_seconds() * distance(&self.shares, &best) {
+                self.step_towards(&best);
             }
         } else {
             (self.regret, self.damping) = (0.0, (self.damping - 1).max(0));
@@ -344,7 +403,7 @@ impl Balance {
         let stride = 0.5_f64.powi(self.damping);
         self.shares.iter_mut().zip(&step).for_each(|(share, step)| *share += step * stride);
         (self.last_step, self.regret) = (step, 0.0);
-        self.loops.iter_mut().for_each(|it| it.is_moving = it.start.moving_seconds > 0.0);
+        self.loops.iter_mut().for_each(|it| it.is_moving = it.start.is_tied);
     }
 
     /// The first launch of each loop then moves data, so only the second tells how fast it is.
@@ -358,7 +417,10 @@ impl Balance {
         let idle: Vec<_> = (0..self.shares.len()).filter(|member| self.shares[*member] == 0.0).collect();
         let tries_all = self.only_member().is_some() || (!idle.is_empty() && self.trials % 2 == 1);
         let cost = match tries_all {
-            true => self.exploring_seconds + 3.0 * self.moving_seconds(),
+            true if self.loops.iter().any(|it| it.start.is_tied) => {
+                self.exploring_seconds + 3.0 * self.moving_seconds()
+            }
+            true => self.exploring_seconds,
             false => 2.0 * (self.time(&alone) - now + self.moving_seconds() * distance(&self.shares, &alone)),
         };
         if self.since_trial < PATIENCE[self.trials.min(PATIENCE.len() - 1)] * cost.max(now / 4.0) {
@@ -367,6 +429,7 @@ impl Balance {
         (self.trials, self.since_trial) = (self.trials + 1, 0.0);
         if tries_all {
             self.slowness.clear();
+            (self.exploring_seconds, self.exploring_launches) = (0.0, 0);
             for (it, member) in (0..self.loops.len()).flat_map(|it| idle.iter().map(move |member| (it, *member))) {
                 (self.loops[it].together[member], self.loops[it].alone[member]) = Default::default();
             }

@@ -31,15 +31,24 @@ struct Worker {
     pace: Option<f64>,
     /// Its last bite, until its speed is known from before.
     last_bite: Option<u64>,
+    first_bite: u64,
     done: u64,
     timed: u64,
-    seconds: f64,
+    took: Took,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Took {
+    pub seconds: f64,
+    /// Those of them that brought data to the device.
+    pub moving_seconds: f64,
 }
 
 pub struct Ledger {
     trips: u64,
     is_fixed: bool,
-    most_bite: f64,
+    is_uneven: bool,
+    is_exploring: bool,
     workers: Vec<Worker>,
     /// What failed members have left.
     orphans: Vec<Range<u64>>,
@@ -79,12 +88,31 @@ impl Ledger {
         let mut runs = runs(trips, &order.shares).into_iter();
         let worker = |member: usize| {
             let (own, pace) = (runs.next().unwrap_or(0..0), order.seconds.get(member).map(|all| all / trips as f64));
+            let first_bite =
+                (order.openings.get(member).map_or(PROBE, |share| share.max(PROBE)) * trips as f64).ceil() as u64;
             let role = if own.is_empty() { Role::Reserve } else { Role::Active };
-            Worker { role, own, pace, last_bite: pace.is_none().then_some(0), done: 0, timed: 0, seconds: 0.0 }
+            Worker {
+                role,
+                own,
+                pace,
+                last_bite: pace.is_none().then_some(0),
+                first_bite,
+                done: 0,
+                timed: 0,
+                took: Took::default(),
+            }
         };
         let workers = (0..members).map(worker).collect();
-        let most_bite = trips as f64 * if order.is_uneven { MOST_UNEVEN_BITE } else { 1.0 };
-        Self { trips, is_fixed: order.is_fixed, most_bite, workers, orphans: Vec::new(), has_untimed: false }
+        let (is_uneven, is_exploring) = (order.is_uneven, order.seconds.is_empty());
+        Self {
+            trips,
+            is_fixed: order.is_fixed,
+            is_uneven,
+            is_exploring,
+            workers,
+            orphans: Vec::new(),
+            has_untimed: false,
+        }
     }
 
     fn left(&self) -> u64 {
@@ -98,15 +126,17 @@ impl Ledger {
 
     /// The most that a member should take now, or 0 if the others would be done with everything sooner.
     fn appetite(&self, own: &Worker) -> u64 {
-        let probe = (self.trips as f64 * PROBE).ceil();
-        let Some(pace) = own.pace else { return probe as u64 };
+        let Some(pace) = own.pace else { return own.first_bite };
         let paces = self.workers.iter().filter(|it| it.role == Role::Active).filter_map(|it| it.pace);
         let (part, fastest) = (1.0 / pace / paces.clone().map(f64::recip).sum::<f64>(), paces.fold(pace, f64::min));
         let (fair, all) = (self.left() as f64 * part, self.trips as f64 * part);
         if fair < 0.5 && pace > fastest {
             return 0;
         }
-        let bite = (fair / 2.0).clamp((all * LEAST_BITE).min(fair), all * MOST_BITE).min(self.most_bite);
+        let bite = match self.is_uneven {
+            true => (fair / 4.0).max((all * LEAST_BITE / 4.0).min(fair)).min(self.trips as f64 * MOST_UNEVEN_BITE),
+            false => (fair / 2.0).clamp((all * LEAST_BITE).min(fair), all * MOST_BITE),
+        };
         bite.min(own.last_bite.map_or(bite, |last| last as f64 * GROWTH)).ceil() as u64
     }
 
@@ -131,12 +161,14 @@ impl Ledger {
     }
 
     /// A part is done. It has no time if it was a kernel's first run.
-    pub fn finish(&mut self, member: usize, part: &Range<u64>, seconds: Option<f64>) {
+    pub fn finish(&mut self, member: usize, part: &Range<u64>, took: Option<Took>) {
         let own = &mut self.workers[member];
         own.done += length(part);
-        self.has_untimed |= seconds.is_none();
-        if let Some(seconds) = seconds {
-            (own.timed, own.seconds) = (own.timed + length(part), own.seconds + seconds);
+        self.has_untimed |= took.is_none();
+        if let Some(Took { seconds, moving_seconds }) = took {
+            own.timed += length(part);
+            own.took =
+                Took { seconds: own.took.seconds + seconds, moving_seconds: own.took.moving_seconds + moving_seconds };
             own.pace = Some(seconds.max(1e-9) / length(part) as f64);
         }
     }
@@ -156,10 +188,12 @@ impl Ledger {
 
     /// What its first so many members did, in a launch that took so long.
     pub fn measured(&self, members: usize, seconds: f64) -> Measured {
+        // Data may stay where it has been brought. If it does not, the next launches will show that.
+        let counted = |took: Took| took.seconds - if self.is_exploring { took.moving_seconds } else { 0.0 };
         let share = |it: &Worker| Share {
             done: it.done as f64 / self.trips as f64,
-            seconds: it.seconds,
-            seconds_for_all: (it.timed > 0).then(|| it.seconds.max(1e-9) * self.trips as f64 / it.timed as f64),
+            seconds: it.took.seconds,
+            seconds_for_all: (it.timed > 0).then(|| counted(it.took).max(1e-9) * self.trips as f64 / it.timed as f64),
         };
         Measured {
             shares: self.workers[..members].iter().map(share).collect(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::histograms::{Copy, Histogram};
+use super::ledger::Took;
 use crate::device::Device;
 use crate::launch::{Address, Ended, Execution, Launch, Manner, Region, Touched};
 use crate::memory::{Purpose, Ranges, Residence};
@@ -35,7 +36,7 @@ pub struct Done {
     pub values: Vec<u64>,
     pub copies: Vec<Copy>,
     /// `None` if it was its kernel's first run.
-    pub seconds: Option<f64>,
+    pub took: Option<Took>,
     /// Why its results cannot be trusted, if its device failed at the very end.
     pub fault: Option<String>,
     pub writes: Vec<Write>,
@@ -109,11 +110,12 @@ impl Whole {
         match Execution::new(device, address, &homes, manner).run(&range, touched) {
             Ended::NotRun(reason) => Err(Failure::Member(reason)),
             Ended::RequirementFailed => Err(Failure::Requirement),
-            Ended::Done { inputs: values, end, is_first_run } => {
+            Ended::Done { inputs: values, end, is_first_run, moving } => {
                 let waited = end.map_or(Ok(()), |end| device.wait(&*end)).map_err(|fault| fault.to_string());
                 let fault = waited.and_then(|()| copies.iter().try_for_each(Copy::bring_home)).err();
-                let seconds = (!is_first_run).then(|| start.elapsed().as_secs_f64());
-                Ok(Done { member, trips, values, copies, seconds, fault, writes })
+                let took = (!is_first_run)
+                    .then(|| Took { seconds: start.elapsed().as_secs_f64(), moving_seconds: moving.as_secs_f64() });
+                Ok(Done { member, trips, values, copies, took, fault, writes })
             }
         }
     }

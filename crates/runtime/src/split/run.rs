@@ -9,7 +9,7 @@ use loopcast_codegen::reductions::{merge_parts, start_of_part};
 
 use super::balance::{Measured, Order};
 use super::histograms::Histogram;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Took};
 use super::parts::{Done, Failure, Ground, Whole};
 use super::{Member, helpers};
 use crate::launch::{Address, Launch, SavedOnHost, Touched, ready_for_cpu};
@@ -84,7 +84,7 @@ impl Shared {
             Ok(done) => {
                 match done.fault {
                     Some(_) => state.ledger.fail(member, 0..0),
-                    None => state.ledger.finish(member, &trips, done.seconds),
+                    None => state.ledger.finish(member, &trips, done.took),
                 }
                 state.done.push(done);
             }
@@ -257,11 +257,14 @@ impl Split {
     /// The CPU's part has ended, with its results among these values, unless it failed.
     pub fn cpu_ran(&mut self, values: Option<&[u64]>) {
         let Some((trips, start)) = self.on_cpu.take() else { return };
-        let (member, seconds, (copies, fault, writes)) =
-            (self.cpu(), Some(start.elapsed().as_secs_f64()), Default::default());
+        let (member, took, (copies, fault, writes)) = (
+            self.cpu(),
+            Some(Took { seconds: start.elapsed().as_secs_f64(), moving_seconds: 0.0 }),
+            Default::default(),
+        );
         let ended = match values {
             Some(values) => {
-                Ok(Done { member, trips: trips.clone(), values: values.into(), copies, seconds, fault, writes })
+                Ok(Done { member, trips: trips.clone(), values: values.into(), copies, took, fault, writes })
             }
             None if self.shared.whole.launch.facts().speculative => Err(Failure::Requirement),
             // It has turned the part down before writing anything, as it does when a histogram is too large.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::balance::{Balance, Start};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Took};
 
 const TRIPS: u64 = 10_000;
 
@@ -55,14 +55,15 @@ impl Simulation {
         }
     }
 
-    fn seconds(&mut self, scene: &Scene, member: usize, part: &Range<u64>, crowding: f64) -> f64 {
+    fn took(&mut self, scene: &Scene, member: usize, part: &Range<u64>, crowding: f64) -> Took {
         let owners = &mut self.owners[part.start as usize..part.end as usize];
         let moved = owners.iter().filter(|owner| **owner != member).count() as u64;
         owners.fill(member);
         self.moved += moved;
         let work = (scene.work)(part.end as f64 / TRIPS as f64) - (scene.work)(part.start as f64 / TRIPS as f64);
         let computing = work / scene.speeds[member] * crowding * (1.0 + 0.02 * self.noise.f64());
-        scene.latencies[member] + computing + scene.moving_seconds * moved as f64 / TRIPS as f64
+        let moving_seconds = scene.moving_seconds * moved as f64 / TRIPS as f64;
+        Took { seconds: scene.latencies[member] + computing + moving_seconds, moving_seconds }
     }
 
     /// Gives its time.
@@ -72,7 +73,8 @@ impl Simulation {
             key: scene.key,
             is_uneven: (scene.work)(0.25) != 0.25,
             size: 1.0,
-            moving_seconds: if is_away { scene.moving_seconds } else { 0.0 },
+            moving_seconds: Some(scene.moving_seconds),
+            is_tied: is_away && scene.moving_seconds > 0.0,
         };
         let (order, members) = (self.balance.order(start), scene.speeds.len());
         let crowding = if order.only_member().is_some() { 1.0 } else { scene.crowding };
@@ -82,18 +84,18 @@ impl Simulation {
             for (member, part) in
                 Vec::from_iter(free.drain(..).filter_map(|member| Some((member, ledger.take(member)?))))
             {
-                let seconds = self.seconds(scene, member, &part, crowding);
-                running.push((now + seconds, member, part, seconds));
+                let took = self.took(scene, member, &part, crowding);
+                running.push((now + took.seconds, member, part, took));
             }
             running.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let Some((end, member, part, seconds)) = running.pop() else {
+            let Some((end, member, part, took)) = running.pop() else {
                 if ledger.is_empty() {
                     break;
                 }
                 free.extend(0..members);
                 continue;
             };
-            ledger.finish(member, &part, Some(seconds));
+            ledger.finish(member, &part, Some(took));
             (now, done, free) = (end, done + part.end - part.start, vec![member]);
         }
         assert_eq!(done, TRIPS);
@@ -176,4 +178,11 @@ fn a_device_that_has_become_fast_is_found_again() {
     simulation.total(&scene(&[1.0, 0.001]), 20);
     simulation.total(&scene(&[1.0, 5.0]), 100);
     assert!(simulation.total(&scene(&[1.0, 5.0]), 20) < 20.0 / 6.0 / 0.9);
+}
+
+#[test]
+fn a_time_loop_moves_to_a_fast_device_behind_a_slow_link() {
+    let (mut simulation, scene) = (Simulation::new(2), Scene { moving_seconds: 30.0, ..scene(&[1.0, 9.0]) });
+    simulation.total(&scene, 100);
+    assert!(simulation.total(&scene, 10) < 1.15);
 }

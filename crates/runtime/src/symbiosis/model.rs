@@ -72,6 +72,12 @@ pub struct Character {
     occupancy: f64,
 }
 
+impl Character {
+    pub fn busiest_unit(&self) -> usize {
+        (0..3).max_by(|a, b| self.busy[*a].total_cmp(&self.busy[*b])).unwrap_or(0)
+    }
+}
+
 impl Shape {
     /// So many pieces of work, each for one core.
     pub fn on_cores(groups: u64) -> Self {

@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use super::model::{Character, Hardware, Shape, contending};
 
 /// Two run together only if their speeds add up to this.
-pub const WORTHWHILE: f64 = 1.1;
+pub const WORTHWHILE: f64 = 1.05;
+/// Two that lean on different units get the benefit of this much doubt until they have run together. Cores, for one, may share
+/// more than the model knows.
+const DOUBT: f64 = 1.08;
 /// So many corrections are kept.
 const MOST_CORRECTIONS: usize = 4096;
-/// How much of a correction is forgotten each time that it keeps a pair apart, so that one bad run does not count for ever.
-const FORGETTING: f64 = 0.005;
+/// Two that were kept apart so many times are tried again, so that a bad spell does not count for ever.
+const LONGEST_APART: u32 = 64;
 
 /// One of two launches.
 pub struct Side<'a> {
@@ -50,41 +53,56 @@ impl Pairing {
 
 /// By how much the model has been wrong about the speed of one launch beside another.
 pub struct Corrections {
-    factors: HashMap<(u64, u64), f64>,
+    known: HashMap<(u64, u64), Correction>,
     /// For pairs that have not run.
     usual: f64,
 }
 
+struct Correction {
+    /// From the last two times that they ran together. A busy machine only slows a launch, so the greater is believed.
+    factors: [f64; 2],
+    times_apart: u32,
+}
+
 impl Default for Corrections {
     fn default() -> Self {
-        Self { factors: HashMap::new(), usual: 1.0 }
+        Self { known: HashMap::new(), usual: 1.0 }
     }
 }
 
 impl Corrections {
-    pub fn of(&self, key: u64, beside: u64) -> f64 {
-        self.factors.get(&(key, beside)).copied().unwrap_or(self.usual)
+    pub fn of(&self, key: u64, beside: u64, are_unlike: bool) -> f64 {
+        let guess = self.usual * if are_unlike { DOUBT } else { 1.0 };
+        self.known.get(&(key, beside)).map_or(guess, |it| it.factors[0].max(it.factors[1]))
     }
 
     pub fn learn(&mut self, key: u64, beside: u64, factor: f64) {
-        if self.factors.len() >= MOST_CORRECTIONS {
-            self.factors.clear();
+        if self.known.len() >= MOST_CORRECTIONS {
+            self.known.clear();
         }
-        self.usual = (0.9 * self.usual + 0.1 * factor).min(1.0);
-        self.factors.entry((key, beside)).and_modify(|old| *old = (*old + factor) / 2.0).or_insert(factor);
+        let last = self.known.get(&(key, beside)).map_or(self.usual, |it| it.factors[1]);
+        self.usual = (0.95 * self.usual + 0.05 * factor.max(last)).min(1.0);
+        self.known.insert((key, beside), Correction { factors: [last, factor], times_apart: 0 });
     }
 
-    /// Has both run so many times faster than is now thought.
+    /// The last time, both were so many times faster than was thought.
     pub fn scale(&mut self, [a, b]: [u64; 2], by: f64) {
         for pair in [(a, b), (b, a)] {
-            *self.factors.entry(pair).or_insert(self.usual) *= by;
+            let unknown = Correction { factors: [self.usual; 2], times_apart: 0 };
+            let factors = &mut self.known.entry(pair).or_insert(unknown).factors;
+            *factors = [factors[0] * by.sqrt(), factors[1] * by];
         }
     }
 
+    /// They have been kept apart. In the end they get another chance.
     pub fn relent(&mut self, [a, b]: [u64; 2]) {
-        let relent = |factor: &mut f64| *factor += FORGETTING * (1.0 - *factor).max(0.0);
-        relent(&mut self.usual);
-        [(a, b), (b, a)].iter().for_each(|pair| self.factors.get_mut(pair).into_iter().for_each(relent));
+        self.usual += (1.0 - self.usual) / f64::from(LONGEST_APART) / 10.0;
+        for pair in [(a, b), (b, a)] {
+            self.known.entry(pair).and_modify(|it| it.times_apart += 1);
+            if let Some(it) = self.known.get_mut(&pair).filter(|it| it.times_apart == LONGEST_APART) {
+                it.factors[0] = it.factors[0].max(DOUBT);
+            }
+        }
     }
 }
 
@@ -94,7 +112,7 @@ pub fn best(hardware: &Hardware, corrections: &Corrections, sides: [&Side; 2], a
     let can_keep_to = |shape: &Shape, resident: u64| {
         resident > 0 && (as_if_elastic || shape.is_elastic || hardware.active(shape, resident) == shape.groups)
     };
-    let mut pairings = Vec::new();
+    let (are_unlike, mut pairings) = (first.character.busiest_unit() != second.character.busiest_unit(), Vec::new());
     for (a, b) in first.shapes.iter().flat_map(|a| second.shapes.iter().map(move |b| (*a, *b))) {
         let own = first.resident.map_or(1..=hardware.resident(a.1, None), |resident| resident..=resident);
         for resident in own.map(|own| [own, hardware.resident(b.1, Some((a.1, own)))]) {
@@ -108,7 +126,7 @@ pub fn best(hardware: &Hardware, corrections: &Corrections, sides: [&Side; 2], a
                 resident: resident[side],
                 lone_speed: lone[side],
                 modelled_speed: modelled[side],
-                speed: (modelled[side] * corrections.of(sides[side].key, sides[1 - side].key)).min(1.0),
+                speed: (modelled[side] * corrections.of(sides[side].key, sides[1 - side].key, are_unlike)).min(1.0),
             });
             let alone = sides.map(|side| side.left * side.character.seconds);
             let together = (alone[0] / places[0].speed).min(alone[1] / places[1].speed);

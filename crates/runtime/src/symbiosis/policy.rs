@@ -20,6 +20,8 @@ const PROFILE_SHARE: f64 = 1.0 / 16.0;
 const GROWTH: f64 = 4.0;
 /// The share that a launch starts with, if a partner may be on its way.
 const OPENING_SHARE: f64 = 1.0 / 8.0;
+/// One that has found no partner so many times in a row seldom waits for one any more.
+const HOPEFUL: u64 = 23;
 /// After so many urgent slices, an ordinary one runs.
 const MOST_URGENT_IN_A_ROW: u32 = 8;
 /// What a launch must have lost for want of other shapes, before they are built.
@@ -83,6 +85,8 @@ struct Record {
     pace: Samples,
     starts: u64,
     regret: f64,
+    /// The verdicts since it last had a partner.
+    times_apart: u64,
 }
 
 struct Slice {
@@ -199,10 +203,12 @@ impl Policy {
     }
 
     /// Gives the number by which it is known from now on.
-    pub fn enter(&mut self, entrant: Entrant, precedence: Precedence) -> u64 {
+    pub fn enter(&mut self, entrant: Entrant, mut precedence: Precedence) -> u64 {
         self.entries += 1;
         self.slice = if precedence.is_urgent { SHORT_SLICE } else { self.slice };
-        let known_seconds = self.record(entrant.key).pace.get().map(|pace| pace * entrant.size);
+        let record = self.record(entrant.key);
+        precedence.expects_rivals &= record.times_apart < HOPEFUL || record.starts.is_multiple_of(HOPEFUL);
+        let known_seconds = record.pace.get().map(|pace| pace * entrant.size);
         let (id, timed) = (self.entries, (0.0, 0.0));
         self.contenders.push(Contender { id, entrant, precedence, known_seconds, timed, last: None, running: None });
         self.contenders.sort_by_key(|it| (!it.precedence.is_urgent, it.precedence.rank));
@@ -277,7 +283,11 @@ impl Policy {
         let throughput = |place: &usize| weighed[*place].1.map_or(0.0, |it| it.throughput());
         let chosen = (0..weighed.len()).rev().max_by(|a, b| throughput(a).total_cmp(&throughput(b)));
         for (place, (verdict, pairing, regret)) in weighed.into_iter().enumerate() {
-            verdict.keys.iter().for_each(|key| self.record(*key).regret += regret);
+            for key in verdict.keys {
+                let record = self.record(key);
+                record.regret += regret;
+                record.times_apart = if pairing.is_some() { 0 } else { record.times_apart + 1 };
+            }
             match pairing {
                 Some(pairing) if chosen == Some(place) => self.pair = Some((verdict.ids, pairing)),
                 Some(_) => continue,
@@ -373,7 +383,7 @@ impl Policy {
             (true, Some((place, partner)), Some(whole)) if seconds_beside > seconds / 4.0 => {
                 let speed = (share * whole - (seconds - seconds_beside) * place.lone_speed) / seconds_beside;
                 self.corrections.learn(key, partner, (speed / place.modelled_speed).clamp(0.1, 2.0));
-                let corrected = (place.modelled_speed * self.corrections.of(key, partner)).min(1.0);
+                let corrected = (place.modelled_speed * self.corrections.of(key, partner, false)).min(1.0);
                 if let Some((ids, pairing)) = self.pair.as_mut().filter(|(ids, _)| ids.contains(&id)) {
                     pairing.places[usize::from(ids[1] == id)].speed = corrected;
                 }

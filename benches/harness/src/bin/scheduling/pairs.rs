@@ -158,9 +158,10 @@ pub fn all(device: &str, rounds: usize) -> Outcome {
             .collect();
         let error = |it: &&Value| Some((it["predicted_us"].as_f64()? / it["measured_us"].as_f64()? - 1.0).abs());
         let errors = Some(Vec::from_iter(own.iter().filter_map(error))).filter(|errors| !errors.is_empty());
-        let [apart, default, scheduled] = times.map(median);
+        let [apart, default, scheduled] = times.each_ref().map(|all| all.iter().copied().fold(f64::INFINITY, f64::min));
+        let medians = times.map(median);
         let together = 2 * own.iter().filter(|it| it["together"] == true).count() > own.len();
-        json!({"kernels": pair, "apart": apart, "default": default, "scheduled": scheduled, "together": together, "error": errors.map(median)})
+        json!({"kernels": pair, "apart": apart, "default": default, "scheduled": scheduled, "medians": medians, "together": together, "error": errors.map(median)})
     };
     let of_kernel = |(number, kernel): (usize, &Kernel)| {
         let expected = output_for(number, kernel.size)?;
