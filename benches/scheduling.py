@@ -92,7 +92,9 @@ def pairs(rig: Rig, device: str) -> Any:
     errors = [it["error"] for it in result["pairs"] if it["error"] is not None]
     together = sum(it["together"] for it in result["pairs"])
     error = f"{median(errors):.1%}" if errors else "unknown"
-    lines.append(f"- `{device}`: {together} pairs ran together; the median error of {len(errors)} predictions was {error}")
+    lines.append(
+        f"- `{device}`: {together} pairs ran together; the median error of {len(errors)} predictions was {error}"
+    )
     print(*lines, sep="\n", flush=True)
     return result | {"lines": lines}
 

@@ -42,7 +42,7 @@ void loopcast_runtime_free(loopcast_runtime *runtime);
 /* The id of each device in turn, "cpu" first, and then null. It is never freed. */
 const char *loopcast_runtime_device_id(const loopcast_runtime *runtime, size_t index);
 
-/* `name` is an id, a kind such as "gles", or "auto". Null stands for LOOPCAST_ON, or else "auto". */
+/* `name` is an id, a kind such as "gles", a list such as "cpu,cuda", or "auto". Null stands for LOOPCAST_ON, or else "auto". */
 int loopcast_device_open(const loopcast_runtime *runtime, const char *name, loopcast_device **device);
 /* Gives another handle to the same device, for calls that go before all others. Once its fences and buffers allow, such a call
    waits for at most one slice of an enqueued call's loop. */

@@ -86,7 +86,11 @@ int main(int argc, char **argv) {
   CHECK(!strcmp(loopcast_builtin_name(1), "add_i32") && !loopcast_builtin_name(999));
   FAILS(loopcast_device_open(runtime, "gles:7", &gpu), USAGE, "absent");
   FAILS(loopcast_device_open(NULL, "cpu", &cpu), USAGE, "`runtime` is null");
-  OK(loopcast_device_open(runtime, NULL, &cpu));
+  FAILS(loopcast_device_urgent(NULL, &cpu), USAGE, "`device` is null");
+  loopcast_device *ordinary;
+  OK(loopcast_device_open(runtime, NULL, &ordinary));
+  OK(loopcast_device_urgent(ordinary, &cpu));
+  loopcast_device_free(ordinary);
   OK(loopcast_device_open(runtime, "gles", &gpu));
   loopcast_runtime_free(runtime);
   buffers_check_their_bounds();

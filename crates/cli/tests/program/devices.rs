@@ -111,3 +111,25 @@ fn a_wrong_value_of_a_variable_is_an_error() {
         fails(folder.command("run f.c --fn twice x=x.csv").env(name, value), 1, &[name, value, advice]);
     }
 }
+
+#[test]
+fn a_list_shares_a_loop_among_its_devices() {
+    let folder = folder();
+    folder.ok("run f.c --fn twice x=random:100000 -o y=expected.npy --on cpu");
+    for (list, ids) in [
+        ("cpu,opencl", &["cpu", "opencl:0"][..]),
+        ("opencl:0,opencl:1", &["opencl:0", "opencl:1"]),
+        ("cpu,opencl:0,gles", &["cpu", "gles:0", "opencl:0"]),
+    ] {
+        let mut command = folder.command(&format!("run f.c --fn twice x=random:100000 -o y=y.npy --json --on {list}"));
+        let report: Value = serde_json::from_str(&succeeds(command.env("POCL_DEVICES", "pthread pthread"))).unwrap();
+        let launches = report["launches"].as_array().unwrap();
+        let iterations =
+            |id: &&str| launches.iter().find(|it| it["device"] == *id).unwrap()["iterations"].as_u64().unwrap();
+        assert!(
+            ids.iter().all(|id| iterations(id) > 0) && ids.iter().map(iterations).sum::<u64>() == 100_000,
+            "{report}"
+        );
+        assert!(folder.read("y.npy") == folder.read("expected.npy"), "{list}");
+    }
+}
