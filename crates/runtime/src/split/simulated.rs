@@ -140,8 +140,8 @@ fn the_first_launch_evens_out_uneven_iterations_and_later_ones_keep_that() {
 
 #[test]
 fn work_that_shifts_from_launch_to_launch_is_shared_out_as_it_runs() {
-    let (mut simulation, works): (_, [fn(f64) -> f64; 3]) =
-        (Simulation::new(2), [|x| lump(0.1, x), |x| lump(0.7, x), |x| lump(0.35, x)]);
+    let mut simulation = Simulation::new(2);
+    let works: [fn(f64) -> f64; 3] = [|x| lump(0.1, x), |x| lump(0.7, x), |x| lump(0.35, x)];
     let total: f64 =
         works.into_iter().cycle().take(200).map(|work| simulation.launch(&Scene { work, ..scene(&[1.0, 1.0]) })).sum();
     assert!(total < 200.0 * 0.5 / 0.85, "{total}");
