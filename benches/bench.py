@@ -12,6 +12,7 @@ from pathlib import Path
 # NumPy's own BLAS would start threads in this process, which is forked. It reads this when it is imported.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+import accelerator
 import consoles
 import indirect
 import mixer
@@ -41,6 +42,7 @@ SECTIONS = {
     "mixer": mixer.section,
     "sharing": scheduling.sharing,
     "pairs": scheduling.pairs_section,
+    "accelerator": accelerator.section,
 }
 
 

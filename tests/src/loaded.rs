@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
+use loopcast::internal::contract_of_id;
 use loopcast_codegen::{C_FLAGS, Isa};
 use loopcast_compiler::generate::generate;
 use loopcast_drivers::testing::{Faulty, Operation, check_shaders};
@@ -74,7 +75,7 @@ impl OpenCl {
         options.shuffle = Some(seed);
         let names = if driver.canvas().is_some() { ["gles:0", "opencl:0"] } else { ["opencl:0", "opencl:1"] };
         let named = list.split(',').map(|word| word.parse().map_or(word, |number: usize| names[number]));
-        let machine = Machine::with_drivers(options, cache, vec![driver.clone(), Guise::Gpu.driver()?]);
+        let machine = Machine::with_drivers(options, cache, contract_of_id, vec![driver.clone(), Guise::Gpu.driver()?]);
         Ok(Self { driver, target: machine.target(&Vec::from_iter(named).join(","))? })
     }
 
@@ -83,7 +84,7 @@ impl OpenCl {
         let mut options = Options::default();
         options.device_memory = room;
         let kind = if driver.canvas().is_some() { "gles" } else { "opencl" };
-        let target = Machine::with_drivers(options, cache, vec![driver.clone()]).target(kind)?;
+        let target = Machine::with_drivers(options, cache, contract_of_id, vec![driver.clone()]).target(kind)?;
         Ok(Self { driver, target })
     }
 

@@ -107,6 +107,29 @@ fn the_orbits_come_back_only_when_they_are_printed() {
 }
 
 #[test]
+fn a_list_shares_the_orbits() {
+    let folder = Folder::new();
+    let program = folder.build("gcc", "cases/orbit.c", &[], "orbit");
+    let run =
+        folder.run(folder.command(&program, "67").env("LOOPCAST_ON", "cpu=1,opencl=1").env("LOOPCAST_STRICT", "1"));
+    assert_eq!(run.printed, printed(&folder.reference("cases/orbit.c"), &["67"]));
+    assert!(["kernel", "cpu", "split"].iter().all(|it| run.count(it) >= 300), "{:?}", run.events);
+}
+
+#[test]
+fn putting_back_a_histogram_leaves_its_neighbours_alone() {
+    let folder = Folder::new();
+    let program = folder.build("gcc", "programs/tallies.c", &[], "tallies");
+    let expected = printed(&folder.reference("programs/tallies.c"), &[]);
+    for (devices, memory) in [("opencl=1,cpu=1", "1GB"), ("cpu=1,opencl=1", "1GB"), ("opencl", "500kB")] {
+        let run =
+            folder.run(folder.command(&program, "").env("LOOPCAST_ON", devices).env("LOOPCAST_DEVICE_MEMORY", memory));
+        assert_eq!(run.printed, expected, "on {devices}");
+        assert!(run.count("kernel") > 0, "{}", run.notes);
+    }
+}
+
+#[test]
 fn data_stays_on_the_device_until_the_host_may_touch_it() {
     let folder = Folder::new();
     let (reference, listing) = (folder.reference("programs/holds.c"), source("programs/holds.c"));

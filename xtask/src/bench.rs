@@ -25,7 +25,8 @@ pub fn run(arguments: &[String]) -> Outcome {
     script.args(["-B", "benches/bench.py"]).args(arguments);
     if !arguments.iter().any(|argument| argument.starts_with("--loopcast") || argument == "--help" || argument == "-h")
     {
-        shell::run(cargo().args(["build", "--release", "--package", "loopcast-cli", "--package", "loopcast-bench"]))?;
+        let packages = ["loopcast-cli", "loopcast-bench", "loopcast-c", "loopcast-opencl"];
+        shell::run(cargo().args(["build", "--release"]).args(packages.iter().flat_map(|name| ["--package", name])))?;
         script.arg("--loopcast").arg(shell::target_folder().join("release/loopcast"));
     }
     shell::run(&mut script)

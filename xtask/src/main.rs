@@ -20,13 +20,13 @@ use clap::Parser;
 enum Chore {
     /// Install missing system packages, then check formatting and lints and run every test
     Test,
-    /// Build for release, and install loopcast, libloopcast.so, its headers and loopcast.pc
+    /// Build for release, and install loopcast, libloopcast.so, its headers, loopcast.pc and the OpenCL platform
     Install {
         /// The folder to install under, such as /usr/local
         #[arg(long)]
         prefix: PathBuf,
     },
-    /// Test under QEMU: on armv7 and aarch64, and with a camera's driver
+    /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO
     Rigs {
         /// Run this one alone
         only: Option<rigs::Rig>,

@@ -35,7 +35,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<(), String> {
 }
 
 /// To write over a file in place would crash the programs that have it mapped.
-fn replace(file: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), String> {
+pub fn replace(file: &Path, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), String> {
     let partial = file.with_added_extension("partial");
     let written = fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| write(&partial));
     let placed = written.and_then(|()| fs::rename(&partial, file)).inspect_err(|_| drop(fs::remove_file(&partial)));

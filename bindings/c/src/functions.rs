@@ -34,8 +34,8 @@ extern "C" fn loopcast_builtin(name: Text, math: c_int, function: Made) -> c_int
 
 #[unsafe(no_mangle)]
 extern "C" fn loopcast_builtin_name(index: usize) -> *const c_char {
-    static ALL: LazyLock<Vec<BuiltinInfo>> = LazyLock::new(Function::builtins);
-    boundary::name(|| Ok(ALL.get(index).map(|builtin| builtin.name.clone())))
+    static ALL: LazyLock<loopcast::Result<Vec<BuiltinInfo>>> = LazyLock::new(Function::builtins);
+    boundary::name(|| Ok(ALL.as_ref().map_err(Clone::clone)?.get(index).map(|builtin| builtin.name.clone())))
 }
 
 #[unsafe(no_mangle)]

@@ -17,7 +17,7 @@ pub unsafe extern "C" fn loopcast_program_devices_v1(error: *mut *const c_char) 
     extern "C" fn finish() {
         loopcast_runtime::finish_program();
     }
-    match loopcast_runtime::program_devices() {
+    match loopcast_runtime::program_devices(loopcast::internal::contract_of_id) {
         Ok(table) => {
             // Handlers run in reverse, so this one comes before those of the drivers that have just been loaded.
             // SAFETY: the library is never unloaded.

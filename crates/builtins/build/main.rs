@@ -1,5 +1,8 @@
 //! Compiles the built-ins into one module, as `loopcast run` would compile each.
 
+#[path = "../src/fixed.rs"]
+#[expect(dead_code, reason = "only the functions' names are wanted")]
+mod fixed;
 #[path = "../../runtime/src/hooks.rs"]
 #[expect(dead_code, reason = "only a module's runtime is wanted")]
 mod hooks;
@@ -75,7 +78,7 @@ fn functions_of(builtin: &Builtin, unit: &Unit) -> Vec<Function> {
         let (signature, function) = both.unwrap_or_else(|refusal| panic!("`{name}` is refused: {refusal}"));
         ((signature.parameters, signature.result, written_parameters(&function)), function)
     };
-    let (interface, plain) = read(&builtin.name);
+    let (interface, plain) = read(&builtin.function);
     let tuned = builtin.tuned().map(|(_, name)| {
         let (its_interface, function) = read(name);
         assert_eq!(its_interface, interface, "`{name}` is not called as `{}` is", builtin.name);

@@ -39,5 +39,6 @@ static inline int clamp(int value, int least, int most) { return value < least ?
 #define SCALED(sum) (sum)
 #include "families.c"
 
+#include "fixed.c"
 #include "levels.c"
 #include "tuned.c"

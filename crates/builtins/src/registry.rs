@@ -2,6 +2,8 @@
 
 use loopcast_ir::MathMode;
 
+use crate::fixed::{FIXED, Fixed};
+
 /// Each family has a function `FAMILY_TYPE` in `c/` for each of these.
 const TYPES: [&str; 3] = ["u8", "i32", "f32"];
 
@@ -33,16 +35,29 @@ const TUNED: &[(&str, &str, &str)] = &[("relu_f32", "gles", "relu_f32_by_bits")]
 /// A named kernel.
 #[derive(Clone, Debug)]
 pub struct Builtin {
-    /// The name of its plain C function.
+    /// What users call it.
     pub name: String,
+    /// The name of its plain C function.
+    pub function: String,
     /// What it works out.
     pub summary: &'static str,
+    pub(crate) fixed: Option<&'static Fixed>,
 }
 
 impl Builtin {
-    /// All of them, family by family.
+    /// All of them, family by family, and then those that accelerators may have.
     pub fn all() -> impl Iterator<Item = Self> {
-        FAMILIES.iter().flat_map(|&(family, summary)| TYPES.map(|ty| Self { name: format!("{family}_{ty}"), summary }))
+        let member = |name: String, summary| Self { function: name.clone(), name, summary, fixed: None };
+        let fixed = |it: &'static Fixed| Self {
+            name: it.name.into(),
+            function: it.function.into(),
+            summary: it.summary,
+            fixed: Some(it),
+        };
+        let families = FAMILIES
+            .iter()
+            .flat_map(move |&(family, summary)| TYPES.map(|ty| member(format!("{family}_{ty}"), summary)));
+        families.chain(FIXED.iter().map(fixed))
     }
 
     /// Each kind of device that has a definition of its own, and the name of that function.
@@ -52,7 +67,7 @@ impl Builtin {
 
     /// The symbol through which one of its functions is called. Integers are the same under either maths.
     pub fn entry(&self, function: &str, math: MathMode) -> String {
-        let is_fast = math == MathMode::Fast && self.name.ends_with("_f32");
+        let is_fast = math == MathMode::Fast && self.fixed.map_or(self.name.ends_with("_f32"), |it| it.rounds);
         format!("loopcast_{function}_{}", if is_fast { "fast" } else { "exact" })
     }
 }

@@ -42,6 +42,9 @@ pub enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Emulate or test a fixed-function accelerator
+    #[command(subcommand)]
+    Almaif(crate::almaif::Command),
     /// List the kernels that can be named in place of a file, and need no C compiler
     Builtins {
         /// Print JSON
@@ -85,7 +88,7 @@ pub struct Run {
     /// Save an array as it is after the call
     #[arg(short, long = "output", value_name = "NAME=FILE")]
     pub outputs: Vec<OsString>,
-    /// Where to run: cpu, cuda, opencl, gles, an id such as opencl:1, a list such as cpu,cuda, or auto [default: $LOOPCAST_ON, else auto]
+    /// Where to run: cpu, cuda, opencl, gles, almaif, an id such as opencl:1, a list such as cpu,cuda, or auto [default: $LOOPCAST_ON, else auto]
     #[arg(long, value_name = "DEVICES")]
     pub on: Option<String>,
     /// Also run the sequential function, compare, and print the speed-up

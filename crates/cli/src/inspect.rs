@@ -90,8 +90,8 @@ fn loop_json(LoopEntry { report, done, profile, kernels }: &LoopEntry) -> Value 
         Err(why) => vec![json!({"stage": stage.name(), "refusal": why})],
         Ok(all) => Vec::from_iter(all.iter().map(|(name, it)| {
             json!({
-                "stage": stage.name(), "name": name, "registers": it.registers,
-                "local_bytes": it.local_bytes, "private_bytes": it.private_bytes,
+                "stage": stage.name(), "name": name, "registers": it.and_then(|it| it.registers),
+                "local_bytes": it.map(|it| it.local_bytes), "private_bytes": it.map(|it| it.private_bytes),
             })
         })),
     });

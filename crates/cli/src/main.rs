@@ -1,6 +1,7 @@
 //! The `loopcast` program.
 
 mod advise;
+mod almaif;
 mod args;
 mod bind;
 mod builtins;
@@ -53,6 +54,7 @@ fn main() -> ExitCode {
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
         Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
+        Command::Almaif(command) => on_large_stack(|| almaif::run(&command)),
         Command::Builtins { json } => builtins::list(json),
         Command::Devices { json } => devices::list(json),
     };

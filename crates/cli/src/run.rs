@@ -16,7 +16,7 @@ use crate::call::{Callable, returned_value};
 use crate::check::{Check, Report};
 use crate::crash::Printing;
 use crate::source::Origin;
-use crate::{note, outputs, print, progress, source};
+use crate::{note, outputs, print, progress};
 
 pub fn run(args: &Run) -> Result<()> {
     let mut options = Runtime::options_from_env()?;
@@ -50,9 +50,9 @@ pub fn run(args: &Run) -> Result<()> {
 
     let prepare_check = || match &origin {
         Origin::File(source, definition) => Check::prepare(source, definition, &signature, &binding.arguments),
-        Origin::Builtin(_) => {
-            let source = source::read(&args.input)?;
-            Check::prepare(&source, &source::choose(&source, &args.input)?, &signature, &binding.arguments)
+        Origin::Builtin(builtin) => {
+            let (source, definition) = builtin.source()?;
+            Check::prepare(&source, &definition, &signature, &binding.arguments)
         }
     };
     let check = args.check.then(prepare_check).transpose()?;
@@ -86,9 +86,11 @@ pub fn run(args: &Run) -> Result<()> {
 }
 
 /// A bug in an optimisation need not cost the user the answer.
-fn compile(origin: &Origin, args: &Run, strict: bool) -> Result<Compiled, Error> {
+fn compile(origin: &Origin, args: &Run, strict: bool) -> Result<Compiled> {
     match (origin.compile(args.input.math.into()), origin) {
-        (Err(Error::Internal(bug)), Origin::File(source, definition)) if !strict => {
+        (Err(ref error), Origin::File(source, definition))
+            if !strict && let Some(Error::Internal(bug)) = error.downcast_ref() =>
+        {
             let untuned = source.compile(definition, Build::Untuned)?;
             note(format!("{bug}; the loops run in order, on one thread. Please report this"));
             Ok(untuned)

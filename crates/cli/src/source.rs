@@ -3,9 +3,8 @@
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
-use loopcast::internal::compiled_builtin;
-use loopcast_builtins::Builtin;
-use loopcast_compiler::{Build, Compiled, Definition, Error, MathMode, Signature, Source};
+use loopcast::internal::Named;
+use loopcast_compiler::{Build, Compiled, Definition, MathMode, Signature, Source};
 use loopcast_formats::text::{nearest, suggest};
 
 use crate::Usage;
@@ -14,7 +13,7 @@ use crate::args::Input;
 /// Where the function comes from. A built-in needs no C compiler.
 pub enum Origin {
     File(Box<Source>, Definition),
-    Builtin(Builtin),
+    Builtin(Named),
 }
 
 impl Origin {
@@ -26,39 +25,39 @@ impl Origin {
         choose(&source, input).map(|definition| Self::File(source.into(), definition))
     }
 
-    pub fn signature(&self) -> Result<Signature, Error> {
+    pub fn signature(&self) -> Result<Signature> {
         match self {
-            Self::File(source, definition) => source.signature(definition),
-            Self::Builtin(builtin) => Ok(builtin.signature()),
+            Self::File(source, definition) => Ok(source.signature(definition)?),
+            Self::Builtin(builtin) => Ok(builtin.signature()?),
         }
     }
 
-    pub fn compile(&self, math: MathMode) -> Result<Compiled, Error> {
+    pub fn compile(&self, math: MathMode) -> Result<Compiled> {
         match self {
-            Self::File(source, definition) => source.compile(definition, Build::Tuned(math)),
-            Self::Builtin(builtin) => Ok(compiled_builtin(builtin, math)),
+            Self::File(source, definition) => Ok(source.compile(definition, Build::Tuned(math))?),
+            Self::Builtin(builtin) => Ok(builtin.compile(math)?),
         }
     }
 
     /// For many calls, between which `static` variables keep their values.
-    pub fn compile_reusable(&self, math: MathMode) -> Result<Compiled, Error> {
+    pub fn compile_reusable(&self, math: MathMode) -> Result<Compiled> {
         match self {
-            Self::File(source, definition) => source.compile(definition, Build::Reusable(math)),
+            Self::File(source, definition) => Ok(source.compile(definition, Build::Reusable(math))?),
             Self::Builtin(_) => self.compile(math),
         }
     }
 }
 
 /// The built-in that is named in place of a file. A file of that name wins.
-pub fn builtin(input: &Input) -> Result<Option<Builtin>> {
-    let is_word = |name: &&str| !name.contains(['.', '/']) && !input.file.is_file();
+pub fn builtin(input: &Input) -> Result<Option<Named>> {
+    let is_word = |name: &&str| !name.contains('/') && !name.ends_with(".c") && !input.file.is_file();
     let Some(name) = input.file.to_str().filter(is_word) else { return Ok(None) };
-    match Builtin::named(name) {
+    match Named::find(name)? {
         Some(_) if input.function.as_ref().is_some_and(|function| function != name) => {
             bail!(Usage(format!("`{name}` is a built-in, which is one function; leave out --fn")))
         }
         None if !input.file.exists() => {
-            let all: Vec<_> = Builtin::all().map(|builtin| builtin.name).collect();
+            let all: Vec<_> = Named::all()?.map(|builtin| builtin.name().to_owned()).collect();
             let guess = nearest(name, all.iter().map(String::as_str)).map(|it| format!("did you mean `{it}`?"));
             bail!("there is no file or built-in `{name}`; {}", guess.as_deref().unwrap_or("see `loopcast builtins`"))
         }
@@ -67,8 +66,8 @@ pub fn builtin(input: &Input) -> Result<Option<Builtin>> {
 }
 
 pub fn read(input: &Input) -> Result<Source> {
-    if builtin(input)?.is_some() {
-        return Ok(Source::from_text(loopcast_builtins::SOURCE)?);
+    if let Some(builtin) = builtin(input)? {
+        return Ok(builtin.source()?.0);
     }
     let mut flags: Vec<OsString> = Vec::new();
     flags.extend(input.include.iter().flat_map(|folder| ["-I".into(), folder.into()]));
@@ -86,7 +85,9 @@ pub fn choose(source: &Source, input: &Input) -> Result<Definition> {
     if all.is_empty() {
         bail!("{file} defines no function");
     }
-    if let Some(name) = &builtin(input)?.map(|builtin| builtin.name).or(input.function.clone()) {
+    if let Some(name) =
+        &builtin(input)?.map(|it| it.signature()).transpose()?.map(|it| it.name).or(input.function.clone())
+    {
         let names = || all.iter().map(|it| it.name.as_str());
         let unknown =
             || Usage(format!("{file} defines no function `{name}`; {}", suggest(name, names(), "it defines")));

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use loopcast_analysis::written_parameters;
 use loopcast_codegen::C_FLAGS;
+use loopcast_fixed::Contract;
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
@@ -48,6 +50,7 @@ pub struct Compiled {
     image: Cow<'static, [u8]>,
     entries: Entries,
     facts: Facts,
+    contract: Option<Arc<Contract>>,
 }
 
 /// The symbols through which a function is called.
@@ -84,6 +87,8 @@ pub struct Kernel {
     module: Module,
     entries: Entries,
     is_whole: bool,
+    /// If it is the definition of a fixed kernel, that and the maths mode.
+    fixed: Option<(Arc<Contract>, MathMode)>,
 }
 
 /// The value of one parameter.
@@ -218,13 +223,24 @@ fn name_missing(definition: &Definition, error: loopcast_runtime::Error) -> Erro
 
 impl Compiled {
     fn new(image: Vec<u8>, facts: Facts) -> Self {
-        Self { image: image.into(), entries: Entries { plain: glue::ENTRY.into(), tuned: Vec::new() }, facts }
+        Self {
+            image: image.into(),
+            entries: Entries { plain: glue::ENTRY.into(), tuned: Vec::new() },
+            facts,
+            contract: None,
+        }
     }
 
     /// A function that is generated code throughout, in a module that was built along with loopcast.
     pub fn ahead_of_time(image: &'static [u8], entries: Entries, writes: &[bool], math: MathMode) -> Self {
         let facts = Facts { is_whole: true, writes: writes.into(), math, ..Facts::default() };
-        Self { image: image.into(), entries, facts }
+        Self { image: image.into(), entries, facts, contract: None }
+    }
+
+    /// The same, as the definition of a kernel that accelerators may have.
+    #[must_use]
+    pub fn defining(self, contract: Option<Arc<Contract>>) -> Self {
+        Self { contract, ..self }
     }
 
     /// Why a part of the function was left to the C compiler, and so has no checks.
@@ -258,7 +274,8 @@ impl Compiled {
     pub unsafe fn load(&self) -> Result<Kernel, Error> {
         // SAFETY: the toolchain built the image, and the caller vouches for its constructors.
         let module = unsafe { Module::load(&self.image)? };
-        Ok(Kernel { module, entries: self.entries.clone(), is_whole: self.facts.is_whole })
+        let fixed = self.contract.clone().map(|contract| (contract, self.facts.math));
+        Ok(Kernel { module, entries: self.entries.clone(), is_whole: self.facts.is_whole, fixed })
     }
 }
 
@@ -271,8 +288,13 @@ impl Kernel {
     pub unsafe fn call(&self, arguments: &[Passed], job: Job) -> Result<Returned, Error> {
         let mut frame: Vec<_> = frame_of(arguments).collect();
         let (entry, start) = (self.entries.for_device(job.target.name()), Instant::now());
+        let slots = self.fixed.as_ref().map(|(contract, math)| ((contract, *math), frame.clone()));
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
-        let performed = unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job)? };
+        let mut perform = || unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job) };
+        let performed = match slots {
+            Some((fixed, slots)) => job.perform_fixed(fixed, &slots, perform)?,
+            None => perform()?,
+        };
         let (time, Performed { outcome, blame, tail, overwrites_all }) = (start.elapsed(), performed);
         let blamed = match blame {
             Blame::Function => Error::Check,

@@ -17,15 +17,20 @@ pub struct Processor {
     pub vectors: Option<&'static str>,
 }
 
-/// Describes the CPU.
-pub fn processor() -> Processor {
+/// The maker's name for the CPU. Unlike [`processor`], it runs no compiler.
+pub fn processor_name() -> String {
     let description = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let mut fields = description.lines().filter_map(|line| line.split_once(':'));
     let name = fields.find(|(field, _)| field.trim() == "model name").map_or(std::env::consts::ARCH, |(_, name)| name);
+    name.trim().into()
+}
+
+/// Describes the CPU.
+pub fn processor() -> Processor {
     let asked = std::env::var("LOOPCAST_THREADS").ok().and_then(|count| count.parse().ok());
     let allowed = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let threads = asked.filter(|count| (1..=MOST_THREADS).contains(count)).unwrap_or_else(allowed);
     let macros = Toolchain::from_env().and_then(|toolchain| toolchain.macros(NATIVE_FLAGS));
     let vectors = macros.ok().map(|macros| Isa::from_macros(|name| macros.defined(name)).name());
-    Processor { name: name.trim().into(), threads, vectors }
+    Processor { name: processor_name(), threads, vectors }
 }

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use loopcast_codegen::Isa;
+use loopcast_fixed::{Contract, Wiring};
 use loopcast_front::Checks;
 use loopcast_front::c::{Definition, Nest, Outlined, Signature, Target, Unit};
 use loopcast_runtime::{Input, Key, NATIVE_FLAGS, Toolchain};
@@ -81,6 +82,20 @@ impl Source {
     pub fn signature(&self, definition: &Definition) -> Result<Signature, Error> {
         guarded(FRONT, || self.unit.signature(definition))?
             .map_err(|refusal| Error::Uncallable { function: definition.name.clone(), refusal })
+    }
+
+    /// Takes a function as the definition of a fixed kernel. An error is a clause that says what stands in the way.
+    pub fn contract(
+        &self,
+        definition: &Definition,
+        (name, id): (&str, u64),
+        wiring: &Wiring,
+    ) -> Result<Contract, String> {
+        let signature = self.signature(definition).map_err(|error| error.to_string())?;
+        let function =
+            guarded(FRONT, || self.unit.whole_without_state(definition, Checks::Off)).map_err(|bug| bug.to_string())?;
+        let function = function.map_err(|refusal| format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line))?;
+        Contract::new((name, id), (signature, definition.site.clone(), function), wiring)
     }
 
     /// The loop nests of every function.

@@ -119,8 +119,15 @@ pub trait Driver: Send + Sync {
     /// What it is.
     fn description(&self) -> &Description;
 
+    /// Takes a device that only one process may have, or says why it cannot.
+    fn claim(&self) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Has signals record their times from now on. It is called before anything is in the queue.
-    fn start_timing(&self) -> Result<(), Fault>;
+    fn start_timing(&self) -> Result<(), Fault> {
+        Ok(())
+    }
 
     /// At least one byte of memory, with any contents. The room is really taken, so that a lack of it shows here.
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>, Fault>;
@@ -130,13 +137,19 @@ pub trait Driver: Send + Sync {
     /// # Safety
     /// The memory must be whole pages that can be written and that outlive the result. While the device has it, the
     /// host must leave alone what kernels touch.
-    unsafe fn share(&self, start: *mut u8, bytes: u64) -> Result<Option<Box<dyn Memory>>, Fault>;
+    unsafe fn share(&self, _start: *mut u8, _bytes: u64) -> Result<Option<Box<dyn Memory>>, Fault> {
+        Ok(None)
+    }
 
     /// Lets the host use shared memory.
-    fn reclaim(&self, shared: &dyn Memory) -> Result<(), Fault>;
+    fn reclaim(&self, _shared: &dyn Memory) -> Result<(), Fault> {
+        lacks("shared memory")
+    }
 
     /// Gives reclaimed memory back to the device.
-    fn lend(&self, shared: &dyn Memory) -> Result<(), Fault>;
+    fn lend(&self, _shared: &dyn Memory) -> Result<(), Fault> {
+        lacks("shared memory")
+    }
 
     /// Copies to the device. Kernels that are launched afterwards see it.
     fn upload(&self, to: &dyn Memory, offset: u64, bytes: &[u8]) -> Result<(), Fault>;
@@ -151,10 +164,14 @@ pub trait Driver: Send + Sync {
     ///
     /// Under fast maths too, only the source may take liberties. It places its own fused multiply-adds and reciprocals,
     /// and counts on a true division where it cuts a quotient to a whole number.
-    fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault>;
+    fn compile(&self, _source: &str, _math: MathMode) -> Result<Vec<u8>, Fault> {
+        lacks("compiler of kernels")
+    }
 
     /// The named kernels of compiled code.
-    fn load(&self, code: &[u8], math: MathMode, names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault>;
+    fn load(&self, _code: &[u8], _math: MathMode, _names: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault> {
+        lacks("compiled kernels")
+    }
 
     /// Starts so many groups of so many work-items, in one of the queues.
     ///
@@ -162,15 +179,22 @@ pub trait Driver: Send + Sync {
     /// The arguments must match the kernel, which must stay within them.
     unsafe fn launch(
         &self,
-        lane: usize,
-        kernel: &dyn Kernel,
-        groups: [u32; 3],
-        items: [u32; 3],
-        arguments: &[Argument],
-    ) -> Result<Box<dyn Signal>, Fault>;
+        _lane: usize,
+        _kernel: &dyn Kernel,
+        _groups: [u32; 3],
+        _items: [u32; 3],
+        _arguments: &[Argument],
+    ) -> Result<Box<dyn Signal>, Fault> {
+        lacks("compiled kernels")
+    }
 
     /// If it draws with shaders, in place of compiling and launching kernels, the way to do that.
     fn canvas(&self) -> Option<&dyn Canvas> {
+        None
+    }
+
+    /// If its kernels are fixed, the way to run those.
+    fn accelerator(&self) -> Option<&dyn Accelerator> {
         None
     }
 
@@ -178,6 +202,30 @@ pub trait Driver: Send + Sync {
     fn persistence(&self) -> Result<&dyn Persistence, String> {
         Err("it runs no kernel that can wait for the host".into())
     }
+}
+
+fn lacks<T>(what: &str) -> Result<T, Fault> {
+    Err(Fault::Refused(format!("it has no {what}")))
+}
+
+/// One argument of a fixed kernel.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Operand<'a> {
+    /// The kernel touches nothing else of the allocation.
+    Array { memory: &'a dyn Memory, offset: u64, bytes: u64, is_written: bool },
+    /// The low bytes of some bits.
+    Number { bits: u64, bytes: usize },
+}
+
+/// A device whose kernels are part of its hardware.
+pub trait Accelerator {
+    /// Their ids.
+    fn kernels(&self) -> &[u64];
+
+    /// Puts one in the first queue, with a grid whose first size varies fastest. It waits only if that queue is full. Any fault
+    /// but a loss means that it has not begun.
+    fn dispatch(&self, kernel: u64, grid: &[u32], operands: &[Operand]) -> Result<Box<dyn Signal>, Fault>;
 }
 
 /// A device whose kernels can watch the host's memory as they run.

@@ -1,8 +1,9 @@
-//! OpenCL, CUDA and OpenGL ES 2.0 behind one trait. Each loads its vendor's library at run time, so one binary starts
+//! OpenCL, CUDA, OpenGL ES 2.0 and AlmaIF behind one trait. Vendors' libraries are loaded at run time, so one binary starts
 //! anywhere.
 //!
 //! A driver only does as it is told. Coherence, ordering and placement are the runtime's.
 
+pub mod almaif;
 mod checks;
 mod cuda;
 mod gles;
@@ -15,9 +16,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use cuda::{Compiled, Nvrtc};
 pub use interface::{
-    Argument, Canvas, Capacity, Description, Driver, Fault, Kernel, LANES, Memory, Persistence, Resident, Resources,
-    Signal,
+    Accelerator, Argument, Canvas, Capacity, Description, Driver, Fault, Kernel, LANES, Memory, Operand, Persistence,
+    Resident, Resources, Signal,
 };
+
+pub use opencl::OWN_PLATFORM;
 
 /// A family of devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +31,13 @@ pub enum Kind {
     OpenCl,
     /// The GPU of a small board, through EGL.
     Gles,
+    /// Fixed-function accelerators.
+    AlmaIf,
 }
 
 impl Kind {
     /// Every kind, in the order that `auto` prefers.
-    pub const ALL: [Self; 3] = [Self::Cuda, Self::OpenCl, Self::Gles];
+    pub const ALL: [Self; 4] = [Self::Cuda, Self::OpenCl, Self::Gles, Self::AlmaIf];
 
     /// The word in a device's id.
     pub fn name(self) -> &'static str {
@@ -40,6 +45,7 @@ impl Kind {
             Self::Cuda => "cuda",
             Self::OpenCl => "opencl",
             Self::Gles => "gles",
+            Self::AlmaIf => "almaif",
         }
     }
 
@@ -50,6 +56,7 @@ impl Kind {
             Self::Cuda => cuda::discover(),
             Self::OpenCl => opencl::discover(),
             Self::Gles => gles::discover(),
+            Self::AlmaIf => almaif::discover(),
         }
     }
 }

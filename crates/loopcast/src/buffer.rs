@@ -140,6 +140,26 @@ pub fn buffer_of(pages: Pages) -> Buffer<u8> {
     Buffer { length: pages.len(), storage: Storage::new(pages), element: PhantomData }
 }
 
+/// What the host does with some bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HostUse {
+    /// Devices keep their copies.
+    Read,
+    /// Devices drop them.
+    Write,
+    /// The same, but nothing is fetched.
+    Overwrite,
+}
+
+/// Some bytes of a buffer, which must be inside it, once the calls that stand in the way are over. They stay where they are for as
+/// long as the buffer lives, and may be used until the next call that touches them.
+pub fn host_part(buffer: &Buffer<u8>, bytes: std::ops::Range<usize>, purpose: HostUse) -> Result<*mut [u8]> {
+    let slice = buffer.storage.slice(bytes, purpose != HostUse::Read);
+    let turn = Turn::take(std::slice::from_ref(&slice), Vec::new());
+    turn.wait(Wait::Block);
+    if purpose == HostUse::Overwrite { Ok(slice.discard()) } else { slice.bring_home().map_err(Error::spoilt) }
+}
+
 /// Gives the pages back, without a copy.
 pub fn pages_of(mut buffer: Buffer<u8>) -> Result<Pages> {
     buffer.write()?;

@@ -1,8 +1,8 @@
-//! The kernels that come with the library.
+//! Kernels that go by a name.
 
-use loopcast_builtins::{Builtin, IMAGE};
-use loopcast_compiler::{Compiled, Entries, MathMode, Scalar};
+use loopcast_compiler::Scalar;
 
+use crate::registry::Named;
 use crate::{Error, ErrorKind, Function, Math, Result};
 
 /// One built-in.
@@ -19,31 +19,34 @@ pub struct BuiltinInfo {
     pub parameters: Vec<String>,
     /// The kinds of device that have a tuned definition of it.
     pub tuned_for: Vec<&'static str>,
+    /// Its id, if accelerators may have it.
+    pub id: Option<u64>,
 }
 
 impl Function {
-    /// Loads a built-in, which needs no C compiler. All of it is checked.
+    /// Loads a built-in, which needs no C compiler, or a kernel that `LOOPCAST_KERNELS` registers. All of it is checked.
     pub fn builtin(name: &str, math: Math) -> Result<Self> {
         let unknown =
             || Error::new(ErrorKind::Usage, format!("there is no built-in `{name}`; see `loopcast builtins`"));
-        let builtin = Builtin::named(name).ok_or_else(unknown)?;
+        let named = Named::find(name)?.ok_or_else(unknown)?;
         // SAFETY: the module is generated code throughout, and both come from the same source.
-        unsafe { crate::function::load(&compiled_builtin(&builtin, math.mode()), &builtin.signature()) }
+        unsafe { crate::function::load(&named.compile(math.mode())?, &named.signature()?) }
     }
 
-    /// Lists the built-ins.
-    pub fn builtins() -> Vec<BuiltinInfo> {
-        let describe = |builtin: Builtin| {
-            let signature = builtin.signature();
-            BuiltinInfo {
-                summary: builtin.summary,
+    /// Lists the built-ins, and then the registered kernels. It fails only if one of those is wrong.
+    pub fn builtins() -> Result<Vec<BuiltinInfo>> {
+        let describe = |named: Named| {
+            let signature = named.signature()?;
+            Ok(BuiltinInfo {
+                name: named.name().into(),
+                summary: named.summary(),
                 result: signature.result.map_or("void", c_name),
                 parameters: signature.parameters.into_iter().map(|parameter| parameter.text).collect(),
-                tuned_for: builtin.tuned().map(|(kind, _)| kind).collect(),
-                name: builtin.name,
-            }
+                tuned_for: named.tuned_for(),
+                id: named.id(),
+            })
         };
-        Builtin::all().map(describe).collect()
+        Named::all()?.map(describe).collect()
     }
 }
 
@@ -55,10 +58,4 @@ fn c_name(result: Scalar) -> &'static str {
         Scalar::F32 => "float",
         _ => unreachable!("no built-in returns {result}"),
     }
-}
-
-/// A built-in's machine code.
-pub fn compiled_builtin(builtin: &Builtin, math: MathMode) -> Compiled {
-    let tuned = builtin.tuned().map(|(kind, function)| (kind, builtin.entry(function, math))).collect();
-    Compiled::ahead_of_time(IMAGE, Entries { plain: builtin.entry(&builtin.name, math), tuned }, builtin.writes(), math)
 }

@@ -34,6 +34,7 @@ mod error;
 mod fence;
 mod function;
 mod outcome;
+mod registry;
 mod rows;
 mod runtime;
 mod source;
@@ -57,8 +58,8 @@ pub mod internal {
     pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
 
     pub use crate::argument::number_of;
-    pub use crate::buffer::{buffer_of, pages_of};
-    pub use crate::builtin::compiled_builtin;
+    pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of};
     pub use crate::function::{Manner, call_in_manner, load, progress};
-    pub use crate::runtime::{assume, device_named_by, runtime_with_drivers, target_of};
+    pub use crate::registry::{Named, contract_of_id};
+    pub use crate::runtime::{assume, device_named_by, machine_of, runtime_with_drivers, target_of};
 }

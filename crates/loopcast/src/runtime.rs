@@ -7,6 +7,7 @@ use std::sync::Arc;
 use loopcast_drivers::Driver;
 use loopcast_runtime::{CPU, Cache, Calibration, Machine, Target, options_from_env};
 
+use crate::registry::contract_of_id;
 use crate::{Error, ErrorKind, Options, Result};
 
 /// Finds devices, and shares them among calls. A driver is loaded only when its kind of device is first wanted.
@@ -41,6 +42,8 @@ pub struct DeviceInfo {
     pub memory_bytes: Option<u64>,
     /// Whether it has `double`.
     pub doubles: bool,
+    /// The built-ins that an accelerator has. It runs nothing else. Other devices have none.
+    pub kernels: Vec<String>,
 }
 
 /// A kind of device that this machine lacks.
@@ -66,12 +69,12 @@ impl Runtime {
 
     /// A runtime with just these options.
     pub fn with_options(options: Options) -> Self {
-        Self(Machine::new(options, Cache::from_env()))
+        Self(Machine::new(options, Cache::from_env(), contract_of_id))
     }
 
-    /// `cpu`, `cuda:0`, `opencl:1`, `gles:0` and so on, where a bare kind is its first device; a list such as `cpu,cuda`,
+    /// `cpu`, `cuda:0`, `opencl:1`, `gles:0`, `almaif:0` and so on, where a bare kind is its first device; a list such as `cpu,cuda`,
     /// which shares each loop by speed, or as `cpu=1,cuda=9` says; or `auto`, which places each loop by its measured cost. It is an
-    /// error if a device is absent.
+    /// error if a device is absent, or is an accelerator that another process has claimed.
     pub fn device(&self, name: &str) -> Result<Device> {
         device_named_by(self, "the call", name)
     }
@@ -84,8 +87,15 @@ impl Runtime {
 
     /// Loads every driver, and lists what they find.
     pub fn devices(&self) -> Devices {
-        let name = loopcast_compiler::processor().name;
-        let cpu = DeviceInfo { id: CPU.into(), name, software: false, memory_bytes: None, doubles: true };
+        let name = loopcast_compiler::processor_name();
+        let cpu = DeviceInfo {
+            id: CPU.into(),
+            name,
+            software: false,
+            memory_bytes: None,
+            doubles: true,
+            kernels: Vec::new(),
+        };
         let mut all = Devices { present: vec![cpu], missing: Vec::new() };
         for (kind, found) in self.0.kinds() {
             all.missing.extend(found.as_ref().err().map(|why| MissingKind { kind: kind.into(), reason: why.clone() }));
@@ -95,6 +105,7 @@ impl Runtime {
                 software: device.description().software,
                 memory_bytes: Some(device.description().memory_bytes),
                 doubles: device.description().profile.doubles,
+                kernels: device.contracts.iter().map(|it| it.name.clone()).collect(),
             }));
         }
         all
@@ -138,6 +149,11 @@ pub fn device_named_by(runtime: &Runtime, origin: &str, name: &str) -> Result<De
     runtime.0.target(name).map(Device).map_err(|why| Error::new(ErrorKind::Usage, format!("{origin} names {why}")))
 }
 
+/// The scheduler of a runtime.
+pub fn machine_of(runtime: &Runtime) -> &Machine {
+    &runtime.0
+}
+
 /// What the scheduler knows a device as.
 pub fn target_of(device: &Device) -> &Target {
     &device.0
@@ -145,7 +161,7 @@ pub fn target_of(device: &Device) -> &Target {
 
 /// A runtime whose only devices are these: `gles:0`, `opencl:0`, `opencl:1` and so on.
 pub fn runtime_with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Runtime {
-    Runtime(Machine::with_drivers(options, cache, drivers))
+    Runtime(Machine::with_drivers(options, cache, contract_of_id, drivers))
 }
 
 /// Has `auto` take a device to be this fast.

@@ -34,7 +34,9 @@ impl Math {
 /// A C file that the C compiler accepts. `LOOPCAST_CC` names that compiler.
 pub struct Source(loopcast_compiler::Source);
 
-fn compiling<T: Send>(work: impl FnOnce() -> std::result::Result<T, loopcast_compiler::Error> + Send) -> Result<T> {
+pub(crate) fn compiling<T: Send>(
+    work: impl FnOnce() -> std::result::Result<T, loopcast_compiler::Error> + Send,
+) -> Result<T> {
     thread::scope(|scope| {
         let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
         let ended = compiler.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?.join();

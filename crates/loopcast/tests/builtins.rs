@@ -173,6 +173,11 @@ fn assert_right(name: &str, math: Math, device: &Device) -> Outcome {
     outcome
 }
 
+/// Those that have ids are tested in `fixed.rs`.
+fn families() -> Vec<loopcast::BuiltinInfo> {
+    Function::builtins().unwrap().into_iter().filter(|it| it.id.is_none()).collect()
+}
+
 fn strict(name: &str) -> Device {
     let mut options = Options::default();
     options.strict = true;
@@ -187,7 +192,7 @@ fn assert_ran_on(device: &Device, outcome: &Outcome, name: &str) {
 
 #[test]
 fn all_are_right_on_the_cpu() {
-    let (all, cpu) = (Function::builtins(), strict("cpu"));
+    let (all, cpu) = (families(), strict("cpu"));
     assert_eq!(all.len(), 57);
     for builtin in all {
         assert_right(&builtin.name, Math::Exact, &cpu);
@@ -198,7 +203,7 @@ fn all_are_right_on_the_cpu() {
 #[test]
 fn all_are_right_as_shaders() {
     let gpu = strict("gles");
-    for builtin in Function::builtins() {
+    for builtin in families() {
         let math = if builtin.name.ends_with("f32") { Math::Fast } else { Math::Exact };
         assert_ran_on(&gpu, &assert_right(&builtin.name, math, &gpu), &builtin.name);
     }

@@ -44,7 +44,7 @@ pub struct Job<'a> {
 
 /// The last kernel of a call.
 #[derive(Clone)]
-pub struct Tail(Arc<Device>, Arc<dyn Signal>);
+pub struct Tail(pub(crate) Arc<Device>, pub(crate) Arc<dyn Signal>);
 
 impl Tail {
     /// Whether it has ended, or failed.
@@ -91,14 +91,14 @@ impl Performed {
         Self { outcome, blame: Blame::Function, tail: None, overwrites_all: false }
     }
 
-    fn failed(message: String, blame: Blame) -> Self {
+    pub(crate) fn failed(message: String, blame: Blame) -> Self {
         let outcome = Outcome { result: Err(Failure { site: None, message }), launches: Vec::new() };
         Self { outcome, blame, tail: None, overwrites_all: false }
     }
 }
 
 /// The slices as regions, and their residences after that of foreign memory.
-fn regions_of(slices: &[Slice], session: &mut Session) {
+pub(crate) fn regions_of(slices: &[Slice], session: &mut Session) {
     let mut sorted: Vec<_> = slices.iter().collect();
     sorted.sort_unstable_by_key(|slice| slice.span.start);
     for Slice { storage, span, is_written } in sorted {
@@ -185,7 +185,7 @@ impl Module {
         if !session.records.is_empty() {
             outcome.launches.sort_by_key(|launch| (launch.site.line, launch.site.column));
         }
-        let tail = session.tail.take().map(|(device, signal)| Tail(device, signal));
+        let tail = session.tail.take();
         let mut written = session.regions.iter().zip(&session.first_uses).filter(|(region, _)| region.is_written);
         let overwrites_all =
             asks && !session.host_has_written && written.all(|(_, first)| *first == FirstUse::Overwritten);
@@ -194,13 +194,13 @@ impl Module {
 }
 
 /// Does what is left when the host program has ended.
-fn conclude(session: &mut Session, until: Until) -> Result<(), String> {
+pub(crate) fn conclude(session: &mut Session, until: Until) -> Result<(), String> {
     session.homes[0].lock().acquire(&Ranges::everything(), Purpose::Read)?;
     if until != Until::Enqueued
-        && let Some((device, signal)) = session.tail.take()
+        && let Some(tail) = session.tail.take()
     {
         // What matters is whether any results were on it, which shows below.
-        let _ = device.wait(&*signal);
+        let _ = tail.wait();
     }
     for Region { span, home, is_written, .. } in &session.regions {
         let (mut copies, all) = (session.homes[*home].lock(), span.clone().into());
@@ -213,11 +213,11 @@ fn conclude(session: &mut Session, until: Until) -> Result<(), String> {
 }
 
 /// For each region, its residence's count of changes when a call began; `None` if the host lacked some of it.
-struct Start(Vec<Option<u64>>);
+pub(crate) struct Start(Vec<Option<u64>>);
 
 impl Start {
     /// Readies a session. Unless its code asks for what it touches, all comes home now.
-    fn of(session: &mut Session, asks: bool) -> Result<Self, String> {
+    pub(crate) fn of(session: &mut Session, asks: bool) -> Result<Self, String> {
         if !asks {
             session.acquire_all(Purpose::Write)?;
             session.regions.clear();

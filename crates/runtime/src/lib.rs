@@ -6,7 +6,8 @@
 //!
 //! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
 //! each launch, `launch` runs it, and `memory` knows where the data is. `split` shares a launch among devices, and
-//! `symbiosis` a device among launches. `tasks` orders whole calls. `blocks` runs a stream's function without any of that.
+//! `symbiosis` a device among launches. `tasks` orders whole calls. `fixed` sends a whole call to an accelerator.
+//! `blocks` runs a stream's function without any of that.
 
 pub mod blocks;
 mod cache;
@@ -14,6 +15,7 @@ mod call;
 mod compiler;
 mod device;
 mod error;
+mod fixed;
 mod hooks;
 mod launch;
 mod machine;
@@ -40,7 +42,9 @@ pub use call::{Blame, Job, Performed, Tail, Until};
 pub use compiler::{Compiler, Input, Macros, Preprocessed};
 pub use device::{Calibration, Device};
 pub use error::Error;
+pub use fixed::Registry;
 pub use hooks::{WATCH_HEAP, program_source};
+pub use launch::KernelNeeds;
 pub use loopcast_drivers::Resources;
 pub use machine::{CPU, Machine, Target};
 pub use memory::{Pages, Slice, Storage};

@@ -11,7 +11,7 @@ use crate::split::{Member, Team};
 use crate::survey::{Best, Survey};
 use crate::symbiosis::{Arbiter, Hardware};
 use crate::tasks::Queue;
-use crate::{Cache, Key, lock};
+use crate::{Cache, Key, Registry, lock};
 
 /// The CPU's id.
 pub const CPU: &str = "cpu";
@@ -29,6 +29,7 @@ pub struct Machine {
     teams: Mutex<Vec<Arc<Team>>>,
     pub(crate) own_team: OnceLock<Arc<Team>>,
     survey: Survey,
+    registry: Registry,
     pub(crate) threads: usize,
 }
 
@@ -56,7 +57,7 @@ impl From<Member> for Choice {
 
 impl Machine {
     /// Loads no driver yet.
-    pub fn new(options: Options, cache: Cache) -> Arc<Self> {
+    pub fn new(options: Options, cache: Cache, registry: Registry) -> Arc<Self> {
         let threads = variable("LOOPCAST_THREADS").and_then(|count| count.parse().ok()).filter(|&count| count > 0);
         let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let settings = Arc::new(Settings::new(options, cache));
@@ -68,32 +69,47 @@ impl Machine {
             kinds: Default::default(),
             queue: Queue::new(CPU, u64::MAX),
             survey: Survey::default(),
+            registry,
             threads,
         })
     }
 
-    /// A machine whose only devices are these, which are called `gles` if they draw, and else `opencl`.
-    pub fn with_drivers(options: Options, cache: Cache, drivers: Vec<Arc<dyn Driver>>) -> Arc<Self> {
-        let machine = Self::new(options, cache);
+    /// A machine whose only devices are these, which are called `gles` if they draw, `almaif` if their kernels are fixed, and
+    /// else `opencl`.
+    pub fn with_drivers(
+        options: Options,
+        cache: Cache,
+        registry: Registry,
+        drivers: Vec<Arc<dyn Driver>>,
+    ) -> Arc<Self> {
+        let machine = Self::new(options, cache, registry);
         let names: Vec<_> = drivers.iter().map(|driver| format!("{:?}", driver.description())).collect();
         machine.survey.is_of(Key::new("survey of given drivers").with_flags(&names));
         for (kind, found) in Kind::ALL.into_iter().zip(&machine.kinds) {
-            let kind_of = |driver: &Arc<dyn Driver>| if driver.canvas().is_some() { Kind::Gles } else { Kind::OpenCl };
+            let kind_of = |driver: &Arc<dyn Driver>| match (driver.canvas(), driver.accelerator()) {
+                (Some(_), _) => Kind::Gles,
+                (_, Some(_)) => Kind::AlmaIf,
+                _ => Kind::OpenCl,
+            };
             let given = Some(Vec::from_iter(drivers.iter().filter(|it| kind_of(it) == kind).cloned()))
                 .filter(|it| !it.is_empty());
-            found.get_or_init(|| given.map(|drivers| machine.number(kind, drivers)).ok_or("none was given".into()));
+            found.get_or_init(|| machine.number(kind, given.ok_or("none was given")?));
         }
         machine
     }
 
-    fn number(&self, kind: Kind, drivers: Vec<Arc<dyn Driver>>) -> Vec<Arc<Device>> {
-        let device = |(number, driver)| Device::new(format!("{}:{number}", kind.name()), driver, self.settings.clone());
-        drivers.into_iter().enumerate().map(device).map(Arc::new).collect()
+    fn number(&self, kind: Kind, drivers: Vec<Arc<dyn Driver>>) -> Found {
+        let device = |(number, driver): (usize, Arc<dyn Driver>)| {
+            let kernels = driver.accelerator().map_or(&[][..], |it| it.kernels());
+            let contracts = kernels.iter().map(|id| (self.registry)(*id)).collect::<Result<_, _>>()?;
+            Ok(Device::new(format!("{}:{number}", kind.name()), driver, contracts, self.settings.clone()).into())
+        };
+        drivers.into_iter().enumerate().map(device).collect()
     }
 
     fn found(&self, place: usize) -> &Found {
         let kind = Kind::ALL[place];
-        self.kinds[place].get_or_init(|| kind.discover().map(|drivers| self.number(kind, drivers)))
+        self.kinds[place].get_or_init(|| kind.discover().and_then(|drivers| self.number(kind, drivers)))
     }
 
     /// Each kind, with its devices, or else why there are none and what to install.
@@ -101,12 +117,17 @@ impl Machine {
         Kind::ALL.into_iter().enumerate().map(|(place, kind)| (kind.name(), self.found(place)))
     }
 
+    /// The devices of one kind, such as `gles`. It loads no other driver.
+    pub fn of_kind(&self, name: &str) -> Found {
+        Kind::ALL.iter().position(|kind| kind.name() == name).map_or(Ok(Vec::new()), |place| self.found(place).clone())
+    }
+
     /// The device of an id, or why there is none. A bare kind is its first device.
     pub(crate) fn device(&self, id: &str) -> Result<&Arc<Device>, String> {
         let (name, number) = id.split_once(':').unwrap_or((id, "0"));
         let place = Kind::ALL.iter().position(|kind| kind.name() == name);
         let (Some(place), Ok(number)) = (place, number.parse::<usize>()) else {
-            return Err("use cpu, cuda, opencl, gles or auto".into());
+            return Err("use cpu, cuda, opencl, gles, almaif or auto".into());
         };
         let devices = self.found(place).as_ref().map_err(String::clone)?;
         devices.get(number).ok_or_else(|| {
@@ -127,8 +148,12 @@ impl Machine {
     fn member(&self, id: &str) -> Result<Member, String> {
         match id.trim() {
             CPU | "cpu:0" => Ok(Member::Cpu),
-            id => (self.device(id).cloned().map(Member::Device))
-                .map_err(|why| format!("the device `{id}`, which is absent: {why} (see `loopcast devices`)")),
+            id => {
+                let absent = |why| format!("the device `{id}`, which is absent: {why} (see `loopcast devices`)");
+                let device = self.device(id).map_err(absent)?;
+                device.claim().map_err(|why| format!("the device `{id}`, which cannot be used: {why}"))?;
+                Ok(Member::Device(device.clone()))
+            }
         }
     }
 
@@ -176,7 +201,9 @@ impl Machine {
 
     /// What `auto` may use besides the CPU, now that launches of so many more seconds have come.
     pub(crate) fn best_after(&self, seconds: f64) -> Option<&Best> {
-        self.survey.best_after(seconds, &self.settings.cache, self.kinds().map(|(_, found)| found.iter().flatten()))
+        // An accelerator is used only where it is named.
+        let places = (0..Kind::ALL.len()).filter(|place| Kind::ALL[*place] != Kind::AlmaIf);
+        self.survey.best_after(seconds, &self.settings.cache, places.map(|place| self.found(place).iter().flatten()))
     }
 
     /// Has `auto` take a device to be this fast, in place of a survey.

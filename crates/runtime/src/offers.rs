@@ -13,7 +13,7 @@ use crate::memory::Purpose;
 use crate::module::{RawSite, site};
 use crate::session::{Answer, Fallback, Offer, Session};
 use crate::settings::{options_from_env, variable};
-use crate::{Cache, lock, say};
+use crate::{Cache, Registry, lock, say};
 
 const FOR_CPU: c_int = 0;
 const DONE: c_int = 1;
@@ -190,13 +190,13 @@ impl Seat {
 }
 
 /// The `lc_devices` of a built program, set up as the environment says. An error names an absent device or a wrong value.
-pub fn program_devices() -> Result<*const c_void, String> {
+pub fn program_devices(registry: Registry) -> Result<*const c_void, String> {
     let set_up = || {
         watch_for_forks();
         let trace_file = std::env::var_os("LOOPCAST_TRACE").filter(|file| !file.is_empty());
         let options = crate::Options { trace: trace_file.is_some(), ..options_from_env()? };
         let name = variable("LOOPCAST_ON").unwrap_or_else(|| crate::CPU.into());
-        let target = Machine::new(options, Cache::from_env()).target(&name);
+        let target = Machine::new(options, Cache::from_env(), registry).target(&name);
         let target = target.map_err(|why| format!("LOOPCAST_ON names {why}"))?;
         Ok(Program { target, plans: Arc::default(), trace_file, notes: Mutex::default() })
     };

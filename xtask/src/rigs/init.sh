@@ -5,13 +5,12 @@ trap 'poweroff -f' EXIT
 set -e
 mkdir /proc && mount -t proc proc /proc
 modprobe -a virtio_pci 9pnet_virtio 9p
-# Three cameras: a plain one, one that has no USERPTR, and one with the multi-planar interface. Then an output.
-modprobe vivid n_devs=4 node_types=1,1,1,0x100 allocators=0,1,0,0 multiplanar=1,1,2,1
 options=trans=virtio,version=9p2000.L,msize=512000
 mount -t 9p -o $options,ro,cache=loose host /host
 mount -t devtmpfs dev /host/dev
 mount -t proc proc /host/proc
 mount -t sysfs sys /host/sys
+sh -e /set-up
 # Not /tmp, since the project may be there.
 mount -t tmpfs run /host/run
 mkdir /host/run/results && mount -t 9p -o $options results /host/run/results

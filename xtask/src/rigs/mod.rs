@@ -1,7 +1,9 @@
 //! `cargo xtask rigs`: tests on emulated machines.
 
+mod accelerator;
 pub mod arm;
 mod camera;
+mod guest;
 
 use std::fs;
 use std::path::Path;
@@ -17,6 +19,8 @@ pub enum Rig {
     Arm,
     /// V4L2 capture from the kernel's vivid driver
     Camera,
+    /// The Verilog accelerator, through UIO and /dev/mem
+    Accelerator,
 }
 
 pub fn run(only: Option<Rig>) -> Outcome {
@@ -24,6 +28,7 @@ pub fn run(only: Option<Rig>) -> Outcome {
     only.as_ref().map_or(Rig::value_variants(), std::slice::from_ref).iter().try_for_each(|rig| match rig {
         Rig::Arm => arm::run(&folder),
         Rig::Camera => camera::run(&folder),
+        Rig::Accelerator => accelerator::run(&folder),
     })
 }
 

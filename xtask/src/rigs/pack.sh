@@ -1,4 +1,4 @@
-# pack.sh ROOT WORK RELEASE MODULE...: makes WORK/initrd from the packages in ROOT. $TESTS is the script that it runs.
+# pack.sh ROOT WORK RELEASE MODULE...: makes WORK/initrd from the packages in ROOT. It runs the scripts $SET_UP and $TESTS.
 root=$1 work=$2 release=$3
 shift 3
 busybox=$(find "$root/bin" "$root/usr/bin" -name busybox -type f 2>/dev/null | head -n 1)
@@ -7,6 +7,7 @@ files=$work/files
 mkdir -p "$work/results" "$files/bin" "$files/host" "$files/lib/modules/$release"
 cp "$busybox" "$files/bin"
 install -m 755 "$(dirname "$0")/init.sh" "$files/init"
+printf %s "$SET_UP" >"$files/set-up"
 printf %s "$TESTS" >"$files/tests"
 
 [ -e "$modules/modules.dep" ] || "$busybox" depmod -b "${modules%/lib/modules/*}" "$release"

@@ -1,5 +1,6 @@
 //! The `loopcast` program, used as people use it.
 
+mod accelerators;
 mod advise;
 mod arguments;
 mod builtins;

@@ -10,7 +10,7 @@ pub use loopcast_analysis::{LoopReport, Verdict};
 use loopcast_codegen::Decision;
 use loopcast_front::c::Outlined;
 use loopcast_ir::{Function, MathMode, Site, Stage};
-use loopcast_runtime::Resources;
+use loopcast_runtime::KernelNeeds;
 
 pub use profile::{Given, Profile, WARP};
 pub use render::{quote, render};
@@ -40,7 +40,7 @@ pub struct LoopEntry {
 }
 
 /// Each by its name.
-pub type Kernels = Result<Vec<(String, Resources)>, String>;
+pub type Kernels = Result<Vec<KernelNeeds>, String>;
 
 impl FunctionReport {
     /// The report on a function whose nests were outlined, given the entries of the loops in those nests.

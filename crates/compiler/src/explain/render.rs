@@ -55,7 +55,10 @@ fn findings(profile: &Profile) -> Vec<String> {
 
 fn needs(stage: Stage, kernels: &Kernels) -> Vec<String> {
     let heading = if stage == Stage::Proved { "kernel".into() } else { format!("kernel ({})", stage.name()) };
-    let line = |(name, Resources { registers, local_bytes, private_bytes }): &(String, _)| {
+    let line = |(name, needs): &(String, _)| {
+        let Some(Resources { registers, local_bytes, private_bytes }) = needs else {
+            return format!("{heading}: the accelerator's `{name}`, where a call's sizes and strides agree with it");
+        };
         let registers = registers.map_or(String::new(), |count| format!("{count} registers, "));
         format!("{heading}: `{name}` takes {registers}{local_bytes} bytes of local memory, {private_bytes} of private")
     };

@@ -10,13 +10,12 @@ mod worker;
 
 use std::sync::Arc;
 
-use loopcast_ir::MathMode;
 use loopcast_shaders::{Performed, Script};
 
 use self::textures::Page;
 use self::worker::Worker;
 use crate::checks::{allowed, own, within};
-use crate::{Argument, Canvas, Description, Driver, Fault, Kernel, Memory, Signal};
+use crate::{Canvas, Description, Driver, Fault, Memory, Signal};
 
 const INSTALL: &str = "install your board's EGL and GLES libraries, or Mesa's: libegl1, libgles2 and libgl1-mesa-dri";
 
@@ -49,10 +48,6 @@ impl Drop for Textures {
     }
 }
 
-fn not_for_shaders<T>() -> Result<T, Fault> {
-    Err(Fault::Refused("OpenGL ES 2.0 has only shaders".into()))
-}
-
 /// The pages of some memory, if a range of bytes is inside it.
 fn pages_at(memory: &dyn Memory, offset: u64, bytes: usize) -> Result<&[Page], Fault> {
     let textures = own::<Textures>(memory)?;
@@ -64,26 +59,10 @@ impl Driver for Device {
         &self.description
     }
 
-    fn start_timing(&self) -> Result<(), Fault> {
-        Ok(())
-    }
-
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>, Fault> {
         let bytes = allowed(bytes, self.description.largest_allocation)?;
         let pages = self.worker.ask(|studio| studio.allocate(bytes as u64))?;
         Ok(Box::new(Textures { pages, bytes, worker: self.worker.clone() }))
-    }
-
-    unsafe fn share(&self, _: *mut u8, _: u64) -> Result<Option<Box<dyn Memory>>, Fault> {
-        Ok(None)
-    }
-
-    fn reclaim(&self, _: &dyn Memory) -> Result<(), Fault> {
-        not_for_shaders()
-    }
-
-    fn lend(&self, _: &dyn Memory) -> Result<(), Fault> {
-        not_for_shaders()
     }
 
     fn upload(&self, to: &dyn Memory, offset: u64, bytes: &[u8]) -> Result<(), Fault> {
@@ -102,25 +81,6 @@ impl Driver for Device {
         self.download(from.0, from.1, &mut passing)?;
         self.upload(to.0, to.1, &passing)?;
         Ok(self.worker.enqueue(|_| Ok(())))
-    }
-
-    fn compile(&self, _: &str, _: MathMode) -> Result<Vec<u8>, Fault> {
-        not_for_shaders()
-    }
-
-    fn load(&self, _: &[u8], _: MathMode, _: &[String]) -> Result<Vec<Box<dyn Kernel>>, Fault> {
-        not_for_shaders()
-    }
-
-    unsafe fn launch(
-        &self,
-        _: usize,
-        _: &dyn Kernel,
-        _: [u32; 3],
-        _: [u32; 3],
-        _: &[Argument],
-    ) -> Result<Box<dyn Signal>, Fault> {
-        not_for_shaders()
     }
 
     fn canvas(&self) -> Option<&dyn Canvas> {

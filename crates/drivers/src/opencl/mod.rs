@@ -21,6 +21,9 @@ const PLATFORM_VERSION: u32 = 0x0901;
 const PLATFORM_NAME: u32 = 0x0902;
 const DEVICE_TYPE_ALL: u64 = 0xFFFF_FFFF;
 
+/// The name of our own OpenCL platform, whose devices other drivers reach directly.
+pub const OWN_PLATFORM: &str = "loopcast";
+
 const PLATFORMS: &str = "the OpenCL driver of your GPU, or pocl-opencl-icd to run OpenCL on the CPU";
 
 /// Real devices come before those in software.
@@ -40,6 +43,9 @@ pub fn discover() -> Result<Vec<Arc<dyn Driver>>, String> {
             library::text(&api::answer(ask).unwrap_or_default())
         };
         let name = text(PLATFORM_NAME);
+        if name == OWN_PLATFORM {
+            continue;
+        }
         // Oclgrind runs commands on the thread that waits for them, and has no locks.
         let api = if name == "Oclgrind" { api.in_turn() } else { api };
         let title = format!("{name}, {}", text(PLATFORM_VERSION));

@@ -1,5 +1,6 @@
 //! The drivers on what stands in for hardware: PoCL, Oclgrind, NVRTC and a mock of CUDA's driver.
 
+mod almaif;
 mod contract;
 mod cuda;
 mod faulty;

@@ -64,7 +64,9 @@ impl Studio {
     fn start_on(&self, device: &str, text: &str) -> Session {
         let Mixer { mut setup, compiled, panel, .. } = self.mixer(text).unwrap();
         setup.length.get_or_insert(Length::Seconds(1e6));
-        let target = Machine::new(Options::default(), Cache::from_env()).target(device).unwrap();
+        let target = Machine::new(Options::default(), Cache::from_env(), |_| Err("it has no accelerator".into()))
+            .target(device)
+            .unwrap();
         let out = setup.position("out").unwrap();
         // SAFETY: the code is the mixer's, and so has checks.
         let stream = unsafe { setup.open(&compiled, &target) }.unwrap();

@@ -8,8 +8,11 @@ use std::sync::{Arc, OnceLock};
 use loopcast_codegen::Parcel;
 use loopcast_codegen::gpu::{self, Call, Form, Program, Recipe, Situation};
 use loopcast_drivers::{Kernel, Resources};
+use loopcast_fixed::Likeness;
 use loopcast_shaders::{Conclusion, Nest, Script};
 
+use super::Launch;
+use super::packets::{Packet, likenesses};
 use super::stored::compiling;
 use crate::device::Device;
 
@@ -32,17 +35,21 @@ pub enum Work {
     Kernels(Arc<Built>, Recipe),
     /// The flag says whether it is the launch's first script, whose shaders are still to be compiled.
     Draws(Arc<Script>, Arc<Conclusion>, bool),
+    Packet(Arc<Packet>),
 }
 
 pub enum Builds {
     Refused(String),
     Programs(HashMap<Situation, Result<Arc<Built>, String>>),
     Scripts(Box<Nest>, VecDeque<(Call, Result<Work, String>)>),
+    /// An accelerator's kernels that the launch may be.
+    Packets(Vec<Likeness>),
 }
 
 impl Builds {
     pub fn new(parcel: &Parcel, launch: usize, device: &Device) -> Self {
         let start = || match device.draws() {
+            _ if device.is_accelerator() => likenesses(parcel, launch, &device.contracts).map(Self::Packets),
             true => Nest::new(parcel, launch).map(|nest| Self::Scripts(nest.into(), VecDeque::new())),
             false => gpu::refusal(parcel, launch, &device.description().profile)
                 .map_or(Ok(Self::Programs(HashMap::new())), Err),
@@ -56,14 +63,17 @@ impl Builds {
 
     pub fn work(
         &mut self,
-        parcel: &Parcel,
-        launch: usize,
+        (parcel, own): (&Parcel, &Launch),
         device: &Device,
         (call, whole): (&Call, &Range<i64>),
         form: Form,
     ) -> Result<Work, String> {
+        let launch = own.number();
         match self {
             Self::Refused(reason) => Err(reason.clone()),
+            Self::Packets(likenesses) => {
+                Packet::for_call(own, likenesses, call).map(|packet| Work::Packet(packet.into()))
+            }
             Self::Programs(programs) => {
                 let build = |situation: &Situation| {
                     compiling(|| {

@@ -162,13 +162,22 @@ impl Address<'_> {
         self.launch.facts().restore.iter().map(span).collect()
     }
 
-    /// The same, where it runs in several parts, which touch so much. Each adds to the histograms as soon as it has passed.
+    /// The same, where it runs in several parts, which touch so much. Each adds to the histograms as soon as it has passed. An error
+    /// says why it must run as one.
     pub fn restored_in_parts(&self, touched: &[Touched]) -> Result<Ranges, String> {
         let (mut restored, facts) = (self.restored()?, self.launch.facts());
         for reduction in facts.reductions.iter().filter(|_| facts.speculative) {
             let Reduction::Histogram { view, .. } = reduction else { continue };
-            let own = touched.iter().filter(|it| Some(it.input) == self.launch.place_of(*view));
-            own.for_each(|it| restored.add(&it.written));
+            for own in touched.iter().filter(|it| Some(it.input) == self.launch.place_of(*view)) {
+                // A footprint may reach past the array, into bytes that are changing for other reasons.
+                if own.home == 0 {
+                    return Err(
+                        "it cannot run in parts, since its histogram has no known end and may have to be put back"
+                            .into(),
+                    );
+                }
+                restored.add(&own.written);
+            }
         }
         Ok(restored)
     }

@@ -68,7 +68,8 @@ pub fn prepare<'a>(
         (launch.math() == MathMode::Exact || (rounds_alike(Form::PLAIN) && rounds_alike(form)))
             .then(|| variant(form))?
     };
-    if let Some((seed, dice)) = device.settings.options.shuffle.zip(device.settings.dice()).filter(|_| !device.draws())
+    if let Some((seed, dice)) =
+        device.settings.options.shuffle.zip(device.settings.dice()).filter(|_| device.compiles())
     {
         // Each form is a build, so a loop keeps to one.
         let mut own = Rng::with_seed(seed ^ u64::from(launch.site.line) << 32 ^ launch.number() as u64);

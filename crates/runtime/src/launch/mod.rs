@@ -3,6 +3,7 @@
 mod builds;
 mod footprints;
 mod kernels;
+mod packets;
 mod pieces;
 mod placing;
 mod resources;
@@ -10,8 +11,11 @@ mod run;
 mod stored;
 mod textures;
 mod undo;
+mod whole;
 
 pub use footprints::{Address, Region, Touched, ready_for_cpu};
+pub use resources::KernelNeeds;
 pub use run::{Ended, Execution, Manner};
 pub use stored::{Launch, Plans, RawParcel, compiling, nowhere};
 pub use undo::SavedOnHost;
+pub use whole::WholeCall;

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bytesize::ByteSize;
 
+use super::placing::Held;
 use super::{Address, Touched};
+use crate::device::Device;
 use crate::memory::{Mirror, Span};
 
 const MOST_PIECES: u64 = 1 << 16;
@@ -29,7 +31,20 @@ pub struct Room {
     pub largest: u64,
 }
 
+impl Room {
+    pub fn of(device: &Device) -> Self {
+        Self { total: device.room, largest: device.description().largest_allocation }
+    }
+}
+
 impl Piece {
+    /// Buffers that fit are placed whole, since other launches will want other parts of them. `buffer` gives a residence's
+    /// addresses.
+    pub fn whole(range: Range<i64>, touched: Vec<Touched>, buffer: impl Fn(usize) -> Option<Span>, room: Room) -> Self {
+        let whole = Self::new(range, touched, buffer);
+        if whole.fits(room) { whole } else { Self::new(whole.range, whole.touched, |_| None) }
+    }
+
     /// `whole` gives the window to use for all views of a residence, if there is one.
     fn new(range: Range<i64>, touched: Vec<Touched>, whole: impl Fn(usize) -> Option<Span>) -> Self {
         let window =
@@ -56,7 +71,7 @@ impl Piece {
         self.sizes().fold(0, u64::saturating_add)
     }
 
-    fn fits(&self, room: Room) -> bool {
+    pub fn fits(&self, room: Room) -> bool {
         self.bytes() <= room.total && self.sizes().all(|bytes| bytes <= room.largest)
     }
 
@@ -65,10 +80,14 @@ impl Piece {
         let start = touched.hull()?.start;
         self.windows.iter().position(|window| window.home == touched.home && window.span.contains(&start))
     }
+
+    /// The views that touch anything, each with its mirror among those of the windows.
+    pub fn views<'a>(&'a self, mirrors: &'a [Held]) -> Vec<(&'a Touched, &'a Held)> {
+        self.touched.iter().filter_map(|touched| Some((touched, &mirrors[self.window_of(touched)?]))).collect()
+    }
 }
 
-/// The pieces of a range that touches so much. Buffers that fit are placed whole, since other launches will want other
-/// parts of them; `buffer` gives a residence's addresses.
+/// The pieces of a range that touches so much. `buffer` is as for [`Piece::whole`].
 pub fn cut(
     address: Address,
     range: &Range<i64>,
@@ -76,10 +95,7 @@ pub fn cut(
     buffer: impl Fn(usize) -> Option<Span>,
     room: Room,
 ) -> Result<Vec<Piece>, String> {
-    let mut whole = Piece::new(range.clone(), touched, buffer);
-    if !whole.fits(room) {
-        whole = Piece::new(whole.range, whole.touched, |_| None);
-    }
+    let whole = Piece::whole(range.clone(), touched, buffer, room);
     if whole.fits(room) {
         return Ok(vec![whole]);
     }

@@ -1,13 +1,15 @@
-//! Finding room on a device for the windows of a piece.
+//! Finding room on a device for the windows of a piece, and recording what its kernels do there.
 
 use std::sync::{Arc, MutexGuard};
 
-use loopcast_drivers::Fault;
+use loopcast_codegen::gpu::Binding;
+use loopcast_drivers::{Fault, Signal};
 
-use super::pieces::Window;
+use super::Touched;
+use super::pieces::{Piece, Window};
 use crate::device::{Allocation, Device};
 use crate::lock;
-use crate::memory::{Copies, Mirror, Ranges, Residence};
+use crate::memory::{Copies, Mirror, Purpose, Ranges, Residence};
 
 /// A mirror that a launch is using, which stays for as long as this does.
 #[derive(Clone)]
@@ -69,6 +71,58 @@ impl<'a> Locked<'a> {
     pub fn supply(&mut self, held: &Held, needed: &Ranges) -> Result<(), Fault> {
         let place = self.place_of(held);
         self.copies[held.home].supply(place, needed)
+    }
+
+    /// Numbers a piece's mirrors as allocations. A view that touches nothing has none.
+    pub fn bind<'m>(
+        &mut self,
+        piece: &Piece,
+        mirrors: &'m [Held],
+        inputs: &[u64],
+    ) -> (Vec<Option<&'m Held>>, Vec<Binding>) {
+        let mut allocations = Vec::new();
+        let binding = |touched: &Touched| {
+            let (held, view) =
+                (piece.window_of(touched).map(|window| &mirrors[window]), inputs[touched.input] as usize);
+            let allocation =
+                allocations.iter().position(|it| held.is_some() && *it == held).unwrap_or(allocations.len());
+            allocations.extend((allocation == allocations.len()).then_some(held));
+            let (bytes, origin) = held
+                .map(|held| self.mirror(held))
+                .map_or((0, (view % 64) as i64), |mirror| (Mirror::bytes_for(&mirror.window), mirror.offset_of(view)));
+            Binding { input: touched.input, allocation, bytes, origin }
+        };
+        let bindings = piece.touched.iter().map(binding).collect();
+        (allocations, bindings)
+    }
+
+    /// For a device that has one queue.
+    pub fn are_used_until(&mut self, views: &[(&Touched, &Held)], end: &Arc<dyn Signal>) {
+        views.iter().for_each(|(_, held)| self.mirror(held).is_used_until(0, end, true));
+    }
+
+    /// Records what kernels write.
+    pub fn commit(&mut self, views: &[(&Touched, &Held)], brings_home: bool) {
+        for &(touched, held) in views {
+            let place = self.place_of(held);
+            self.copies[held.home].commit(place, &touched.written, &touched.certain);
+            if brings_home {
+                // A loss shows when the bytes are wanted.
+                let _ = self.copies[held.home].acquire(&touched.written, Purpose::Read);
+            }
+        }
+    }
+
+    /// Drops what unfinished kernels wrote, where the host has the old value. After a fault, the rest is lost, for that cause.
+    pub fn abandon(&mut self, views: &[(&Touched, &Held)], cause: Option<&str>) {
+        for &(touched, held) in views {
+            let mirror = self.mirror(held);
+            let (spoilt, is_shared) = (mirror.at_risk(&touched.written), mirror.is_shared());
+            mirror.forget(&touched.written.without(&spoilt));
+            let copies = &mut self.copies[held.home];
+            copies.changes += u64::from(is_shared && !spoilt.is_empty());
+            cause.iter().for_each(|cause| copies.lose(&spoilt, cause));
+        }
     }
 
     /// Keeps other launches from taking room, so that what one piece frees is there for the next.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use loopcast_codegen::gpu::{Binding, Call};
+use loopcast_codegen::gpu::Call;
 use loopcast_codegen::reductions::flag_of;
 use loopcast_drivers::{Fault, Signal};
 
@@ -15,7 +15,7 @@ use super::placing::{Held, Locked};
 use super::undo::{SavedOnDevice, SavedOnHost};
 use super::{Address, Touched};
 use crate::device::{Device, Interrupted};
-use crate::memory::{Mirror, Ranges, Residence};
+use crate::memory::{Ranges, Residence};
 use crate::tasks::Standing;
 
 /// When a device has less free memory than it said, the room is halved so many times.
@@ -56,6 +56,8 @@ pub struct Manner<'a> {
     pub shares_memory: bool,
     /// That of the task, if it competes with others.
     pub standing: Option<&'a Standing>,
+    /// Whether another device was named that could take over.
+    pub has_stand_in: bool,
 }
 
 /// One start of a launch.
@@ -95,10 +97,15 @@ impl<'a> Execution<'a> {
         format!("{} stopped in the middle of a loop, since {reason}", self.locked.device.id)
     }
 
+    /// An accelerator is not trusted with the only copy of anything, where another device could go on without it.
+    fn brings_home(&self) -> bool {
+        self.manner.has_stand_in && self.locked.device.is_accelerator()
+    }
+
     /// Runs a range, which touches so much.
     pub fn run(mut self, range: &Range<i64>, touched: Vec<Touched>) -> Ended {
         let device = self.locked.device;
-        let mut room = Room { total: device.room, largest: device.description().largest_allocation };
+        let mut room = Room::of(device);
         let (mut touched, mut first_fault) = (Some(touched), None);
         for halvings in 0.. {
             let buffer = |home: usize| self.locked.copies[home].pages.as_ref().map(|pages| pages.span());
@@ -133,8 +140,13 @@ impl<'a> Execution<'a> {
             restored.add(&self.address.restored_in_parts(&piece.touched).map_err(Stop::Other)?);
         }
         self.locked.reserve_room();
-        let mut saved = Vec::new();
+        // An accelerator has little room, and may stop at any time.
+        let is_certain = |piece: &Piece| piece.touched.iter().all(|it| it.written == it.certain);
+        let (mut saved, can_undo) = (Vec::new(), self.locked.device.is_accelerator() && pieces.iter().all(is_certain));
         for (home, copies) in self.locked.copies.iter_mut().enumerate() {
+            if can_undo {
+                restored.add(&union(pieces, home, |it| &it.needed));
+            }
             let restored = union(pieces, home, |it| &it.written).within(&restored);
             saved.push(SavedOnHost::new(copies, &restored).map_err(Stop::Other)?);
         }
@@ -162,6 +174,10 @@ impl<'a> Execution<'a> {
                 Stop::Other(reason) => reason,
             };
             // The CPU starts again from the beginning. That is right unless it reads what has been written over.
+            if can_undo {
+                saved.iter().zip(&mut self.locked.copies).for_each(|(saved, copies)| saved.put_back(copies));
+                return Err(Stop::Other(reason));
+            }
             let cause = self.stopped_midway(&reason);
             for (home, copies) in self.locked.copies.iter_mut().enumerate() {
                 let written = union(&pieces[..done], home, |it| &it.written);
@@ -183,15 +199,14 @@ impl<'a> Execution<'a> {
     fn run_piece(&mut self, piece: &Piece, restored: &Ranges, is_alone: bool) -> Result<(), Stop> {
         let (launch, device) = (self.address.launch, self.locked.device);
         let mirrors = self.moving(|locked| locked.place(&piece.windows, is_alone))?;
-        let mirror_of = |touched: &Touched| piece.window_of(touched).map(|window| &mirrors[window]);
-        let (allocations, bindings) = self.bind(&piece.touched, mirror_of);
+        let (allocations, bindings) = self.locked.bind(piece, &mirrors, self.address.inputs);
         let call = Call { inputs: self.inputs.clone(), range: piece.range.clone(), bindings };
         let (whole, standing) =
             (self.manner.whole.unwrap_or(&piece.range), self.manner.standing.filter(|_| self.locked.can_unlock()));
         let (work, slicing) =
             self.locked.unlocked(|| kernels::prepare(launch, device, (&call, whole), standing)).map_err(Stop::Other)?;
 
-        let views: Vec<_> = piece.touched.iter().filter_map(|touched| Some((touched, mirror_of(touched)?))).collect();
+        let views = piece.views(&mirrors);
         self.moving(|locked| views.iter().try_for_each(|(touched, held)| locked.supply(held, &touched.needed)))?;
         let mut saved = Vec::new();
         // Shaders test their requirements before they write anything.
@@ -211,8 +226,19 @@ impl<'a> Execution<'a> {
             Work::Draws(script, conclusion, is_first_run) => {
                 let drawn = self.locked.unlocked(|| device.draw(&script, &conclusion, &memories, &launch.site));
                 drawn.map(|(end, report)| {
-                    views.iter().for_each(|(_, held)| self.locked.mirror(held).is_used_until(0, &end, true));
+                    self.locked.are_used_until(&views, &end);
                     Dispatched { end: Some(end), report, is_first_run }
+                })
+            }
+            Work::Packet(packet) => {
+                let must_end = self.brings_home();
+                packet.send(&mut self.locked, &memories, (&launch.site, must_end)).map(|(end, results)| {
+                    self.locked.are_used_until(&views, &end);
+                    Dispatched {
+                        end: Some(end),
+                        report: packet.report(launch, &call.inputs, &results),
+                        is_first_run: false,
+                    }
                 })
             }
         };
@@ -226,7 +252,8 @@ impl<'a> Execution<'a> {
             Err(Interrupted { fault, has_begun: true }) => Some(fault),
         };
         let reason = fault.map(|fault| fault.to_string());
-        self.abandon(&views, reason.as_deref());
+        let cause = reason.as_deref().map(|reason| self.stopped_midway(reason));
+        self.locked.abandon(&views, cause.as_deref());
         Err(reason.map_or(Stop::RequirementFailed, Stop::Other))
     }
 
@@ -237,32 +264,8 @@ impl<'a> Execution<'a> {
         result
     }
 
-    /// Numbers the mirrors as allocations. A view that touches nothing has none.
-    fn bind<'m>(
-        &mut self,
-        touched: &[Touched],
-        mirror_of: impl Fn(&Touched) -> Option<&'m Held>,
-    ) -> (Vec<Option<&'m Held>>, Vec<Binding>) {
-        let mut allocations = Vec::new();
-        let binding = |touched: &Touched| {
-            let (held, view) = (mirror_of(touched), self.address.inputs[touched.input] as usize);
-            let allocation =
-                allocations.iter().position(|it| held.is_some() && *it == held).unwrap_or(allocations.len());
-            allocations.extend((allocation == allocations.len()).then_some(held));
-            let (bytes, origin) = held
-                .map(|held| self.locked.mirror(held))
-                .map_or((0, (view % 64) as i64), |mirror| (Mirror::bytes_for(&mirror.window), mirror.offset_of(view)));
-            Binding { input: touched.input, allocation, bytes, origin }
-        };
-        let bindings = touched.iter().map(binding).collect();
-        (allocations, bindings)
-    }
-
     fn commit(&mut self, views: &[(&Touched, &Held)], Dispatched { end, report, is_first_run }: Dispatched) {
-        for &(touched, held) in views {
-            let place = self.locked.place_of(held);
-            self.locked.copies[held.home].commit(place, &touched.written, &touched.certain);
-        }
+        self.locked.commit(views, self.brings_home());
         self.end = end.or(self.end.take());
         self.is_first_run |= is_first_run;
         let launch = self.address.launch;
@@ -272,19 +275,6 @@ impl<'a> Execution<'a> {
             if let Some(place) = launch.place_of(var) {
                 self.inputs[place] = var.ty.scalar.wrap(bits) | if is_flag { self.inputs[place] } else { 0 };
             }
-        }
-    }
-
-    /// Drops what unfinished kernels wrote, where the host has the old value. After a fault, the rest is lost.
-    fn abandon(&mut self, views: &[(&Touched, &Held)], fault: Option<&str>) {
-        let cause = fault.map(|fault| self.stopped_midway(fault));
-        for &(touched, held) in views {
-            let mirror = self.locked.mirror(held);
-            let (spoilt, is_shared) = (mirror.at_risk(&touched.written), mirror.is_shared());
-            mirror.forget(&touched.written.without(&spoilt));
-            let copies = &mut self.locked.copies[held.home];
-            copies.changes += u64::from(is_shared && !spoilt.is_empty());
-            cause.iter().for_each(|cause| copies.lose(&spoilt, cause));
         }
     }
 }

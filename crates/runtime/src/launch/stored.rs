@@ -201,6 +201,6 @@ impl Launch {
         whole: &Range<i64>,
         form: Form,
     ) -> Result<Work, String> {
-        self.with_builds(device, |builds| builds.work(&self.parcel, self.number, device, (call, whole), form))
+        self.with_builds(device, |builds| builds.work((&self.parcel, self), device, (call, whole), form))
     }
 }

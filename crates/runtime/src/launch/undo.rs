@@ -41,7 +41,7 @@ impl SavedOnDevice {
 /// Bytes kept on the host, for a launch in pieces or parts, whose results may come home before it ends.
 pub struct SavedOnHost(Vec<(Span, Vec<u8>)>);
 
-/// A histogram's footprint in foreign memory may have holes.
+/// Foreign memory may have holes.
 fn copy_of(copies: &Copies, span: &Span) -> Result<Vec<u8>, String> {
     if copies.pages.is_some() {
         // SAFETY: footprints are clipped to our own pages, and the host has these bytes.

@@ -7,7 +7,6 @@ mod sharing;
 use std::ops::Range;
 use std::sync::Arc;
 
-use loopcast_drivers::Signal;
 use loopcast_ir::{MathMode, Site, Stage};
 
 use self::cpu::OnCpu;
@@ -16,7 +15,7 @@ use crate::device::Device;
 use crate::launch::{Address, Ended, Execution, Launch, Manner, Region, Touched};
 use crate::machine::{Choice, Target};
 use crate::memory::{Purpose, Ranges, Residence};
-use crate::{LaunchRecord, Standing};
+use crate::{LaunchRecord, Standing, Tail};
 
 /// What became of an offer.
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +73,7 @@ pub struct Session {
     pub records: Vec<LaunchRecord>,
     pub fallbacks: Vec<Fallback>,
     /// The last kernel that was started.
-    pub tail: Option<(Arc<Device>, Arc<dyn Signal>)>,
+    pub tail: Option<Tail>,
     pub standing: Option<Standing>,
     on_cpu: Option<OnCpu>,
     sharing: Option<Sharing>,
@@ -185,6 +184,11 @@ impl Session {
         taken.map_or_else(|| self.run_on_cpu(offer, &offered, None), Ok)
     }
 
+    /// Whether other devices were named that could take over from one that fails.
+    pub fn has_stand_in(&self) -> bool {
+        matches!(self.target.choice, Choice::Several(_))
+    }
+
     fn address<'a>(&'a self, offered: &'a Offered) -> Address<'a> {
         Address { launch: offered.launch, inputs: offered.inputs, regions: &self.regions }
     }
@@ -209,15 +213,18 @@ impl Session {
             return Ok(Answer::Done);
         }
         let touched = self.address(offered).touched(&range)?;
-        self.note_first_uses(&touched, launch.facts().speculative);
+        let if_done = launch.facts().speculative.then(|| self.first_uses_after(&touched, false));
+        self.first_uses = self.first_uses_after(&touched, launch.facts().speculative);
         self.has_copies = true;
-        let manner = Manner { values: offered.inputs, whole: None, shares_memory, standing: self.standing.as_ref() };
+        let (standing, has_stand_in) = (self.standing.as_ref(), self.has_stand_in());
+        let manner = Manner { values: offered.inputs, whole: None, shares_memory, standing, has_stand_in };
         let answer = match Execution::new(device, self.address(offered), &self.homes, manner).run(&range, touched) {
             Ended::NotRun(reason) => return Err(reason),
             Ended::RequirementFailed => Answer::RequirementFailed,
             Ended::Done { inputs: results, end, .. } => {
                 offered.inputs.copy_from_slice(&results);
-                self.follow(end.map(|end| (device.clone(), end)));
+                if_done.into_iter().for_each(|uses| self.first_uses = uses);
+                self.follow(end.map(|end| Tail(device.clone(), end)));
                 Answer::Done
             }
         };
@@ -226,27 +233,30 @@ impl Session {
     }
 
     /// Has the call end with a kernel. An earlier one on another device is waited for, so that one signal stands for all.
-    fn follow(&mut self, kernel: Option<(Arc<Device>, Arc<dyn Signal>)>) {
-        let Some((next, end)) = kernel else { return };
-        if let Some((device, earlier)) = self.tail.take().filter(|(device, _)| !Arc::ptr_eq(device, &next)) {
+    fn follow(&mut self, kernel: Option<Tail>) {
+        let Some(next) = kernel else { return };
+        if let Some(earlier) = self.tail.take().filter(|earlier| !Arc::ptr_eq(&earlier.0, &next.0)) {
             // If any results were on it, that shows when they are wanted.
-            let _ = device.wait(&*earlier);
+            let _ = earlier.wait();
         }
-        self.tail = Some((next, end));
+        self.tail = Some(next);
     }
 
-    fn note_first_uses(&mut self, touched: &[Touched], is_speculative: bool) {
-        for (region, first) in self.regions.iter().zip(&mut self.first_uses).filter(|it| *it.1 == FirstUse::None) {
+    /// A launch that `may_fail` may not get as far as writing.
+    fn first_uses_after(&self, touched: &[Touched], may_fail: bool) -> Vec<FirstUse> {
+        let mut uses = self.first_uses.clone();
+        for (region, first) in self.regions.iter().zip(&mut uses).filter(|it| *it.1 == FirstUse::None) {
             let all = Ranges::from(region.span.clone());
             if touched.iter().any(|it| it.needed.meets(&all)) {
                 *first = FirstUse::Other;
             } else if let Some(writer) = touched.iter().find(|it| it.written.meets(&all)) {
-                *first = if writer.certain == all && !is_speculative { FirstUse::Overwritten } else { FirstUse::Other };
+                *first = if writer.certain == all && !may_fail { FirstUse::Overwritten } else { FirstUse::Other };
             }
         }
+        uses
     }
 
-    fn record(&mut self, device: &Device, site: &Site, iterations: u64, answer: Answer) {
+    pub fn record(&mut self, device: &Device, site: &Site, iterations: u64, answer: Answer) {
         if self.target.machine.settings.log {
             let plural = if iterations == 1 { "" } else { "s" };
             let failed = if answer == Answer::Done { "" } else { "; a guard failed, so the loop runs again in order" };

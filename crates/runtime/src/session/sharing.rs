@@ -62,7 +62,9 @@ impl Session {
 
         let dice = self.target.machine.settings.dice();
         let may_divide = || {
-            dice.is_some() || (trips >= members.len() as u64 && is_divisible(self.address(offered), &range, &touched))
+            let address = self.address(offered);
+            let is_worth_it = || trips >= members.len() as u64 && is_divisible(address, &range, &touched);
+            address.restored_in_parts(&touched).is_ok() && (dice.is_some() || is_worth_it())
         };
         if members.len() < 2 || launch.terms().is_whole_on_cpu || !may_divide() {
             return self.run_on_first(&members, offered);
@@ -118,7 +120,7 @@ impl Session {
 
     /// The call can still be made again if the CPU only writes what is written before it is read.
     fn note_shared_uses(&mut self, touched: &[Touched], is_speculative: bool) {
-        self.note_first_uses(touched, is_speculative);
+        self.first_uses = self.first_uses_after(touched, is_speculative);
         let is_fresh = |it: &Touched| {
             let mut own = self
                 .regions

@@ -106,7 +106,13 @@ impl Whole {
         let touched = address.touched(&range).map_err(Failure::Member)?;
         let writes = self.writes(&touched);
 
-        let manner = Manner { values: &self.inputs, whole: Some(&self.range), shares_memory: false, standing: None };
+        let manner = Manner {
+            values: &self.inputs,
+            whole: Some(&self.range),
+            shares_memory: false,
+            standing: None,
+            has_stand_in: true,
+        };
         match Execution::new(device, address, &homes, manner).run(&range, touched) {
             Ended::NotRun(reason) => Err(Failure::Member(reason)),
             Ended::RequirementFailed => Err(Failure::Requirement),

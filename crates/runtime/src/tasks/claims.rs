@@ -140,4 +140,20 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_reader_of_very_many_parts_waits_for_every_writer() {
+        let count = 2 * MOST_PARTS;
+        for last in [0, MOST_PARTS, count - 1] {
+            let storage = Storage::new(Pages::zeros(count).unwrap());
+            let take = |bytes, is_written| Turn::take(&[storage.slice(bytes, is_written)], Vec::new());
+            let mut writers: Vec<_> = (0..count).map(|at| take(at..at + 1, true)).collect();
+            let readers = [take(0..count, false), take(last..last + 1, false)];
+            let slowest = writers.remove(last);
+            drop(writers);
+            assert!(readers.iter().all(|it| !it.start.as_ref().unwrap().is_over()));
+            drop(slowest);
+            assert!(readers.iter().all(|it| it.start.as_ref().unwrap().is_over()));
+        }
+    }
 }

@@ -19,7 +19,7 @@ use crate::{lock, sleep_while};
 const STACK_BYTES: usize = 64 << 20;
 /// The most ordinary tasks that run at once.
 const WINDOW: usize = 4;
-/// How many tasks are looked at for one that can join those.
+/// How many tasks are looked at for one that can join those, and how many may pass the first.
 const LOOK_AHEAD: usize = 8;
 
 /// Something for a queue to do.
@@ -65,6 +65,8 @@ struct Backlog {
     waiting: usize,
     running: Vec<Running>,
     contending: usize,
+    /// How many have started since the first of `ordinary` came to the front.
+    overtakers: usize,
     threads: usize,
     sleepers: usize,
     is_closed: bool,
@@ -123,8 +125,21 @@ impl Backlog {
         let may_join = |ready: &Ready| {
             count == 0 || (bytes + ready.bytes <= room && others().all(|it| it.resource != ready.task.resource))
         };
-        let looked_at = if count < WINDOW && count == self.contending { LOOK_AHEAD } else { 0 };
+        let in_sight = if self.overtakers < LOOK_AHEAD { LOOK_AHEAD } else { 1 };
+        let looked_at = if count < WINDOW && count == self.contending { in_sight } else { 0 };
         self.ordinary.iter().take(looked_at).position(may_join).map(|place| (false, place))
+    }
+
+    /// Moves a task that is [`Self::startable`] to those that run, and gives it with its rank.
+    fn start(&mut self, (is_urgent, place): (bool, usize)) -> Option<(Ready, u64)> {
+        let ready = if is_urgent { self.urgent.remove(place) } else { self.ordinary.remove(place) }?;
+        if !is_urgent {
+            self.overtakers = if place == 0 { 0 } else { self.overtakers + 1 };
+        }
+        let rank = next_rank();
+        self.waiting -= 1;
+        self.running.push(Running { rank, resource: ready.task.resource, bytes: ready.bytes, is_urgent });
+        Some((ready, rank))
     }
 
     fn is_finished(&self) -> bool {
@@ -162,16 +177,13 @@ impl Desk {
         backlog.sleepers += 1;
         backlog = sleep_while(&self.news, backlog, |backlog| !has_news(backlog));
         backlog.sleepers -= 1;
-        let Some((is_urgent, place)) = backlog.startable(self.room) else {
+        let Some(choice) = backlog.startable(self.room) else {
             backlog.threads -= 1;
             return None;
         };
-        let ready = if is_urgent { backlog.urgent.remove(place) } else { backlog.ordinary.remove(place) }?;
-        let rank = next_rank();
-        backlog.waiting -= 1;
-        backlog.running.push(Running { rank, resource: ready.task.resource, bytes: ready.bytes, is_urgent });
+        let started = backlog.start(choice);
         self.rouse(backlog);
-        Some((ready, rank))
+        started
     }
 
     fn serve(self: Arc<Self>) {
@@ -224,5 +236,29 @@ impl Drop for Queue {
         let mut backlog = lock(&self.0.backlog);
         backlog.is_closed = true;
         self.0.rouse(backlog);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_that_needs_all_the_room_is_passed_only_so_often() {
+        let (room, large) = (100, 3);
+        let ready = |resource| {
+            let task = Task { resource, is_urgent: false, work: Box::new(|_| {}) };
+            Ready { task, turn: Turn::take(&[], Vec::new()), bytes: if resource == large { room } else { 1 } }
+        };
+        let mut backlog = Backlog { ordinary: (0..100).map(ready).collect(), waiting: 100, ..Backlog::default() };
+        let mut order = Vec::new();
+        while backlog.waiting > 0 {
+            match backlog.startable(room) {
+                Some(choice) => order.push(backlog.start(choice).unwrap().0.task.resource),
+                None => _ = backlog.running.remove(0),
+            }
+            backlog.contending = backlog.running.len();
+        }
+        assert_eq!(order.iter().position(|it| *it == large), Some(large + LOOK_AHEAD));
     }
 }

@@ -37,6 +37,21 @@ fn a_list_shares_the_loops_of_each_block_and_their_state() {
 }
 
 #[test]
+fn blocks_whose_indices_are_checked_as_they_run_may_alternate() {
+    let folder = Folder::with(
+        "void f(int frames, const float in[frames], float out[frames]) {
+           for (int t = 0; t < frames; t++) out[t] = in[(int)(in[t] * 4 + 8)];
+         }",
+    );
+    folder.write_sound("in.wav", 1, &noise(320));
+    let words = "stream f.c in=in.wav -o out=out.wav --block 32";
+    folder.ok(words);
+    let expected = folder.read("out.wav");
+    succeeds(&mut on_two_devices(&folder, &format!("{words} {BOTH} --alternate")));
+    assert!(folder.read("out.wav") == expected);
+}
+
+#[test]
 fn two_devices_take_alternate_blocks_and_the_file_is_the_same() {
     let folder = Folder::with(MIX);
     folder.write("levels.csv", "0.3\n0.6\n");
