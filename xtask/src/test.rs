@@ -22,7 +22,6 @@ const PACKAGES: &[Package] = &[
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
     ("oclgrind", "oclgrind"),
     ("clinfo", "clinfo"),
-    ("python3-pyopencl", "/usr/share/doc/python3-pyopencl"),
     ("verilator", "verilator"),
     ("yosys", "yosys"),
     ("strace", "strace"),
@@ -36,6 +35,7 @@ pub fn run() -> Outcome {
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
     check_python()?;
+    packages::python("python-opencl", &["pyopencl==2026.1.5"])?;
     // A cache of their own keeps the tests from evicting the user's compiled code.
     let cache = shell::target_folder().join("loopcast-cache");
     let test = ["test", "--workspace", "--profile", "checked", "--locked", "--no-fail-fast"];

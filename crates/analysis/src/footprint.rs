@@ -151,6 +151,7 @@ impl Part {
             speculative: false,
             restore: Vec::new(),
             marks: None,
+            is_spare: false,
             spans,
         }
     }

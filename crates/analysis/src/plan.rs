@@ -44,6 +44,9 @@ pub struct Launch {
     /// A view in which iterations may store positive `I32`s to the same element, and any of them may win.
     #[serde(default)]
     pub marks: Option<Var>,
+    /// Whether it is a source loop that a rearranged nest stands for, and is there only for a device that can take nothing else.
+    #[serde(default)]
+    pub is_spare: bool,
     /// For each view, the span of bytes that the whole range may touch, where that is known.
     #[serde(with = "as_pairs")]
     pub spans: BTreeMap<Var, (Expr, Expr)>,

@@ -1,6 +1,6 @@
 //! Choosing the launches of a function.
 
-use loopcast_ir::{Check, Expr, For, Function, MathMode, Op, Origin, Stmt, visit};
+use loopcast_ir::{Check, Expr, FORCED_CYCLES, For, Function, MathMode, Op, Origin, Scalar, Stmt, visit};
 
 use crate::cost::{TICKS_PER_CYCLE, cycles, scalar_ticks, ticks};
 use crate::fusion::{Fusion, fuse};
@@ -127,7 +127,7 @@ fn plan_body(plan: &mut Plan, body: &mut Vec<Stmt>, around: Surroundings) {
 }
 
 fn plan_statement(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
-    let mut best = None;
+    let (mut best, mut is_reordered) = (None, false);
     if let Stmt::Loop(..) = stmt
         && let Study { nest: Some(nest), outcome } = study(&mut plan.host, stmt, around, plan.math)
     {
@@ -136,7 +136,9 @@ fn plan_statement(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
             return;
         }
         let court = Court { math: plan.math, live: &live, hints: &around.hints };
-        let version = restructure::reordered(&mut plan.host, &court, &nest, &outcome).or_else(|| match outcome {
+        let reordered = restructure::reordered(&mut plan.host, &court, &nest, &outcome);
+        is_reordered = reordered.as_ref().is_some_and(|version| version.launches.len() == 1);
+        let version = reordered.or_else(|| match outcome {
             Ok(mut version) => {
                 checked::bound_gathers(&mut plan.host, &court, stmt, &nest, &mut version);
                 Some(version)
@@ -152,10 +154,40 @@ fn plan_statement(plan: &mut Plan, stmt: &mut Stmt, around: &Surroundings) {
                 plan_body(plan, stmt.bodies_mut()[number], inside);
             }
         }
+    } else if is_reordered {
+        plan_spares(plan, stmt, around);
     }
     if let Some((version, work)) = best {
         *stmt = Stmt::Attempt(adopt(plan, version, &work), vec![stmt.clone()]);
     }
+}
+
+/// Launches the loops inside a statement that need nothing but a guard, as [`Launch::is_spare`].
+fn plan_spares(plan: &mut Plan, outer: &mut Stmt, around: &Surroundings) {
+    for number in 0..outer.bodies().len() {
+        let places = around.inside(outer, number).of_each(outer.bodies()[number]);
+        for (stmt, around) in outer.bodies_mut().swap_remove(number).iter_mut().zip(&places) {
+            let studied = matches!(stmt, Stmt::Loop(..)).then(|| study(&mut plan.host, stmt, around, plan.math));
+            match studied {
+                Some(Study { nest: Some(nest), outcome: Ok(mut version) })
+                    if !version.is_mended
+                        && version.launches.iter().all(|it| !it.speculative && it.reductions.is_empty()) =>
+                {
+                    version.changes.clear();
+                    version.launches.iter_mut().for_each(|launch| launch.is_spare = true);
+                    let mut first = adopt(plan, version, &work_of(&nest));
+                    first.insert(0, Stmt::Require(is_device_named()));
+                    *stmt = Stmt::Attempt(first, vec![stmt.clone()]);
+                }
+                _ => plan_spares(plan, stmt, around),
+            }
+        }
+    }
+}
+
+/// Whether a device other than the CPU is named.
+pub fn is_device_named() -> Expr {
+    Expr::op(Op::Worthwhile, [Expr::float(Scalar::F64, FORCED_CYCLES)])
 }
 
 fn work_of(nest: &Nest) -> Poly {

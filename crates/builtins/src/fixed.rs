@@ -11,18 +11,18 @@ pub struct Fixed {
     pub order: Option<(&'static str, &'static str)>,
     /// The sizes that must be multiples of 16.
     pub tiled: &'static str,
-    /// Whether fast maths changes its code.
-    pub rounds: bool,
+    /// Whether it is built for fast maths too.
+    pub has_floats: bool,
     /// For the conformance test, where not all values make sense: the names, and then a row of values for each case.
     pub samples: (&'static str, &'static [&'static [f64]]),
 }
 
 const fn plain(id: u64, name: &'static str, function: &'static str, summary: &'static str) -> Fixed {
-    Fixed { id, name, function, summary, order: None, tiled: "", rounds: false, samples: ("", &[]) }
+    Fixed { id, name, function, summary, order: None, tiled: "", has_floats: false, samples: ("", &[]) }
 }
 
 const fn product(arguments: &'static str, grid: &'static str, rest: Fixed) -> Fixed {
-    Fixed { order: Some((grid, arguments)), tiled: "m n k", rounds: true, ..rest }
+    Fixed { order: Some((grid, arguments)), tiled: "m n k", has_floats: true, ..rest }
 }
 
 const SCALING: &str = "in out width_scale height_scale in_width in_height";
@@ -41,11 +41,11 @@ pub const FIXED: &[Fixed] = &[
         "alpha * a b + beta * c, of 16-bit floats, column by column")),
     product("a b c m n k", "m n", plain(8, "pocl.sgemm.tensor.f16f16f32", "pocl_sgemm_tensor",
         "the matrix product of 16-bit floats, column by column")),
-    plain(9, "pocl.abs.f32", "pocl_abs_f32", "the absolute value of in[i]"),
+    Fixed { has_floats: true, ..plain(9, "pocl.abs.f32", "pocl_abs_f32", "the absolute value of in[i]") },
     plain(12, "pocl.add.i8", "pocl_add_i8", "a[i] + b[i]"),
     Fixed {
         order: Some(("", CONVOLUTION)),
-        rounds: true,
+        has_floats: true,
         samples: ("n c h w k fc fh fw stride_h stride_w dilation_h dilation_w padding_h padding_w groups beta", &[
             &[1., 1., 3., 3., 1., 1., 3., 3., 1., 1., 1., 1., 0., 0., 1., 0.],
             &[2., 3., 8., 9., 4., 3., 3., 3., 1., 1., 1., 1., 1., 1., 1., 0.],
@@ -55,7 +55,7 @@ pub const FIXED: &[Fixed] = &[
     },
     Fixed {
         order: Some(("rows columns planes", SCALING)),
-        rounds: true,
+        has_floats: true,
         samples: ("planes columns rows in_width in_height width_scale height_scale", &[
             &[1., 4., 4., 8., 8., 2., 2.], &[3., 16., 16., 8., 8., 0.5, 0.5], &[2., 8., 8., 12., 10., 1.25, 1.5],
         ]),
@@ -63,14 +63,14 @@ pub const FIXED: &[Fixed] = &[
     },
     Fixed {
         order: Some(("width height planes", SCALING)),
-        rounds: true,
+        has_floats: true,
         samples: ("planes height width in_width in_height width_scale height_scale", &[
             &[1., 4., 4., 8., 8., 2., 2.], &[3., 8., 16., 20., 12., 1.25, 1.5],
         ]),
         ..plain(22, "org.khronos.openvx.scale_image.bl.u8", "openvx_scale_image_bl_u8", "a picture at another size, from four pixels")
     },
     Fixed {
-        rounds: true,
+        has_floats: true,
         ..plain(23, "org.khronos.openvx.tensor_convert_depth.wrap.u8.f32", "openvx_convert_depth_u8_f32", "(in[i] - offset) / norm")
     },
     plain(24, "org.khronos.openvx.minmaxloc.r1.u8", "openvx_minmaxloc_u8", "the least and greatest pixel, and the first x and y of each"),

@@ -67,7 +67,7 @@ impl Builtin {
 
     /// The symbol through which one of its functions is called. Integers are the same under either maths.
     pub fn entry(&self, function: &str, math: MathMode) -> String {
-        let is_fast = math == MathMode::Fast && self.fixed.map_or(self.name.ends_with("_f32"), |it| it.rounds);
+        let is_fast = math == MathMode::Fast && self.fixed.map_or(self.name.ends_with("_f32"), |it| it.has_floats);
         format!("loopcast_{function}_{}", if is_fast { "fast" } else { "exact" })
     }
 }

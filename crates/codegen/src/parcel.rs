@@ -37,6 +37,22 @@ pub struct Terms {
     pub is_whole_on_cpu: bool,
 }
 
+/// If a launch is the first thing in a body to have an effect, the variables that are set between the last guard and it.
+fn set_since_guard(body: &[Stmt], launch: usize) -> Option<Vec<Var>> {
+    let mut set = Vec::new();
+    for stmt in body {
+        match stmt {
+            Stmt::Require(_) => set.clear(),
+            Stmt::Assume(_) => {}
+            Stmt::Assign(var, _) => set.push(*var),
+            Stmt::Block(_, inner) => return set_since_guard(inner, launch),
+            Stmt::For(it) if it.launch == Some(launch) => return Some(set),
+            _ => return None,
+        }
+    }
+    None
+}
+
 impl Parcel {
     /// Wraps a plan.
     pub fn new(mut plan: Plan) -> Self {
@@ -73,6 +89,24 @@ impl Parcel {
         visit::statements(&self.plan.host.body, &mut |stmt| match stmt {
             Stmt::For(it) if it.launch == Some(launch) => found = Some(it),
             _ => {}
+        });
+        found
+    }
+
+    /// The launches that do a launch's work loop by loop, as the source has it, if it is turned down before it has done anything.
+    pub fn plainer(&self, launch: usize) -> Vec<usize> {
+        let (host, mut found) = (&self.plan.host, Vec::new());
+        visit::statements(&host.body, &mut |stmt| {
+            let Stmt::Attempt(first, second) = stmt else { return };
+            let Some(since) = set_since_guard(first, launch) else { return };
+            let is_private = |var: &Var| {
+                !host.results.contains(var) && visit::readings(&host.body, *var) == visit::readings(first, *var)
+            };
+            if since.iter().all(is_private) {
+                visit::statements(second, &mut |stmt| {
+                    found.extend(if let Stmt::For(it) = stmt { it.launch } else { None })
+                });
+            }
         });
         found
     }

@@ -11,7 +11,7 @@ use crate::{Isa, Parcel, schedule, threads};
 
 pub type Pass = fn(&mut Kernel, &mut Context);
 
-/// What is done to each launch, in order. The kernel is tidied after each.
+/// What is done to each launch but the spare ones, in order. The kernel is tidied after each.
 const PASSES: &[(&str, Pass)] = &[
     ("mark independent loops", independent::mark),
     ("order loops by stride", order::by_stride),
@@ -115,7 +115,7 @@ fn run(
     let mut function = show("share among threads", threads::assemble(&parcel, &kernels, &cx))?;
     for (name, pass) in PASSES {
         let mut changed = false;
-        for kernel in kernels.values_mut() {
+        for kernel in kernels.values_mut().filter(|kernel| !kernel.launch.is_spare) {
             let before = kernel.body.clone();
             pass(kernel, &mut cx);
             if kernel.body != before {
@@ -127,8 +127,11 @@ fn run(
             function = show(name, threads::assemble(&parcel, &kernels, &cx))?;
         }
     }
-    kernels.values().for_each(|kernel| cx.note(&kernel.origin, "threads across this loop"));
-    let function = show("leave fallbacks to the caller", decline::instead_of_fallback(function))?;
+    kernels
+        .values()
+        .filter(|kernel| !kernel.launch.is_spare)
+        .for_each(|kernel| cx.note(&kernel.origin, "threads across this loop"));
+    let function = show("leave fallbacks to the caller", decline::instead_of_fallback(function, &plan.launches))?;
     let function = show("fetch what the host touches", acquire::before_host_accesses(function))?;
     kernels.iter().for_each(|(number, kernel)| parcel.terms[*number].is_whole_on_cpu = kernel.is_interchanged);
     let function = Function { parcel: Some(parcel.pack().into()), ..function };

@@ -3,6 +3,7 @@
 //! The low bits of a sum or product depend only on the low bits of its operands. So each is done in the unsigned type of just
 //! the bits that are wanted.
 
+use loopcast_analysis::rewrite::simplify;
 use loopcast_analysis::symbolic::range_of;
 use loopcast_ir::{Expr, Op, Scalar, Var};
 
@@ -54,14 +55,14 @@ fn low(value: &Expr, ty: Scalar) -> Expr {
     use Op::*;
     let own = Scalar::int(value.scalar().bits(), false);
     match (value.as_op(), value.as_load(), value.as_var()) {
-        _ if is_uniform(value) => value.cast(ty),
+        _ if is_uniform(value) => simplify(&value.cast(ty)),
         _ if !wraps(value.scalar()) => node(value).cast(ty),
         (_, Some(access), _) => Expr::load(own, access.map(typed)).cast(ty),
         (_, _, Some(var)) => Expr::from(Var { ty: own.into(), ..var }).cast(ty),
         (Some((op @ (Add | Sub | Mul | Neg | And | Or | Xor | Not), operands)), ..) => {
             Expr::op(op, Vec::from_iter(operands.iter().map(|it| low(it, ty))))
         }
-        (Some((Select, [condition, yes, no])), ..) => choice(&node(condition), low(yes, ty), low(no, ty)),
+        (Some((Select, [condition, yes, no])), ..) => choice(condition, low(yes, ty), low(no, ty)),
         (Some((Cast, [flag])), ..) if flag.scalar() == Scalar::Bool => {
             node(flag).select(&Expr::int(ty, 1), &Expr::int(ty, 0))
         }
@@ -71,8 +72,20 @@ fn low(value: &Expr, ty: Scalar) -> Expr {
     }
 }
 
-/// `if (c) x += k` is spelt `x += c ? k : 0`.
+/// A choice of the lesser or greater is spelt so, and `if (c) x += k` is `x += c ? k : 0`.
 fn choice(condition: &Expr, yes: Expr, no: Expr) -> Expr {
+    let ty = yes.scalar();
+    if let Some((Op::Lt | Op::Le, [a, b])) = condition.as_op()
+        && wraps(a.scalar())
+        && a.scalar().bits() >= ty.bits()
+        && let Some(op) = [(Op::Min, [a, b]), (Op::Max, [b, a])]
+            .iter()
+            .find(|(_, pair)| pair.map(|it| low(it, ty)) == [yes.clone(), no.clone()])
+            .map(|it| it.0)
+    {
+        return node(&a.with(op, b)).cast(ty);
+    }
+    let condition = node(condition);
     match yes.as_op() {
         Some((Op::Add, [a, b])) if *a == no || *b == no => {
             no.with(Op::Add, &condition.select(if *a == no { b } else { a }, &Expr::int(no.scalar(), 0)))

@@ -74,7 +74,11 @@ fn values(ours: &Expr, theirs: &Expr) -> Ways {
             _ => Ways::of(Need::Equal(ours.clone(), theirs.clone())),
         },
         _ if ours.scalar() == Scalar::Index => sums(ours, theirs, |a, b| values(&a, &b)),
-        (Some((op @ (Add | Mul | And | Or | Xor | Eq | Ne), [a, b])), Some((other, [c, d]))) if op == other => {
+        (Some((op, [a, b])), Some((other, [c, d])))
+            if op == other
+                && (matches!(op, Add | Mul | And | Or | Xor | Eq | Ne)
+                    || (matches!(op, Min | Max) && a.scalar().is_int())) =>
+        {
             values(a, c).and(|| values(b, d)).or(values(a, d).and(|| values(b, c)))
         }
         _ => nodes(ours, theirs),

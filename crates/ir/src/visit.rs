@@ -179,6 +179,13 @@ pub fn assigned(body: &[Stmt]) -> BTreeSet<Var> {
     found
 }
 
+/// How often `body` reads a variable.
+pub fn readings(body: &[Stmt], var: Var) -> usize {
+    let mut count = 0;
+    nodes(body, &mut |node| count += usize::from(node.as_var() == Some(var)));
+    count
+}
+
 /// The variables that are read anywhere in `body`.
 pub fn read(body: &[Stmt]) -> BTreeSet<Var> {
     let mut found = BTreeSet::new();

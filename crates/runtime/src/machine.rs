@@ -245,6 +245,16 @@ impl Target {
         matches!(self.choice, Choice::Named(_) | Choice::Several(_))
     }
 
+    /// Those that it names, but for the CPU.
+    pub(crate) fn devices(&self) -> impl Iterator<Item = &Arc<Device>> {
+        let (one, several) = match &self.choice {
+            Choice::Named(device) => (Some(device), &[][..]),
+            Choice::Several(team) => (None, &team.members[..]),
+            _ => (None, &[][..]),
+        };
+        one.into_iter().chain(several.iter().filter_map(Member::device))
+    }
+
     /// If it is a list without shares, each device of it by itself.
     pub fn members(&self) -> Vec<Self> {
         let Choice::Several(team) = &self.choice else { return Vec::new() };

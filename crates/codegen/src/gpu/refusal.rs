@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_ir::{Expr, For, MathFn, MathMode, Op, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, MathFn, MathMode, Op, Scalar, Stmt, visit};
 
 use super::Profile;
 use super::situation::is_size;
@@ -52,19 +52,13 @@ fn of_memory(parcel: &Parcel, launch: usize, root: &For, profile: &Profile) -> O
     // A device has these arrays at addresses that the host's pointers cannot be compared with.
     let tables = || function.tables.iter().filter(|it| all.iter().any(|site| site.access.view == it.view.into()));
     for array in function.tables.iter().map(|table| table.view).chain(locals.iter().copied()) {
-        if reads(&root.body, array) > all.iter().filter(|site| site.access.view == array.into()).count() {
+        if visit::readings(&root.body, array) > all.iter().filter(|site| site.access.view == array.into()).count() {
             return Some(format!("it uses the address of `{}` as a value", function[array].name));
         }
     }
     let constant_bytes: usize = tables().map(|table| table.bytes.len() + 16).sum();
     let too_large = || format!("its constant tables exceed the device's {} bytes", profile.constant_bytes);
     reason.or_else(|| (constant_bytes > profile.constant_bytes as usize).then(too_large))
-}
-
-fn reads(body: &[Stmt], var: Var) -> usize {
-    let mut count = 0;
-    visit::nodes(body, &mut |node| count += usize::from(node.as_var() == Some(var)));
-    count
 }
 
 /// Why a device cannot compute a value.

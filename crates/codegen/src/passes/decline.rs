@@ -2,9 +2,17 @@
 //! with the user's own flags.
 
 use loopcast_analysis::rewrite::{Live, remove_dead_code};
+use loopcast_analysis::{Launch, is_device_named};
 use loopcast_ir::{Function, Stmt, visit};
 
-pub fn instead_of_fallback(mut function: Function) -> Function {
+pub fn instead_of_fallback(mut function: Function, launches: &[Launch]) -> Function {
+    let launches_in = |body: &[Stmt]| {
+        let mut count = 0;
+        visit::statements(body, &mut |stmt| {
+            count += usize::from(matches!(stmt, Stmt::Offer(it) if !launches[it.launch].is_spare))
+        });
+        count
+    };
     let (mut attempt, all) = (None, launches_in(&function.body));
     visit::statements(&function.body, &mut |stmt| {
         if let Stmt::Attempt(first, _) = stmt {
@@ -19,16 +27,15 @@ pub fn instead_of_fallback(mut function: Function) -> Function {
     function
 }
 
-fn launches_in(body: &[Stmt]) -> usize {
-    let mut launches = 0;
-    visit::statements(body, &mut |stmt| launches += usize::from(matches!(stmt, Stmt::Chunks(_))));
-    launches
-}
-
 /// Returns whether nothing that may have an effect has been met yet.
 fn unwrap_first_attempt(body: &mut Vec<Stmt>) -> bool {
     for at in 0..body.len() {
         let is_untouched = match &mut body[at] {
+            // Those are spare.
+            Stmt::Attempt(_, second) if visit::any_statement(second, &mut |stmt| matches!(stmt, Stmt::Offer(_))) => {
+                second.insert(0, Stmt::Require(is_device_named()));
+                false
+            }
             Stmt::Attempt(first, _) => {
                 let first = std::mem::take(first);
                 body.splice(at..=at, first);

@@ -40,6 +40,8 @@ pub enum Work {
 
 pub enum Builds {
     Refused(String),
+    /// The same, but an accelerator may take some of the source's loops that it was made from.
+    RefusedAsMerged(String),
     Programs(HashMap<Situation, Result<Arc<Built>, String>>),
     Scripts(Box<Nest>, VecDeque<(Call, Result<Work, String>)>),
     /// An accelerator's kernels that the launch may be.
@@ -49,7 +51,13 @@ pub enum Builds {
 impl Builds {
     pub fn new(parcel: &Parcel, launch: usize, device: &Device) -> Self {
         let start = || match device.draws() {
-            _ if device.is_accelerator() => likenesses(parcel, launch, &device.contracts).map(Self::Packets),
+            _ if device.is_accelerator() => {
+                let of = |launch| likenesses(parcel, launch, &device.contracts);
+                let has_plainer = || parcel.plainer(launch).into_iter().any(|other| of(other).is_ok());
+                of(launch)
+                    .map(Self::Packets)
+                    .or_else(|why| if has_plainer() { Ok(Self::RefusedAsMerged(why)) } else { Err(why) })
+            }
             true => Nest::new(parcel, launch).map(|nest| Self::Scripts(nest.into(), VecDeque::new())),
             false => gpu::refusal(parcel, launch, &device.description().profile)
                 .map_or(Ok(Self::Programs(HashMap::new())), Err),
@@ -58,7 +66,7 @@ impl Builds {
     }
 
     pub fn ensure_suits(&self) -> Result<(), String> {
-        if let Self::Refused(reason) = self { Err(reason.clone()) } else { Ok(()) }
+        if let Self::Refused(reason) | Self::RefusedAsMerged(reason) = self { Err(reason.clone()) } else { Ok(()) }
     }
 
     pub fn work(
@@ -70,7 +78,7 @@ impl Builds {
     ) -> Result<Work, String> {
         let launch = own.number();
         match self {
-            Self::Refused(reason) => Err(reason.clone()),
+            Self::Refused(reason) | Self::RefusedAsMerged(reason) => Err(reason.clone()),
             Self::Packets(likenesses) => {
                 Packet::for_call(own, likenesses, call).map(|packet| Work::Packet(packet.into()))
             }

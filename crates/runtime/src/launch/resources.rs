@@ -17,6 +17,9 @@ impl Target {
     /// why it has none here.
     pub fn kernels_of(&self, parcel: &Parcel, launch: usize) -> Result<Vec<KernelNeeds>, String> {
         let Choice::Named(device) = &self.choice else { return Ok(Vec::new()) };
+        if parcel.plan.launches[launch].is_spare && !device.is_accelerator() {
+            return Ok(Vec::new());
+        }
         if device.draws() {
             return Err("it draws with shaders, of which OpenGL ES tells nothing".into());
         }

@@ -193,6 +193,13 @@ impl Launch {
         self.with_builds(device, |builds| builds.ensure_suits())
     }
 
+    /// Whether the device would take some of the source's loops, if this launch, which merges or turns them, were turned down.
+    pub fn hides_loops_from(&self, device: &Arc<Device>) -> bool {
+        device.is_accelerator()
+            && device.ensure_alive().is_ok()
+            && self.with_builds(device, |it| matches!(it, Builds::RefusedAsMerged(_)))
+    }
+
     /// What the device must do for a call. Its kernels suit the `whole` range, so that parts of any length share them.
     pub(super) fn work(
         &self,

@@ -175,6 +175,9 @@ impl Session {
                 return self.acquire_all(Purpose::Write).map(|()| self.leave_to_cpu(offer));
             }
         };
+        if self.target.devices().any(|device| offered.launch.hides_loops_from(device)) {
+            return Ok(Answer::RequirementFailed);
+        }
         let taken = match (self.target.choice.clone(), best) {
             (Choice::Named(device), _) => self.try_on(&device, &mut offered, true)?,
             (Choice::Several(team), _) => self.share(&team, offer, &mut offered)?,

@@ -36,7 +36,11 @@ fn each_loop_runs_where_its_comment_says_and_has_the_cpu_s_answer() {
             let (before, outcome) =
                 (read_index(&folder), function.call(device, &[32.into(), 16.into(), a, b, c]).unwrap());
             let is_there = outcome.launches.iter().any(|it| it.device == "almaif:0");
-            super::wait_until(|| !is_there || read_index(&folder) > before);
+            super::wait_until(|| {
+                !is_there
+                    || (read_index(&folder) > before
+                        && read_index(&folder) == number_at(&folder, "device", 0x400 + 40, 4))
+            });
             (
                 arrays.map(|it| it.to_vec().unwrap()),
                 is_there.then(|| number_at(&folder, "device", 0x400 + 64 + 32, 8)),

@@ -1,4 +1,4 @@
-/* Loops, each under a comment with the id of the kernel that it is, or `none`. `fast` marks those that need fast maths.
+/* Loops, each under a comment with the id of the kernel that it is, or that its last loop is, or `none`. `fast` marks those that need fast maths.
 
    Each is called with n = 32 and m = 16, on arrays of random bytes. */
 
@@ -27,6 +27,14 @@ LOOP(rows, int) { EACH(y, m) EACH(x, n) c[y * n + x] = a[y * n + x] + b[y * n + 
 LOOP(pixels, int) { EACH(y, m) EACH(x, n) EACH(k, 3) c[(y * n + x) * 3 + k] = a[(y * n + x) * 3 + k] + b[(y * n + x) * 3 + k]; }
 // 1
 LOOP(by_fours, int) { for (int i = 0; i < 4 * n; i += 4) c[i / 4] = a[i / 4] + b[i / 4]; }
+// 1
+LOOP(in_steps, int) { EACH(step, m) EACH(i, n) c[i] += a[i]; }
+// 1
+LOOP(triangle, int) { EACH(y, m) EACH(x, y) c[y * n + x] = a[y * n + x] + b[y * n + x]; }
+// 1
+LOOP(column_sums, int) { EACH(y, m) EACH(x, n) c[x] += a[y * n + x]; }
+// 2
+LOOP(one_after_another, int) { EACH(i, n) c[i] = a[i] + b[i]; EACH(i, n) b[i] = c[i] * a[i]; }
 // 2
 LOOP(multiply, int) { EACH(i, n) c[i] = b[i] * a[i]; }
 // 0
@@ -78,8 +86,6 @@ LOOP(rows_with_gaps, int) { EACH(y, m) EACH(x, n - 1) c[y * n + x] = a[y * n + x
 LOOP(same_row, int) { EACH(y, m) EACH(x, n) c[y * n + x] = a[y * n + x] + b[x]; }
 // none
 LOOP(transposed, int) { EACH(y, m) EACH(x, n) c[y * n + x] = a[x * m + y] + b[y * n + x]; }
-// none
-LOOP(triangle, int) { EACH(y, m) EACH(x, y) c[y * n + x] = a[y * n + x] + b[y * n + x]; }
 // none
 LOOP(narrowed, int) { EACH(i, n) c[i] = (short)a[i] + b[i]; }
 // none

@@ -52,12 +52,22 @@ fn clinfo_prints_a_full_report_and_claims_nothing() {
 #[test]
 fn pyopencl_adds_on_the_emulator_the_gpu_and_the_cpu() {
     let (folder, emulator) = rig();
-    // Debian's PyOpenCL uses the system's loader, where a wheel has its own.
-    let output = client("/usr/bin/python3", &folder, &emulator)
+    let python = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("python-opencl/bin/python");
+    assert!(python.exists(), "`cargo xtask test` installs PyOpenCL for this test");
+    // The wheel has a loader of its own.
+    let mut script = client(python, &folder, &emulator);
+    script
         .arg(beside("add.py"))
-        .env("LOOPCAST_LOG", "info")
-        .output()
-        .unwrap();
+        .env("LD_PRELOAD", "libOpenCL.so.1")
+        .env("LD_DEBUG", "bindings")
+        .env("LD_DEBUG_OUTPUT", folder.path("bound"));
+    let output = script.env("LOOPCAST_LOG", "info").output().unwrap();
+    let is_to_system = |line: &str| {
+        line.contains("pyopencl") && line.contains("/libOpenCL.so.1 ") && line.contains("clEnqueueNDRangeKernel")
+    };
+    let mut bindings =
+        folder.names().into_iter().filter(|name| name.starts_with("bound")).map(|name| folder.read(&name));
+    assert!(bindings.any(|text| String::from_utf8_lossy(&text).lines().any(is_to_system)));
     let log = String::from_utf8_lossy(&output.stderr);
     assert_eq!(String::from_utf8_lossy(&output.stdout), "almaif:0 is right\ngles:0 is right\ncpu is right\n", "{log}");
     assert_says(&log, &["100000 iterations on almaif:0", "100000 iterations on gles:0"]);
