@@ -36,6 +36,7 @@ impl Fixture {
             footprints: vec![footprint],
             reads_elsewhere: false,
             marks: None,
+            is_spare: false,
             speculative: false,
             restore: vec![],
             spans: Default::default(),
