@@ -30,7 +30,7 @@ pub use dependence::{are_interleaved, may_conflict, may_meet};
 pub use explain::explain;
 pub use judge::independence;
 pub use plan::*;
-pub use planner::{is_device_named, plan};
+pub use planner::{is_forced, plan};
 pub use reduction::{Carried, scalar_reductions};
 pub use sources::{Source, Sources, written_parameters};
 pub use touch::{Region, Touch, touches};

@@ -176,7 +176,7 @@ fn plan_spares(plan: &mut Plan, outer: &mut Stmt, around: &Surroundings) {
                     version.changes.clear();
                     version.launches.iter_mut().for_each(|launch| launch.is_spare = true);
                     let mut first = adopt(plan, version, &work_of(&nest));
-                    first.insert(0, Stmt::Require(is_device_named()));
+                    first.insert(0, Stmt::Require(is_forced()));
                     *stmt = Stmt::Attempt(first, vec![stmt.clone()]);
                 }
                 _ => plan_spares(plan, stmt, around),
@@ -185,8 +185,8 @@ fn plan_spares(plan: &mut Plan, outer: &mut Stmt, around: &Surroundings) {
     }
 }
 
-/// Whether a device other than the CPU is named.
-pub fn is_device_named() -> Expr {
+/// Whether launches are wanted even where the CPU would not gain by them: a device is named, or a test is running.
+pub fn is_forced() -> Expr {
     Expr::op(Op::Worthwhile, [Expr::float(Scalar::F64, FORCED_CYCLES)])
 }
 

@@ -22,12 +22,13 @@ use loopcast_ir::{For, Function, Stmt, visit};
 
 use self::facts::{Facts, forward_stores, view_of};
 use self::flow::{Vars, mapped};
-use self::script::{Script, is_forced};
+use self::script::Script;
 use self::survey::{Survey, survey};
 use crate::dependence::may_conflict;
 use crate::footprint::Extent;
 use crate::judge::{Court, Obstacle};
 use crate::planner::Version;
+use crate::planner::is_forced;
 use crate::reduction::Carried;
 use crate::rewrite::{Live, carried, has_requirement, jumps_out, tidy, variables, when};
 use crate::symbolic::Poly;

@@ -59,11 +59,6 @@ pub fn bits_of(value: Expr) -> Expr {
     }
 }
 
-/// Whether launches are wanted even where the CPU would not gain by them: a device is named, or a test is running.
-pub fn is_forced() -> Expr {
-    Expr::op(Op::Worthwhile, [Expr::float(Scalar::F64, loopcast_ir::FORCED_CYCLES)])
-}
-
 /// The cycles that some statements take, with typical sizes.
 pub fn typical_cycles(body: &[Stmt]) -> f64 {
     typically(&ticks(body, &scalar_ticks)) / TICKS_PER_CYCLE as f64

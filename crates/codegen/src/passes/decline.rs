@@ -2,7 +2,7 @@
 //! with the user's own flags.
 
 use loopcast_analysis::rewrite::{Live, remove_dead_code};
-use loopcast_analysis::{Launch, is_device_named};
+use loopcast_analysis::{Launch, is_forced};
 use loopcast_ir::{Function, Stmt, visit};
 
 pub fn instead_of_fallback(mut function: Function, launches: &[Launch]) -> Function {
@@ -33,7 +33,7 @@ fn unwrap_first_attempt(body: &mut Vec<Stmt>) -> bool {
         let is_untouched = match &mut body[at] {
             // Those are spare.
             Stmt::Attempt(_, second) if visit::any_statement(second, &mut |stmt| matches!(stmt, Stmt::Offer(_))) => {
-                second.insert(0, Stmt::Require(is_device_named()));
+                second.insert(0, Stmt::Require(is_forced()));
                 false
             }
             Stmt::Attempt(first, _) => {
