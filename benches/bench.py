@@ -13,6 +13,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import accelerator
+import cluster
 import consoles
 import indirect
 import mixer
@@ -43,6 +44,8 @@ SECTIONS = {
     "sharing": scheduling.sharing,
     "pairs": scheduling.pairs_section,
     "accelerator": accelerator.section,
+    "ranks": cluster.section,
+    "model": cluster.model_section,
 }
 
 

@@ -6,11 +6,16 @@ use loopcast_ir::{MathMode, Scalar};
 
 use crate::answer::Answer;
 use crate::call::{self, Call};
+use crate::ranks::Spread;
 
 /// A function that is lowered whole, with checks.
 pub struct Hosted {
     function: Function,
     result: Option<Scalar>,
+}
+
+fn buffers_of(call: &Call) -> loopcast::Result<Vec<Buffer<u8>>> {
+    call.allocations.iter().map(|it| Buffer::from_slice(&it.bytes)).collect()
 }
 
 impl Hosted {
@@ -28,12 +33,24 @@ impl Hosted {
 
     /// Makes a call whose memory holds no pointers. Each allocation is a buffer, and each array a part of one.
     pub fn call(&self, device: &Device, call: &Call) -> Result<(Answer, Vec<Launch>), String> {
-        self.try_call(device, call).map_err(|error| error.to_string())
+        buffers_of(call).and_then(|buffers| self.call_on(device, call, &buffers)).map_err(|error| error.to_string())
     }
 
-    fn try_call(&self, device: &Device, call: &Call) -> loopcast::Result<(Answer, Vec<Launch>)> {
-        let buffers = call.allocations.iter().map(|it| Buffer::from_slice(&it.bytes));
-        let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+    /// The same on all ranks, with launches cut by a seed if there is one. It says how many were divided.
+    pub fn call_among(&self, device: &Device, call: &Call, seed: Option<u64>) -> Result<(Answer, u64), String> {
+        let mut buffers = buffers_of(call).map_err(|error| error.to_string())?;
+        let span = |bytes: &mut [u8]| bytes.as_mut_ptr().expose_provenance()..bytes.as_ptr().addr() + bytes.len();
+        // SAFETY: they are the call's arrays, which are on the host.
+        let spread = unsafe { Spread::new(buffers.iter_mut().map(|it| span(it.overwrite())).collect(), seed) }?;
+        let (answer, _) = self
+            .call_on(&loopcast::internal::among(device, &spread.rank), call, &buffers)
+            .map_err(|it| it.to_string())?;
+        spread.gather()?;
+        let memory = buffers.iter_mut().map(|it| it.overwrite().to_vec()).collect();
+        Ok((Answer { memory, ..answer }, spread.rank.sharing().divided))
+    }
+
+    fn call_on(&self, device: &Device, call: &Call, buffers: &[Buffer<u8>]) -> loopcast::Result<(Answer, Vec<Launch>)> {
         let argument = |&call::Argument { ty, bits, bytes, .. }: &call::Argument| -> Argument {
             match call.allocations.iter().rposition(|it| it.address <= bits).filter(|_| ty == Scalar::Ptr) {
                 Some(place) => {

@@ -10,3 +10,4 @@ pub mod loaded;
 pub mod native;
 pub mod persistent;
 pub mod random;
+pub mod ranks;

@@ -18,6 +18,7 @@ use crate::answer::Answer;
 use crate::call::{Allocation, Call};
 use crate::cases::CaseFile;
 use crate::native::{Bench, REFERENCE_FLAGS, output_of};
+use crate::ranks::Spread;
 
 /// What an OpenCL device is said to be, which decides the kernels that it gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -137,6 +138,21 @@ fn relocate(allocation: &Allocation, bytes: &[u8], moved: impl Fn(u64) -> u64) -
 impl Loaded {
     /// Calls a function on a copy of a call's memory, and says where its loops ran.
     pub fn run(&self, function: usize, call: &Call, device: &OpenCl) -> Result<(Answer, Vec<LaunchRecord>), String> {
+        self.run_on(function, call, &device.target, None).map(|(answer, launches, _)| (answer, launches))
+    }
+
+    /// The same on all ranks, with launches cut by a seed. It says how many were divided.
+    pub fn run_among(&self, function: usize, call: &Call, target: &Target, seed: u64) -> Result<(Answer, u64), String> {
+        self.run_on(function, call, target, Some(seed)).map(|(answer, _, divided)| (answer, divided))
+    }
+
+    fn run_on(
+        &self,
+        function: usize,
+        call: &Call,
+        target: &Target,
+        seed: Option<u64>,
+    ) -> Result<(Answer, Vec<LaunchRecord>, u64), String> {
         let store = |it: &Allocation| Pages::zeros(it.bytes.len()).map(Storage::new).map_err(|error| error.to_string());
         let storages = call.allocations.iter().map(store).collect::<Result<Vec<_>, _>>()?;
         let wholes: Vec<_> = storages.iter().map(|storage| storage.slice(0..storage.bytes(), true)).collect();
@@ -165,8 +181,11 @@ impl Loaded {
             slices.extend((!with_rows.contains(&at)).then(|| storages[at].slice(offset as usize..end, true)));
             *word = inwards(*word);
         }
+        let spans = wholes.iter().filter(|_| self.checked && rows.is_empty()).map(|slice| slice.span.clone());
+        // SAFETY: they are the call's arrays, which are on the host.
+        let spread = seed.map(|seed| unsafe { Spread::new(spans.collect(), Some(seed)) }).transpose()?;
         let job = Job {
-            target: &device.target,
+            target: &spread.as_ref().map_or_else(|| target.clone(), |it| target.among(&it.rank)),
             slices: &slices,
             other_arrays: &rows,
             report_every_launch: true,
@@ -185,12 +204,19 @@ impl Loaded {
                 Err(format!("{line}:{column}: {}", failure.message))
             }
         };
+        if let Some(spread) = spread.as_ref().filter(|_| ending.is_ok()) {
+            wholes.iter().try_for_each(|slice| slice.bring_home().map(drop)).and_then(|()| spread.gather())?;
+        }
         let mut memory = Vec::new();
         for (allocation, slice) in call.allocations.iter().zip(&wholes).filter(|_| ending.is_ok()) {
             // SAFETY: the call has ended, and the host has the bytes.
             let bytes = unsafe { &*slice.bring_home()? };
             memory.push(relocate(allocation, bytes, |pointer| translate(&new_starts, &old_starts, pointer)));
         }
-        Ok((Answer { ending, memory, rounded: false }, outcome.launches))
+        Ok((
+            Answer { ending, memory, rounded: false },
+            outcome.launches,
+            spread.map_or(0, |it| it.rank.sharing().divided),
+        ))
     }
 }

@@ -19,14 +19,18 @@ const PACKAGES: &[Package] = &[
 
 /// The arguments are the script's.
 pub fn run(arguments: &[String]) -> Outcome {
-    packages::ensure(PACKAGES)?;
+    packages::ensure(&[PACKAGES, packages::MPI].concat())?;
     let programs = packages::python("python-bench", &["--requirement", "benches/requirements.txt"])?;
     let mut script = Command::new(programs.join("python"));
     script.args(["-B", "benches/bench.py"]).args(arguments);
     if !arguments.iter().any(|argument| argument.starts_with("--loopcast") || argument == "--help" || argument == "-h")
     {
         let packages = ["loopcast-cli", "loopcast-bench", "loopcast-c", "loopcast-opencl"];
-        shell::run(cargo().args(["build", "--release"]).args(packages.iter().flat_map(|name| ["--package", name])))?;
+        shell::run(
+            cargo()
+                .args(["build", "--release", "--features=mpi"])
+                .args(packages.iter().flat_map(|name| ["--package", name])),
+        )?;
         script.arg("--loopcast").arg(shell::target_folder().join("release/loopcast"));
     }
     shell::run(&mut script)

@@ -9,18 +9,11 @@ use crate::shell::{self, Outcome, cargo};
 /// Names the OpenCL platform to a loader.
 const VENDOR_FILE: &str = "etc/OpenCL/vendors/loopcast.icd";
 
-pub fn run(prefix: &Path) -> Outcome {
-    shell::run(cargo().args([
-        "build",
-        "--release",
-        "--locked",
-        "-p",
-        "loopcast-cli",
-        "-p",
-        "loopcast-c",
-        "-p",
-        "loopcast-opencl",
-    ]))?;
+pub fn run(prefix: &Path, with_mpi: bool) -> Outcome {
+    let packages = ["-p", "loopcast-cli", "-p", "loopcast-c", "-p", "loopcast-opencl"];
+    shell::run(
+        cargo().args(["build", "--release", "--locked"]).args(packages).args(with_mpi.then_some("--features=mpi")),
+    )?;
     copy_all(&shell::target_folder().join("release"), prefix)?;
     eprintln!(
         "Programs built with `loopcast cc` find the library once `ldconfig` or LD_LIBRARY_PATH covers {}.",

@@ -25,8 +25,11 @@ enum Chore {
         /// The folder to install under, such as /usr/local
         #[arg(long)]
         prefix: PathBuf,
+        /// Build with MPI, which they then need to start
+        #[arg(long)]
+        mpi: bool,
     },
-    /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO
+    /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO; and on a virtual network
     Rigs {
         /// Run this one alone
         only: Option<rigs::Rig>,
@@ -48,7 +51,7 @@ enum Chore {
 fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
-        Chore::Install { prefix } => install::run(&prefix),
+        Chore::Install { prefix, mpi } => install::run(&prefix, mpi),
         Chore::Rigs { only } => rigs::run(only),
         Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),

@@ -31,14 +31,34 @@ const PACKAGES: &[Package] = &[
 
 /// The quick checks come first.
 pub fn run() -> Outcome {
-    packages::ensure(&[PACKAGES, crate::rigs::arm::PACKAGES].concat())?;
+    packages::ensure(&[PACKAGES, packages::MPI, crate::rigs::arm::PACKAGES].concat())?;
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
-    shell::run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
+    shell::run(cargo().args([
+        "clippy",
+        "--workspace",
+        "--features=mpi",
+        "--all-targets",
+        "--locked",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
+    // No other crate has code for a build without MPI.
+    shell::run(cargo().args([
+        "clippy",
+        "--package=loopcast-cluster",
+        "--all-targets",
+        "--locked",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
+    shell::run(cargo().args(["test", "--package=loopcast-cluster", "--locked"]))?;
     check_python()?;
     packages::python("python-opencl", &["pyopencl==2026.1.5"])?;
     // A cache of their own keeps the tests from evicting the user's compiled code.
     let cache = shell::target_folder().join("loopcast-cache");
-    let test = ["test", "--workspace", "--profile", "checked", "--locked", "--no-fail-fast"];
+    let test = ["test", "--workspace", "--features=mpi", "--profile", "checked", "--locked", "--no-fail-fast"];
     shell::run(cargo().args(test).env("LOOPCAST_CACHE", cache).env("LOOPCAST_NVRTC", nvrtc()?))?;
     eprintln!("All checks and tests passed.");
     Ok(())

@@ -24,7 +24,8 @@ enum {
   LOOPCAST_ERROR_SPOILT = -5,   /* a call that wrote this buffer failed; write all of it afresh */
   LOOPCAST_ERROR_SYSTEM = -6,   /* there is no memory, thread or C compiler */
   LOOPCAST_ERROR_INTERNAL = -7, /* a bug in loopcast */
-  LOOPCAST_ERROR_SIGNAL = -8    /* a stream's source or sink has failed, or does not suit the others */
+  LOOPCAST_ERROR_SIGNAL = -8,   /* a stream's source or sink has failed, or does not suit the others */
+  LOOPCAST_ERROR_CLUSTER = -9   /* the other ranks cannot be reached, or do not have what is asked of them */
 };
 
 /* Why this thread's last failure came about, or "". It is good until the next. */
@@ -94,6 +95,49 @@ typedef struct {
    only be read, and are good until the next call on the device or use of the buffer. `textures` may be null if `room` is 0. */
 int loopcast_buffer_textures(const loopcast_buffer *buffer, const loopcast_device *device, loopcast_texture *textures,
                              size_t room);
+
+/* Copies a buffer from a "cuda" device to the start of a GL buffer object, with no trip through the host. The object must be
+   large enough, and belong to this thread's current context, on the same card. */
+int loopcast_buffer_copy_to_gl(const loopcast_buffer *buffer, const loopcast_device *device, uint32_t name);
+
+/* Clusters: the first of these functions joins the job of `mpirun` or `srun`; without one, this process is the only rank.
+
+   Every rank has its own copy of a buffer. One rank shares a range of it under a name, and others map that name. Each call is
+   given the buffer that the object was made with. Only one thread at a time may use an object, or wait at a barrier. */
+
+/* These two return the number. */
+int loopcast_cluster_rank(void);
+int loopcast_cluster_size(void);
+int loopcast_cluster_barrier(void);
+/* How many bytes of buffers this rank has sent to others. */
+int loopcast_cluster_sent_bytes(uint64_t *bytes);
+/* Ends all ranks with status 1, and one message. It returns only if it fails. */
+int loopcast_cluster_abort(const char *message);
+/* Waits for the other ranks to leave, as `exit` does. A program that uses MPI itself starts that first, with
+   MPI_THREAD_MULTIPLE, and calls this before MPI_Finalize. */
+int loopcast_cluster_leave(void);
+
+typedef struct loopcast_shared loopcast_shared;
+typedef struct loopcast_mapped loopcast_mapped;
+
+/* At most 1 GiB, under a name that no other object has. The values now are version 1. */
+int loopcast_shared_new(const char *name, const loopcast_buffer *buffer, size_t first, size_t count, loopcast_shared **shared);
+/* Has the next commit send these elements. `first` counts from the buffer's start. */
+int loopcast_shared_mark_dirty(loopcast_shared *shared, size_t first, size_t count);
+/* Makes the next version, if anything is dirty. It does not wait for other ranks. `version` may be null. */
+int loopcast_shared_commit(loopcast_shared *shared, const loopcast_buffer *buffer, uint64_t *version);
+void loopcast_shared_free(loopcast_shared *shared);
+
+/* In place of a version: whatever has come, with no wait for more. */
+enum { LOOPCAST_NEWEST = 0 };
+
+/* Waits up to a minute for the name, and copies the object to the same elements of the buffer. Past versions are not kept. */
+int loopcast_mapped_new(const char *name, const loopcast_buffer *buffer, uint64_t version, loopcast_mapped **mapped);
+/* Waits for a version, and brings the buffer to it. A device gets just what has changed, when it next needs that. */
+int loopcast_mapped_sync(loopcast_mapped *mapped, const loopcast_buffer *buffer, uint64_t version);
+/* Its range, and the version that the buffer has. Any of the three may be null. */
+int loopcast_mapped_state(const loopcast_mapped *mapped, size_t *first, size_t *count, uint64_t *version);
+void loopcast_mapped_free(loopcast_mapped *mapped);
 
 /* Calls: they behave as if they ran in the order that they were made. */
 

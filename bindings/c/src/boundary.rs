@@ -35,6 +35,7 @@ impl From<loopcast::Error> for Failure {
             ErrorKind::Spoilt => -5,
             ErrorKind::System => -6,
             ErrorKind::Signal => -8,
+            ErrorKind::Cluster => -9,
             _ => INTERNAL,
         };
         Self(status, error.to_string())

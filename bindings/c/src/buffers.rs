@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use loopcast::cluster::{Cluster, Mapped, Shared};
 use loopcast::{Argument, Buffer, Device, Pod, Texture};
 
 use crate::boundary::{Out, Result, answer, ensure_array, free, given, list, make, misuse, status};
@@ -29,11 +30,16 @@ macro_rules! with_type {
 pub(crate) use with_type;
 
 /// A `Buffer` of any type.
-trait Elements {
+pub trait Elements {
     fn part(&self, elements: Range<usize>) -> Argument<'_>;
     fn read(&mut self) -> Result<&[u8]>;
     fn write(&mut self, is_whole: bool) -> Result<&mut [u8]>;
     fn textures(&self, device: &Device) -> Result<Vec<Texture>>;
+    fn copy_to_gl(&self, device: &Device, name: u32) -> Result<()>;
+    fn share(&self, cluster: &Cluster, name: &str, elements: Range<usize>) -> Result<Shared>;
+    fn commit(&self, shared: &mut Shared) -> Result<u64>;
+    fn map(&self, cluster: &Cluster, name: &str, version: Option<u64>) -> Result<Mapped>;
+    fn sync(&self, mapped: &mut Mapped, version: Option<u64>) -> Result<u64>;
 }
 
 impl<T: Pod> Elements for Buffer<T> {
@@ -52,11 +58,31 @@ impl<T: Pod> Elements for Buffer<T> {
     fn textures(&self, device: &Device) -> Result<Vec<Texture>> {
         Ok(Buffer::textures(self, device)?)
     }
+
+    fn copy_to_gl(&self, device: &Device, name: u32) -> Result<()> {
+        Ok(Buffer::copy_to_gl(self, device, name)?)
+    }
+
+    fn share(&self, cluster: &Cluster, name: &str, elements: Range<usize>) -> Result<Shared> {
+        Ok(cluster.share(name, self, elements)?)
+    }
+
+    fn commit(&self, shared: &mut Shared) -> Result<u64> {
+        Ok(shared.commit(self)?)
+    }
+
+    fn map(&self, cluster: &Cluster, name: &str, version: Option<u64>) -> Result<Mapped> {
+        Ok(cluster.map(name, self, version)?)
+    }
+
+    fn sync(&self, mapped: &mut Mapped, version: Option<u64>) -> Result<u64> {
+        Ok(mapped.sync(self, version)?)
+    }
 }
 
 /// `loopcast_buffer`.
 pub struct Array {
-    elements: Box<dyn Elements>,
+    pub elements: Box<dyn Elements>,
     pub length: usize,
     element_bytes: usize,
     is_typed: bool,
@@ -158,6 +184,11 @@ unsafe extern "C" fn loopcast_buffer_textures(
         }
         Ok(found.len() as c_int)
     })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn loopcast_buffer_copy_to_gl(buffer: Option<&Array>, device: Option<&Device>, name: u32) -> c_int {
+    status(|| given("buffer", buffer)?.elements.copy_to_gl(given("device", device)?, name))
 }
 
 #[unsafe(no_mangle)]

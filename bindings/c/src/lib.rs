@@ -6,6 +6,7 @@
 mod boundary;
 mod buffers;
 mod calls;
+mod cluster;
 mod devices;
 mod functions;
 mod gpgpu;

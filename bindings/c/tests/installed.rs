@@ -85,6 +85,17 @@ fn the_whole_runtime_is_there() {
     succeeds(program.compiling().arg(source));
 }
 
+#[cfg(feature = "mpi")]
+#[test]
+fn ranks_share_objects() {
+    let (program, mut mpirun) = (Program::build(C99, "tests/programs/cluster.c"), Command::new("mpirun"));
+    mpirun.args("--allow-run-as-root --oversubscribe --bind-to none --timeout 600 --mca pml ob1".split(' '));
+    mpirun
+        .args("--mca btl self,vader --mca oob_tcp_if_include lo -n 3".split(' '))
+        .arg(program.0.path().join("program"));
+    succeeds(mpirun.arg("opencl").env_remove("LD_LIBRARY_PATH"));
+}
+
 #[test]
 fn the_benchmark_builds() {
     let program = Program::build(C99, "../../benches/gpgpu.c");

@@ -51,8 +51,10 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// List the devices that loops can run on
+    /// List the devices that loops can run on, or the ranges that a configuration gives them
     Devices {
+        #[command(flatten)]
+        config: Config,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -78,6 +80,17 @@ pub struct Input {
     pub define: Vec<OsString>,
 }
 
+/// Which rank and device gets which range.
+#[derive(Args)]
+pub struct Config {
+    /// An Equalizer file whose nodes are ranks, whose pipes are devices, and whose compounds give ranges
+    #[arg(long = "config", value_name = "FILE.eqc")]
+    pub path: Option<PathBuf>,
+    /// One of its layouts [default: the one that its canvas starts with]
+    #[arg(long, value_name = "NAME", requires = "path")]
+    pub layout: Option<String>,
+}
+
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
@@ -100,6 +113,14 @@ pub struct Run {
     /// Write a timeline of kernels and transfers, which ui.perfetto.dev opens
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
+    #[command(flatten)]
+    pub config: Config,
+    /// Save the call's progress in this file, and resume from it if it exists
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// The time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "600", requires = "checkpoint", value_parser = live::parse_seconds)]
+    pub checkpoint_seconds: f64,
     /// Print the result, the time and the launches as JSON
     #[arg(long)]
     pub json: bool,

@@ -3,12 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use loopcast_compiler::{Parameter, Shape, Signature, Sizes};
 use loopcast_formats::number::{Value, element_of, number_for, scalar_of};
 use loopcast_formats::text::suggest;
-use loopcast_formats::{Array, Media, Wanted};
+use loopcast_formats::{Array, Media, Wanted, npy};
+use loopcast_runtime::Filed;
 
 use crate::Usage;
 use crate::formats::Format;
@@ -27,12 +29,24 @@ pub struct Binding {
     media: Vec<Media>,
     /// What any of them does.
     shared: Media,
+    /// For each array that has been left in its file, where it is.
+    pub filed: Vec<Option<Filed>>,
+}
+
+/// What the files have given, by position.
+struct Found<'a> {
+    bound: Vec<Option<Bound>>,
+    media: Vec<Media>,
+    filed: Vec<Option<Filed>>,
+    sizes: Sizes<'a>,
 }
 
 /// The values on the command line, by the position of their parameters.
 pub struct Request<'a> {
     signature: &'a Signature,
     given: Vec<Option<(Given<'a>, &'a OsStr)>>,
+    /// Whether arrays that need no conversion are left in their files.
+    pub is_lazy: bool,
 }
 
 /// What the text after `NAME=` stands for.
@@ -82,17 +96,23 @@ pub fn ensure_present(Parameter { name, is_const, .. }: &Parameter, path: &Path)
 }
 
 /// Reads a parameter's array, some of whose declared sizes may be known.
-pub fn read_array(
+pub fn read_array<T>(
     parameter: &Parameter,
     path: &Path,
-    format: Format,
     declared: Option<Vec<Option<i64>>>,
-) -> Result<(Array, Media)> {
+    read: impl FnOnce(&Wanted) -> Result<T>,
+) -> Result<T> {
     ensure_present(parameter, path)?;
     let known = |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size?.try_into().ok()).collect();
     let element = element_of(parameter);
     let wanted = Wanted { element: &element, sizes: declared.map(known) }.with_struct();
-    format.read(path, &wanted).with_context(|| format!("cannot read {}={}", parameter.name, path.display()))
+    read(&wanted).with_context(|| format!("cannot read {}={}", parameter.name, path.display()))
+}
+
+fn read_lazily(path: &Path, wanted: &Wanted) -> Result<(Array, Option<Filed>)> {
+    let file = loopcast_formats::open(path)?;
+    let (array, offset) = npy::read_if_converted(&file, wanted)?;
+    Ok((array, offset.map(|offset| Filed { file: Arc::new(file), offset, name: path.display().to_string() })))
 }
 
 impl<'a> Given<'a> {
@@ -132,7 +152,7 @@ impl<'a> Request<'a> {
                 return Err(Usage(format!("`{}` is given twice; keep one", parameter.name)));
             }
         }
-        Ok(Self { signature, given })
+        Ok(Self { signature, given, is_lazy: false })
     }
 
     /// Fails if an array that is only read has no value.
@@ -155,7 +175,15 @@ impl<'a> Request<'a> {
     /// The bits of each number that is given or follows from a shape.
     pub fn constants(&self) -> Result<Vec<Option<u64>>> {
         let bits = |bound| if let Some(Bound::Number(bytes)) = bound { Some(u64::from_le_bytes(bytes)) } else { None };
-        Ok(self.read()?.0.into_iter().map(bits).collect())
+        Ok(self.read()?.bound.into_iter().map(bits).collect())
+    }
+
+    /// The files that arrays come from.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.given
+            .iter()
+            .flatten()
+            .filter_map(|(given, _)| if let Given::File(path, _) = given { Some(*path) } else { None })
     }
 
     /// Whether any array has a value.
@@ -168,11 +196,11 @@ impl<'a> Request<'a> {
     }
 
     /// Reads the files, and finds the numbers.
-    fn read(&self) -> Result<(Vec<Option<Bound>>, Vec<Media>, Sizes<'a>)> {
+    fn read(&self) -> Result<Found<'a>> {
         let parameters = &self.signature.parameters;
         let mut sizes = Sizes::new(self.signature);
         let mut bound: Vec<_> = parameters.iter().map(|_| None).collect();
-        let mut media = vec![Media::default(); parameters.len()];
+        let (mut media, mut filed) = (vec![Media::default(); parameters.len()], vec![None; parameters.len()]);
         let given = || self.given.iter().enumerate().filter_map(|(position, given)| Some((position, given.as_ref()?)));
         for (position, (value, _)) in given() {
             if let Given::Number(bytes) = value {
@@ -186,9 +214,16 @@ impl<'a> Request<'a> {
             let text = text.display().to_string();
             match value {
                 Given::File(path, format) => {
-                    let (array, found) = read_array(&parameters[position], path, *format, sizes.declared(position))?;
+                    let read = |wanted: &Wanted| match format {
+                        Format::Npy if self.is_lazy => {
+                            read_lazily(path, wanted).map(|(array, place)| (array, Media::default(), place))
+                        }
+                        _ => format.read(path, wanted).map(|(array, found)| (array, found, None)),
+                    };
+                    let (array, found, place) =
+                        read_array(&parameters[position], path, sizes.declared(position), read)?;
                     sizes.observe(position, &array.shape, &text)?;
-                    (bound[position], media[position]) = (Some(Bound::Array(array)), found);
+                    (bound[position], media[position], filed[position]) = (Some(Bound::Array(array)), found, place);
                 }
                 Given::Zeros(Some(shape)) | Given::Random(Some(shape)) => sizes.observe(position, shape, &text)?,
                 _ => {}
@@ -205,12 +240,12 @@ impl<'a> Request<'a> {
                 sizes.set(position, value);
             }
         }
-        Ok((bound, media, sizes))
+        Ok(Found { bound, media, filed, sizes })
     }
 
     /// Gives every parameter its argument.
     pub fn bind(&self) -> Result<Binding> {
-        let (bound, media, sizes) = self.read()?;
+        let Found { bound, media, filed, sizes } = self.read()?;
         self.ensure_none_missing(|position, it| it.shape == Shape::Number && bound[position].is_none())?;
         let fill = |(position, bound): (usize, Option<Bound>)| match bound {
             Some(bound) => Ok(bound),
@@ -227,7 +262,7 @@ impl<'a> Request<'a> {
         let rate = named_rate.filter(|&rate| rate >= 1.0).map(|rate| rate.round() as usize);
         let shared =
             media.iter().fold(Media::default(), |all, one| all.or(*one)).or(Media { rate, ..Media::default() });
-        Ok(Binding { arguments, media, shared })
+        Ok(Binding { arguments, media, shared, filed })
     }
 
     /// An array that comes from no file.

@@ -7,6 +7,7 @@ mod bind;
 mod builtins;
 mod call;
 mod check;
+mod config;
 mod crash;
 mod devices;
 mod formats;
@@ -16,6 +17,7 @@ mod live;
 mod mix;
 mod outputs;
 mod progress;
+mod ranks;
 mod run;
 mod source;
 mod stream;
@@ -26,6 +28,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
+use loopcast_cluster::World;
 
 use args::{Command, CommandLine};
 
@@ -44,11 +47,17 @@ fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let command = match arguments.get(1) {
         Some(first) if first == "cc" => Command::Cc { arguments: arguments[2..].to_vec() },
-        _ => CommandLine::parse().command,
+        _ => match CommandLine::try_parse() {
+            Ok(line) => line.command,
+            Err(error) => match error.use_stderr().then(World::join) {
+                Some(Ok(world)) if world.size() > 1 => world.fail(2, "", error.to_string().trim_end()),
+                _ => error.exit(),
+            },
+        },
     };
     let done = match command {
         Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
-        Command::Run(run) => on_large_stack(|| run::run(&run)),
+        Command::Run(run) => ranks::together(|world| on_large_stack(|| run::run(&run, world))),
         Command::Stream(stream) => on_large_stack(|| stream::stream(&stream)),
         Command::Mix(mix) => on_large_stack(|| mix::mix(&mix)),
         Command::Explain(explain) => on_large_stack(|| inspect::explain(&explain)),
@@ -56,12 +65,19 @@ fn main() -> ExitCode {
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
         Command::Almaif(command) => on_large_stack(|| almaif::run(&command)),
         Command::Builtins { json } => builtins::list(json),
-        Command::Devices { json } => devices::list(json),
+        Command::Devices { config, json } => match config::read(&config) {
+            Ok(Some(pipes)) => config::list(&pipes, json),
+            read => read.and_then(|_| devices::list(json)),
+        },
     };
     let Err(error) = done else { return ExitCode::SUCCESS };
-    progress::say(format!("error: {error:#}"));
     let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(loopcast_stream::Error::Usage(_)));
-    ExitCode::from(if is_usage { 2 } else { 1 })
+    let status = if is_usage { 2 } else { 1 };
+    if let Some(world) = World::joined() {
+        world.fail(status, "error: ", &format!("{error:#}"));
+    }
+    progress::say(format!("error: {error:#}"));
+    ExitCode::from(status)
 }
 
 fn on_large_stack(work: impl Fn() -> Result<()> + Sync) -> Result<()> {
@@ -74,7 +90,9 @@ fn on_large_stack(work: impl Fn() -> Result<()> + Sync) -> Result<()> {
 
 /// Tells the user something besides the result.
 fn note(text: impl Display) {
-    progress::say(format!("note: {text}"));
+    if ranks::is_first() {
+        progress::say(format!("note: {text}"));
+    }
 }
 
 /// Prints a result. A reader that has gone, such as `head`, is no failure.

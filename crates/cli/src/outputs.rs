@@ -15,7 +15,7 @@ use crate::{Usage, progress};
 /// One `-o NAME=FILE`.
 pub struct Output {
     pub position: usize,
-    format: Format,
+    pub format: Format,
     pub destination: Destination,
 }
 
@@ -80,7 +80,7 @@ pub fn survive_size_limit() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
-fn draft(destination: &Destination, write: impl FnOnce(&File) -> Result<()>) -> Result<Draft> {
+pub fn draft(destination: &Destination, write: impl FnOnce(&File) -> Result<()>) -> Result<Draft> {
     survive_size_limit();
     let work = || destination.draft().and_then(|(file, draft)| write(&file).map(|()| draft));
     let status = || format!("writing {}", destination.named.display());

@@ -20,7 +20,7 @@ fn replace_shown(bar: Option<ProgressBar>) {
 
 /// Does some work, and if it takes long, shows what `status` says meanwhile, if anything.
 pub fn during<T>(status: impl Fn() -> String + Sync, work: impl FnOnce() -> T) -> T {
-    if !stderr().is_terminal() {
+    if !stderr().is_terminal() || !crate::ranks::is_first() {
         return work();
     }
     std::thread::scope(|scope| {

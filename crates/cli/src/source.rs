@@ -73,7 +73,7 @@ pub fn read(input: &Input) -> Result<Source> {
     flags.extend(input.include.iter().flat_map(|folder| ["-I".into(), folder.into()]));
     flags.extend(input.define.iter().flat_map(|definition| ["-D".into(), definition.clone()]));
     let source = Source::read(&input.file, &flags)?;
-    if !source.warnings.is_empty() {
+    if !source.warnings.is_empty() && crate::ranks::is_first() {
         crate::progress::say(source.warnings.trim_end());
     }
     Ok(source)

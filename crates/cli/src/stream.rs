@@ -91,7 +91,8 @@ fn give_array(setup: &mut Setup, position: usize, given: &Given, text: &OsStr) -
     let origin = format!("{}={}", parameter.name, text.display());
     let shape = match given {
         Given::File(path, format) => {
-            let (array, media) = read_array(&parameter, path, *format, setup.sizes()?.declared(position))?;
+            let (array, media) =
+                read_array(&parameter, path, setup.sizes()?.declared(position), |it| format.read(path, it))?;
             media.rate.map_or(Ok(()), |rate| setup.set_rate(rate, &origin))?;
             return Ok(setup.array(position, array, &origin)?);
         }

@@ -248,6 +248,11 @@ impl Compiled {
         self.facts.unchecked.as_ref()
     }
 
+    /// Whether all of it is code that asks for memory before it touches it.
+    pub fn is_whole(&self) -> bool {
+        self.facts.is_whole
+    }
+
     /// Whether it may write through the parameter at a position. `const` says nothing, since C can cast it away.
     pub fn may_write(&self, position: usize) -> bool {
         self.facts.writes.get(position).is_none_or(|&writes| writes)
@@ -287,8 +292,10 @@ impl Kernel {
     /// checks must be sound.
     pub unsafe fn call(&self, arguments: &[Passed], job: Job) -> Result<Returned, Error> {
         let mut frame: Vec<_> = frame_of(arguments).collect();
-        let (entry, start) = (self.entries.for_device(job.target.name()), Instant::now());
-        let slots = self.fixed.as_ref().map(|(contract, math)| ((contract, *math), frame.clone()));
+        let is_alone = !job.target.is_among_ranks();
+        let entry = if is_alone { self.entries.for_device(job.target.name()) } else { &self.entries.plain };
+        let start = Instant::now();
+        let slots = self.fixed.as_ref().filter(|_| is_alone).map(|(contract, math)| ((contract, *math), frame.clone()));
         // SAFETY: the frame has the layout that the entry reads, and the caller vouches for the rest.
         let mut perform = || unsafe { self.module.perform(entry, frame.as_mut_ptr().cast(), self.is_whole, job) };
         let performed = match slots {

@@ -160,6 +160,11 @@ pub trait Driver: Send + Sync {
     /// Copies between two allocations, each with an offset.
     fn copy(&self, from: (&dyn Memory, u64), to: (&dyn Memory, u64), bytes: u64) -> Result<Box<dyn Signal>, Fault>;
 
+    /// Copies to the start of a buffer object of this thread's GL context, after all that is in the first queue, and waits for that.
+    fn copy_to_gl(&self, _from: (&dyn Memory, u64), _name: u32, _bytes: u64) -> Result<(), Fault> {
+        lacks("way to GL's buffers")
+    }
+
     /// Turns source text into what [`Self::load`] takes, which may be cached.
     ///
     /// Under fast maths too, only the source may take liberties. It places its own fused multiply-adds and reciprocals,

@@ -159,6 +159,11 @@ impl Contract {
         self.pattern().is_some_and(|pattern| pattern.is_elementwise)
     }
 
+    /// Whether its definition's launch tells all of a call: it is element-wise, and its one number is its length.
+    pub fn is_told_by_launch(&self) -> bool {
+        self.is_elementwise() && (0..self.writes.len()).filter(|position| !self.is_array(*position)).count() == 1
+    }
+
     /// Fails, with the reason, if the hardware cannot keep the promise of a maths mode.
     pub fn ensure_suits(&self, math: MathMode) -> Result<(), String> {
         let rounds = || format!("its {} may round floats differently; `--math fast` allows that", self.name);
@@ -174,6 +179,19 @@ impl Contract {
     /// Whether a parameter is an array.
     pub fn is_array(&self, position: usize) -> bool {
         self.signature.parameters[position].shape != Shape::Number
+    }
+
+    fn is_flag(&self, position: usize) -> bool {
+        self.signature.parameters[position].is_bool && !self.is_array(position)
+    }
+
+    /// Fails unless an array that starts at this address is aligned to its elements, as hardware may expect.
+    pub fn ensure_aligned(&self, position: usize, address: u64) -> Result<(), String> {
+        let parameter = &self.signature.parameters[position];
+        match address.is_multiple_of(parameter.alignment() as u64) {
+            true => Ok(()),
+            false => Err(format!("`{}` of its {} would not be aligned to its elements", parameter.name, self.name)),
+        }
     }
 
     /// The bytes that an array is declared to have.
@@ -195,6 +213,9 @@ impl Contract {
         };
         if let Some(odd) = (0..values.len()).find(|it| values[*it] as i64 % i64::from(self.multiples[*it]) != 0) {
             return Err(cannot(odd, format!("multiples of {}", self.multiples[odd])));
+        }
+        if let Some(flag) = (0..values.len()).find(|it| self.is_flag(*it) && values[*it] > 1) {
+            return Err(cannot(flag, "0 or 1".into()));
         }
         let size = |&position: &usize| {
             u32::try_from(values[position])

@@ -79,6 +79,11 @@ impl Destination {
 }
 
 impl Draft {
+    /// Its name for now.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Gives drafts their names. Ctrl-C cannot come between two of them.
     pub fn publish(all: &[Self]) -> Result<()> {
         let mut drafts = drafts();

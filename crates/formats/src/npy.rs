@@ -23,6 +23,12 @@ struct Column {
 
 /// Reads a whole file.
 pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
+    let (mut array, offset) = read_if_converted(file, wanted)?;
+    offset.map_or(Ok(()), |_| file.read_exact(&mut array.bytes)).map(|()| array).map_err(Into::into)
+}
+
+/// As [`read`], unless the file has the array's very bytes. It then gives zeros, and the offset of those.
+pub fn read_if_converted(mut file: &File, wanted: &Wanted) -> Result<(Array, Option<u64>)> {
     let header = NpyHeader::from_reader(file).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is truncated in its header; save or copy it again"),
         _ => anyhow!(
@@ -49,13 +55,12 @@ pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
         _ => Array::for_numbers(wanted.element, &[&shape[..], &[columns.len()]].concat())?,
     };
     if array.bytes.is_empty() {
-        return Ok(array);
+        return Ok((array, None));
     }
     let fortran = header.order() == Order::Fortran && shape.len() > 1;
     let as_stored = matches!(&columns[..], [only] if Some(only.scalar) == array.uniform() && only.is_native(record));
     if !fortran && (as_stored || dtype == dtype_of(wanted.element)?) && array.uniform() != Some(Scalar::Bool) {
-        file.read_exact(&mut array.bytes)?;
-        return Ok(array);
+        return Ok((array, Some(file.stream_position()?)));
     }
 
     // The file is a series of lines. In Fortran order each runs along the array's first dimension.
@@ -74,7 +79,7 @@ pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
             }
         }
     }
-    Ok(array)
+    Ok((array, None))
 }
 
 /// The place in C order of the element that is at `index` in Fortran order.
@@ -191,9 +196,14 @@ fn dtype_of(element: &Element) -> Result<DType> {
 
 /// Writes a whole file.
 pub fn write(out: &mut impl Write, array: &Array) -> Result<()> {
+    Ok(out.write_all(&header_of(array)?).and_then(|()| out.write_all(&array.bytes))?)
+}
+
+/// What comes before an array's bytes.
+pub fn header_of(array: &Array) -> Result<Vec<u8>> {
     let shape: Vec<u64> = array.shape.iter().map(|&size| size as u64).collect();
     let header = WriteOptions::new_header_only().dtype(dtype_of(&array.element)?).shape(&shape);
-    Ok(header.writer(out).write_header_only()?.write_all(&array.bytes)?)
+    Ok(header.writer(Vec::new()).write_header_only()?)
 }
 
 /// A file that grows along one dimension. After each piece it is valid.

@@ -147,15 +147,6 @@ impl<'a> Argument<'a> {
     }
 }
 
-/// That of its widest number, unless it is a struct that is packed more tightly.
-fn alignment_of(parameter: &Parameter) -> usize {
-    let bytes = |scalar: Scalar| scalar.bits().div_ceil(8) as usize;
-    let Some(record) = &parameter.record else { return bytes(parameter.element) };
-    let leaves = record.leaves();
-    let is_packed = leaves.iter().any(|leaf| !(leaf.offset | record.bytes()).is_multiple_of(bytes(leaf.scalar)));
-    leaves.iter().map(|leaf| bytes(leaf.scalar)).max().filter(|_| !is_packed).unwrap_or(1)
-}
-
 impl Array<'_> {
     fn slice(&self, parameter: &Parameter, is_written: bool) -> Result<Slice, String> {
         let (Range { start, end }, length) = (self.elements.clone(), self.storage.bytes() / self.element_bytes);
@@ -163,7 +154,7 @@ impl Array<'_> {
             return Err(format!("is given elements {start}..{end} of a buffer that has {length}"));
         }
         let offset = start * self.element_bytes;
-        let alignment = if offset == 0 { 1 } else { alignment_of(parameter) };
+        let alignment = if offset == 0 { 1 } else { parameter.alignment() };
         match (self.element, &parameter.record) {
             (Some((name, _)), Some(record)) if record.bytes() != self.element_bytes => {
                 Err(format!("has elements of {} bytes, but {name} has {}", record.bytes(), self.element_bytes))

@@ -17,7 +17,7 @@ use crate::{Argument, Device, Error, ErrorKind, Result};
 /// If a call that may write it fails, or the device that alone had its values, it is *spoilt*: calls and reads give
 /// [`crate::ErrorKind::Spoilt`] until [`Self::overwrite`].
 pub struct Buffer<T> {
-    storage: Arc<Storage>,
+    pub(crate) storage: Arc<Storage>,
     length: usize,
     element: PhantomData<T>,
 }
@@ -61,7 +61,11 @@ impl<T: Pod> Buffer<T> {
 
     /// Waits for the calls that a read or a write must follow.
     fn take_turn(&self, is_written: bool) -> (Slice, Turn) {
-        let slice = self.storage.slice(0..self.storage.bytes(), is_written);
+        self.take_turn_on(0..self.storage.bytes(), is_written)
+    }
+
+    pub(crate) fn take_turn_on(&self, bytes: std::ops::Range<usize>, is_written: bool) -> (Slice, Turn) {
+        let slice = self.storage.slice(bytes, is_written);
         let turn = Turn::take(std::slice::from_ref(&slice), Vec::new());
         turn.wait(Wait::Block);
         (slice, turn)
@@ -104,6 +108,16 @@ impl<T: Pod> Buffer<T> {
         let (slice, _turn) = self.take_turn(false);
         let textures = device.0.textures(&slice).map_err(|cause| Error::new(ErrorKind::Device, cause))?;
         Ok(textures.into_iter().map(|(name, height)| Texture { name, width: loopcast_shaders::SIDE, height }).collect())
+    }
+
+    /// Copies it to the start of a GL buffer object, once the calls that write it are over. What is on the `cuda` device already does
+    /// not pass through the host.
+    ///
+    /// The object must be large enough, and belong to the GL context that is current on this thread, on the same card. GL commands
+    /// that are issued afterwards see the values.
+    pub fn copy_to_gl(&self, device: &Device, name: u32) -> Result<()> {
+        let (slice, _turn) = self.take_turn(false);
+        device.0.copy_to_gl(&slice, name).map_err(|cause| Error::new(ErrorKind::Device, cause))
     }
 
     /// Some of the elements, as an argument. Calls on parts that do not overlap need not wait for each other.
@@ -154,9 +168,7 @@ pub enum HostUse {
 /// Some bytes of a buffer, which must be inside it, once the calls that stand in the way are over. They stay where they are for as
 /// long as the buffer lives, and may be used until the next call that touches them.
 pub fn host_part(buffer: &Buffer<u8>, bytes: std::ops::Range<usize>, purpose: HostUse) -> Result<*mut [u8]> {
-    let slice = buffer.storage.slice(bytes, purpose != HostUse::Read);
-    let turn = Turn::take(std::slice::from_ref(&slice), Vec::new());
-    turn.wait(Wait::Block);
+    let (slice, _turn) = buffer.take_turn_on(bytes, purpose != HostUse::Read);
     if purpose == HostUse::Overwrite { Ok(slice.discard()) } else { slice.bring_home().map_err(Error::spoilt) }
 }
 

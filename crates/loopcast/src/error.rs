@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Internal,
     /// A stream's source or sink has failed, or does not suit the others.
     Signal,
+    /// The other ranks cannot be reached, or do not have what is asked of them.
+    Cluster,
 }
 
 impl Error {

@@ -25,11 +25,12 @@
 //! A [`Buffer`] moves to wherever it is needed, and stays there. Calls behave as if they ran one after another in the
 //! order that they were made, on any devices; those that share no memory that either writes may overlap in time.
 //!
-//! [`stream`] calls a function block after block, in real time.
+//! [`stream`] calls a function block after block, in real time. [`cluster`] shares buffers among the ranks of an MPI job.
 
 mod argument;
 mod buffer;
 mod builtin;
+pub mod cluster;
 mod error;
 mod fence;
 mod function;
@@ -61,5 +62,5 @@ pub mod internal {
     pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of};
     pub use crate::function::{Manner, call_in_manner, load, progress};
     pub use crate::registry::{Named, contract_of_id};
-    pub use crate::runtime::{assume, device_named_by, machine_of, runtime_with_drivers, target_of};
+    pub use crate::runtime::{among, assume, device_named_by, machine_of, runtime_with_drivers, target_of};
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use loopcast_drivers::Driver;
-use loopcast_runtime::{CPU, Cache, Calibration, Machine, Target, options_from_env};
+use loopcast_runtime::{CPU, Cache, Calibration, Machine, Rank, Target, options_from_env};
 
 use crate::registry::contract_of_id;
 use crate::{Error, ErrorKind, Options, Result};
@@ -150,13 +150,18 @@ pub fn device_named_by(runtime: &Runtime, origin: &str, name: &str) -> Result<De
 }
 
 /// The scheduler of a runtime.
-pub fn machine_of(runtime: &Runtime) -> &Machine {
+pub fn machine_of(runtime: &Runtime) -> &Arc<Machine> {
     &runtime.0
 }
 
 /// What the scheduler knows a device as.
 pub fn target_of(device: &Device) -> &Target {
     &device.0
+}
+
+/// The same device, for a call that all ranks make.
+pub fn among(device: &Device, rank: &Arc<Rank>) -> Device {
+    Device(device.0.among(rank))
 }
 
 /// A runtime whose only devices are these: `gles:0`, `opencl:0`, `opencl:1` and so on.

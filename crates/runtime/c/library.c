@@ -1,4 +1,4 @@
-/* A built program's way to devices other than the CPU: through libloopcast, which its first launch loads. */
+/* A built program's way to devices other than the CPU: through libloopcast, which its first launch loads, or under MPI its start. */
 
 /* Its one entry. It gives the devices that the environment names, or else null and why. */
 #define LIBRARY_ENTRY "loopcast_program_devices_v1"
@@ -61,13 +61,17 @@ static void load_library(void) {
   errno = error;
 }
 
-static int offer_to_library(lc_parcel *parcel, int number, const lc_site *site, uint64_t *values, double cycles) {
+static void load_library_once(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  /* Loading may call back into the program, if that has its own `malloc`. */
-  if (is_fork_child || thread_flags() & LOADING) return LC_FOR_CPU;
   set_thread_flags(thread_flags() | LOADING);
   pthread_once(&once, load_library);
   set_thread_flags(thread_flags() & ~LOADING);
+}
+
+static int offer_to_library(lc_parcel *parcel, int number, const lc_site *site, uint64_t *values, double cycles) {
+  /* Loading may call back into the program, if that has its own `malloc`. */
+  if (is_fork_child || thread_flags() & LOADING) return LC_FOR_CPU;
+  load_library_once();
   const lc_devices *devices = LOAD(library_devices, acquire);
   return devices ? devices->offer(parcel, number, site, values, cycles) : *library_error ? LC_ERROR : LC_FOR_CPU;
 }
@@ -102,5 +106,8 @@ static int prepare_library(void) {
   if (getauxval(AT_SECURE) || pthread_key_create(&flags_key, NULL)) return 0;
   pthread_atfork(NULL, NULL, forget_library);
   loopcast_hooks_v1.devices = &devices;
+  /* Ranks must find each other before the program prints anything. */
+  if (strstr(variable(name), "mpi")) load_library_once();
+  if (*library_error) fprintf(stderr, "loopcast: %s\n", library_error), exit(1);
   return !variable_is(name, "auto");
 }

@@ -142,7 +142,7 @@ impl Module {
         let call = Call {
             allocations: &allocations,
             report_every_launch: job.report_every_launch,
-            force_launches: job.target.is_device(),
+            force_launches: job.target.is_device() || job.target.is_among_ranks(),
         };
         // SAFETY: passed on to the caller.
         let run = |hosting| unsafe { self.call_with(entry, argument, call, hosting) };
@@ -169,7 +169,8 @@ impl Module {
             (outcome.result, blame) = (Err(Failure { site: None, message }), Blame::Device);
         }
 
-        let may_repeat = asks && job.other_arrays.is_empty() && !job.target.options().strict;
+        let may_repeat =
+            asks && job.other_arrays.is_empty() && !job.target.options().strict && !job.target.is_among_ranks();
         if let Err(Failure { message, .. }) = &outcome.result
             && blame == Blame::Device
             && may_repeat
@@ -219,6 +220,11 @@ impl Start {
     /// Readies a session. Unless its code asks for what it touches, all comes home now.
     pub(crate) fn of(session: &mut Session, asks: bool) -> Result<Self, String> {
         if !asks {
+            session
+                .target
+                .rank
+                .iter()
+                .try_for_each(|rank| rank.host_uses(session, &Ranges::everything(), Purpose::Write))?;
             session.acquire_all(Purpose::Write)?;
             session.regions.clear();
             session.homes.truncate(1);

@@ -35,7 +35,7 @@ impl Job<'_> {
         by_definition: impl FnOnce() -> Result<Performed, Error>,
     ) -> Result<Performed, Error> {
         // The footprints of a launch save uploading the output.
-        let Some(device) = self.accelerator().filter(|_| !contract.is_elementwise()) else { return by_definition() };
+        let Some(device) = self.accelerator().filter(|_| !contract.is_told_by_launch()) else { return by_definition() };
         let reason = match self.dispatch(device, (contract, math), slots) {
             Ok(Some(performed)) => return Ok(performed),
             Ok(None) => return by_definition(),

@@ -7,7 +7,7 @@
 //! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
 //! each launch, `launch` runs it, and `memory` knows where the data is. `split` shares a launch among devices, and
 //! `symbiosis` a device among launches. `tasks` orders whole calls. `fixed` sends a whole call to an accelerator.
-//! `blocks` runs a stream's function without any of that.
+//! `ranks` shares a launch among processes. `blocks` runs a stream's function without any of that.
 
 pub mod blocks;
 mod cache;
@@ -23,6 +23,8 @@ mod memory;
 mod module;
 mod offers;
 mod placement;
+mod program;
+mod ranks;
 mod samples;
 mod session;
 mod settings;
@@ -49,7 +51,9 @@ pub use loopcast_drivers::Resources;
 pub use machine::{CPU, Machine, Target};
 pub use memory::{Pages, Slice, Storage};
 pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
-pub use offers::{finish_program, program_devices};
+pub use offers::{is_child_of_fork, watch_for_forks};
+pub use program::{finish_program, program_devices};
+pub use ranks::{Checkpoints, Filed, Pipes, Rank, Shares, Sharing, device_of, without_mpi};
 pub use settings::{Options, Wait, options_from_env};
 pub use tasks::{Queue, Standing, Task, Ticket, Turn};
 pub use temporary::{TemporaryFolder, abandon_temporary_files};

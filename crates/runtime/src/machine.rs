@@ -11,7 +11,7 @@ use crate::split::{Member, Team};
 use crate::survey::{Best, Survey};
 use crate::symbiosis::{Arbiter, Hardware};
 use crate::tasks::Queue;
-use crate::{Cache, Key, Registry, lock};
+use crate::{Cache, Key, Rank, Registry, lock};
 
 /// The CPU's id.
 pub const CPU: &str = "cpu";
@@ -39,6 +39,8 @@ pub struct Target {
     pub(crate) machine: Arc<Machine>,
     pub(crate) choice: Choice,
     is_urgent: bool,
+    /// If launches are first divided among ranks, this one.
+    pub(crate) rank: Option<Arc<Rank>>,
 }
 
 #[derive(Clone)]
@@ -142,7 +144,7 @@ impl Machine {
             list if list.contains([',', '=']) => self.team(list)?,
             id => self.member(id)?.into(),
         };
-        Ok(Target { machine: self.clone(), choice, is_urgent: false })
+        Ok(Target { machine: self.clone(), choice, is_urgent: false, rank: None })
     }
 
     fn member(&self, id: &str) -> Result<Member, String> {
@@ -272,6 +274,16 @@ impl Target {
         self.is_urgent
     }
 
+    /// The same, for a host program that all ranks run.
+    pub fn among(&self, rank: &Arc<Rank>) -> Self {
+        Self { rank: Some(rank.clone()), ..self.clone() }
+    }
+
+    /// Whether it is for such a program, which must then not depend on the devices.
+    pub fn is_among_ranks(&self) -> bool {
+        self.rank.is_some()
+    }
+
     /// Where its tasks wait.
     pub fn queue(&self) -> &Queue {
         if let Choice::Named(device) = &self.choice { &device.queue } else { &self.machine.queue }
@@ -285,7 +297,7 @@ impl Target {
     /// Whether the scheduler must see each launch.
     pub(crate) fn wants_offers(&self) -> bool {
         match self.choice {
-            _ if self.options().trace => true,
+            _ if self.options().trace || self.is_among_ranks() => true,
             Choice::Cpu => false,
             Choice::Named(_) | Choice::Several(_) => true,
             Choice::Auto => self.machine.survey.known(&self.machine.settings.cache).is_none_or(Option::is_some),

@@ -2,18 +2,14 @@
 
 use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once, OnceLock};
+use std::sync::{Arc, Once};
 
 use crate::launch::{Plans, RawParcel, nowhere};
-use crate::machine::{Machine, Target};
 use crate::memory::Purpose;
 use crate::module::{RawSite, site};
-use crate::session::{Answer, Fallback, Offer, Session};
-use crate::settings::{options_from_env, variable};
-use crate::{Cache, Registry, lock, say};
+use crate::program::Program;
+use crate::session::{Answer, Offer, Session};
 
 const FOR_CPU: c_int = 0;
 const DONE: c_int = 1;
@@ -44,27 +40,20 @@ pub(crate) struct Seat {
     said: Option<usize>,
 }
 
-/// The set-up of a built program, which all its threads share.
-struct Program {
-    target: Target,
-    plans: Arc<Plans>,
-    trace_file: Option<std::ffi::OsString>,
-    notes: Mutex<Vec<String>>,
-}
-
 thread_local! {
     static SEAT: RefCell<Option<Seat>> = const { RefCell::new(None) };
 }
 
-static PROGRAM: OnceLock<Result<Program, String>> = OnceLock::new();
 /// A child of `fork` has neither its parent's devices nor their threads.
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
-pub(crate) fn is_child_of_fork() -> bool {
+/// Whether this process has been forked since [`watch_for_forks`].
+pub fn is_child_of_fork() -> bool {
     IS_CHILD.load(Ordering::Relaxed)
 }
 
-fn watch_for_forks() {
+/// Has a child of `fork` know that it is one.
+pub fn watch_for_forks() {
     static WATCHING: Once = Once::new();
     extern "C" fn in_child() {
         IS_CHILD.store(true, Ordering::Relaxed);
@@ -88,12 +77,14 @@ pub(crate) fn with_session<T>(session: Session, plans: &Arc<Plans>, work: impl F
 fn with_seat<T>(work: impl FnOnce(&mut Seat) -> Result<T, String>) -> Option<Result<T, ()>> {
     let attempt = |seat: &RefCell<Option<Seat>>| {
         let mut seat = seat.try_borrow_mut().ok().filter(|_| !is_child_of_fork())?;
-        if let (None, Some(Ok(Program { target, plans, .. }))) = (&*seat, PROGRAM.get()) {
-            *seat =
-                Some(Seat { session: Session::new(target.clone()), plans: plans.clone(), error: None, said: Some(0) });
+        if let (None, Some(program)) = (&*seat, Program::get()) {
+            *seat = Some(Seat { session: program.session(), plans: program.plans.clone(), error: None, said: Some(0) });
         }
         let (seat, errno) = (seat.as_mut()?, errno::errno());
-        let result = work(seat).map_err(|text| seat.error = CString::new(text.replace('\0', "")).ok());
+        let result = work(seat).map_err(|text| {
+            Program::get().filter(|_| seat.said.is_some()).iter().for_each(|program| program.end_other_ranks(&text));
+            seat.error = CString::new(text.replace('\0', "")).ok();
+        });
         errno::set_errno(errno);
         Some(result)
     };
@@ -112,8 +103,14 @@ unsafe extern "C" fn offer(
         let launch = || unsafe { (*Arc::as_ptr(&seat.plans)).launch(&*parcel, number as usize) };
         // SAFETY: it is a constant of the generated code.
         let site = || unsafe { site(at) }.unwrap_or_else(nowhere);
+        let offer = Offer { launch: &launch, site: &site, values, cycles };
         // SAFETY: generated code has made the offer.
-        let answer = unsafe { seat.session.offer(&Offer { launch: &launch, site: &site, values, cycles }) };
+        let answer = unsafe {
+            match seat.session.target.rank.clone() {
+                Some(rank) => rank.offer(&mut seat.session, &offer),
+                None => seat.session.offer(&offer),
+            }
+        };
         seat.say_new_fallbacks();
         answer
     });
@@ -133,7 +130,12 @@ fn code_of(answer: Result<Answer, ()>) -> c_int {
 unsafe extern "C" fn ran(values: *mut u64, succeeded: c_int) -> c_int {
     let answer = with_seat(|seat| {
         // SAFETY: they are the values of the last offer.
-        let answer = unsafe { seat.session.ran(values, succeeded != 0) };
+        let answer = unsafe {
+            match seat.session.target.rank.clone() {
+                Some(rank) => rank.ran(&mut seat.session, values, succeeded != 0),
+                None => seat.session.ran(values, succeeded != 0),
+            }
+        };
         seat.say_new_fallbacks();
         answer
     });
@@ -157,12 +159,8 @@ extern "C" fn acquire(pointer: *const c_void, low: i64, high: i64, flags: c_int)
     let from_pointer =
         |offset: i64| (pointer.addr() as i128 + i128::from(offset)).clamp(0, usize::MAX as i128) as usize;
     let acquired = with_seat(|Seat { session, .. }| match flags & NO_SPAN {
-        _ if !session.has_copies => {
-            session.host_has_touched(purpose);
-            Ok(())
-        }
-        0 => session.acquire(&(from_pointer(low)..from_pointer(high)).into(), purpose),
-        _ => session.acquire_argument(pointer.addr(), purpose),
+        0 => session.host_uses(Some(from_pointer(low)..from_pointer(high)), purpose),
+        _ => session.host_uses(session.reach_of(pointer.addr()), purpose),
     });
     c_int::from(acquired != Some(Err(())))
 }
@@ -173,46 +171,10 @@ extern "C" fn error() -> *const c_char {
 }
 
 impl Seat {
-    /// Each note is printed once, however many threads have it.
     fn say_new_fallbacks(&mut self) {
-        let (Some(said), Some(Ok(program))) = (&mut self.said, PROGRAM.get()) else { return };
-        for Fallback { site, reason, .. } in
-            &self.session.fallbacks[std::mem::replace(said, self.session.fallbacks.len())..]
-        {
-            let note = format!("{}:{}: {reason}", site.file, site.line);
-            let mut notes = lock(&program.notes);
-            if !notes.contains(&note) {
-                say(format_args!("{note}"));
-                notes.push(note);
-            }
-        }
-    }
-}
-
-/// The `lc_devices` of a built program, set up as the environment says. An error names an absent device or a wrong value.
-pub fn program_devices(registry: Registry) -> Result<*const c_void, String> {
-    let set_up = || {
-        watch_for_forks();
-        let trace_file = std::env::var_os("LOOPCAST_TRACE").filter(|file| !file.is_empty());
-        let options = crate::Options { trace: trace_file.is_some(), ..options_from_env()? };
-        let name = variable("LOOPCAST_ON").unwrap_or_else(|| crate::CPU.into());
-        let target = Machine::new(options, Cache::from_env(), registry).target(&name);
-        let target = target.map_err(|why| format!("LOOPCAST_ON names {why}"))?;
-        Ok(Program { target, plans: Arc::default(), trace_file, notes: Mutex::default() })
-    };
-    PROGRAM.get_or_init(set_up).as_ref().map(|_| (&raw const TABLE).cast()).map_err(String::clone)
-}
-
-/// Writes the timeline that `LOOPCAST_TRACE` asks a built program for.
-pub fn finish_program() {
-    let Some(Ok(Program { target, trace_file: Some(file), .. })) = PROGRAM.get() else { return };
-    let write = || {
-        let mut out = BufWriter::new(File::create(file)?);
-        target.machine.write_trace(&mut out).and_then(|()| out.flush())
-    };
-    if !is_child_of_fork()
-        && let Err(error) = write()
-    {
-        say(format_args!("cannot write LOOPCAST_TRACE={}: {error}", file.display()));
+        let (Some(said), Some(program)) = (&mut self.said, Program::get()) else { return };
+        self.session.fallbacks[std::mem::replace(said, self.session.fallbacks.len())..]
+            .iter()
+            .for_each(|it| program.note(it));
     }
 }

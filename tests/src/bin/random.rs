@@ -71,7 +71,7 @@ struct Arguments {
     /// Where failing programs are saved
     #[arg(long, default_value = "target/random")]
     out: PathBuf,
-    /// Test these seeds in this process
+    /// Test these seeds in this process, which may be one of several ranks
     #[arg(long, hide = true, num_args = 2)]
     worker: Vec<u64>,
 }
@@ -164,8 +164,13 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let (start, end) = (arguments.seed, arguments.seed + arguments.count);
     if let [start, end] = arguments.worker[..] {
+        let world = loopcast_cluster::World::join().expect("the launcher works");
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&arguments, start..end));
-        return if worker.is_ok_and(|worker| worker.join().is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+        return if worker.is_ok_and(|worker| worker.join().is_ok()) && world.leave().is_ok() {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        };
     }
     if arguments.print {
         let options = arguments.options();

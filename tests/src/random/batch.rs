@@ -8,7 +8,7 @@ use loopcast_ir::interpret::Fault;
 use loopcast_ir::{Function, MathMode};
 
 use super::interpreted::{self, Expectation};
-use super::{Failure, Report, Setup, Stage, opencl};
+use super::{Failure, Report, Setup, Stage, opencl, ranks};
 use crate::answer::Likeness;
 use crate::call::Prototype;
 use crate::generate::{PRELUDE, Program, Purpose};
@@ -105,6 +105,9 @@ impl<'a> Batch<'a> {
             let (seed, expectations) = (survivor.program.seed, &survivor.expectations);
             let mut on_opencl = || {
                 let Some((loaded, guise)) = loaded.as_ref().zip(self.setup.guise(seed)) else { return Ok(()) };
+                if loopcast_cluster::World::joined().is_some() {
+                    return ranks::together(loaded, number, expectations, (guise, seed), report);
+                }
                 opencl::in_process(loaded, number, expectations, (guise, seed), report)?;
                 // A built program gets the device as it is, whose kernels have just been compiled.
                 match (self.setup.checks, guise) {

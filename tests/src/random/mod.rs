@@ -3,6 +3,7 @@
 mod batch;
 mod interpreted;
 mod opencl;
+mod ranks;
 mod report;
 mod setup;
 

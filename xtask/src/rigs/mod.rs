@@ -1,9 +1,10 @@
-//! `cargo xtask rigs`: tests on emulated machines.
+//! `cargo xtask rigs`: tests on emulated machines and networks.
 
 mod accelerator;
 pub mod arm;
 mod camera;
 mod guest;
+mod network;
 
 use std::fs;
 use std::path::Path;
@@ -21,6 +22,8 @@ pub enum Rig {
     Camera,
     /// The Verilog accelerator, through UIO and /dev/mem
     Accelerator,
+    /// Ranks in network namespaces, on TCP
+    Network,
 }
 
 pub fn run(only: Option<Rig>) -> Outcome {
@@ -29,6 +32,7 @@ pub fn run(only: Option<Rig>) -> Outcome {
         Rig::Arm => arm::run(&folder),
         Rig::Camera => camera::run(&folder),
         Rig::Accelerator => accelerator::run(&folder),
+        Rig::Network => network::run(),
     })
 }
 

@@ -52,6 +52,7 @@ fn run(definitions: &mut [Definition], dispatch: &mut Dispatch) -> Result<(), St
     }
     contract.take_grid(dispatch.grid.map(u64::from), &mut values)?;
     let array = |position: usize| {
+        contract.ensure_aligned(position, values[position])?;
         let array = dispatch.array(values[position], contract.array_bytes(position, &values)?)?;
         Ok(array.expose_provenance()..array.addr() + array.len())
     };

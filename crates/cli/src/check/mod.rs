@@ -52,9 +52,10 @@ impl<'a> Check<'a> {
     }
 
     /// Fails unless `returned` and `arguments` are what the sequential function gives.
+    /// Without `tuned`, the call is not made again, and its first time counts.
     pub fn finish(
         self,
-        tuned: &Callable,
+        tuned: Option<&Callable>,
         cpu: &Device,
         returned: &Outcome,
         arguments: &[Bound],
@@ -95,7 +96,7 @@ impl<'a> Check<'a> {
         };
         // The first call on a device builds its kernels.
         let is_on_cpu = returned.launches.iter().all(|launch| launch.device == cpu.name());
-        let ours = if is_on_cpu && returned.time > LONG_CALL { returned.time } else { best(tuned)? };
+        let ours = tuned.filter(|_| !is_on_cpu || returned.time <= LONG_CALL).map_or(Ok(returned.time), &mut best)?;
         Ok(Report { differences, ours, theirs: best(&optimised)? })
     }
 

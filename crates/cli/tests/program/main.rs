@@ -5,6 +5,7 @@ mod advise;
 mod arguments;
 mod builtins;
 mod camera;
+mod config;
 mod devices;
 mod faults;
 mod inspect;
@@ -14,6 +15,8 @@ mod mix;
 mod npy;
 mod outputs;
 mod pictures;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod run;
 mod sound;
 mod stream;

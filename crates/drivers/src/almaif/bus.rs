@@ -109,7 +109,7 @@ impl Bus {
         Ok(Window::new(map, (region.start - first) as usize, self.is_plain))
     }
 
-    /// Says whether no other has the role. The lock ends with the process, however that ends.
+    /// Says whether no other has the role. The lock ends with the process and its forks, however they end.
     pub fn lock(&self, role: Role) -> io::Result<bool> {
         match self.set_lock(role, libc::F_WRLCK) {
             Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),

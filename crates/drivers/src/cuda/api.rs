@@ -1,4 +1,4 @@
-//! The part of CUDA's driver API that the driver calls, after `cuda.h`. CUDA 10 has all of it.
+//! The part of CUDA's driver API that the driver calls, after `cuda.h` and `cudaGL.h`. CUDA 10 has all of it.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::OnceLock;
@@ -41,6 +41,11 @@ functions! {
         fn cuMemcpyHtoDAsync_v2(to: u64, from: *const u8, bytes: usize, stream: Handle);
         fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: u64, bytes: usize, stream: Handle);
         fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle);
+        fn cuGraphicsGLRegisterBuffer(resource: *mut Handle, name: u32, flags: u32);
+        fn cuGraphicsUnregisterResource(resource: Handle);
+        fn cuGraphicsMapResources(count: u32, resources: *mut Handle, stream: Handle);
+        fn cuGraphicsUnmapResources(count: u32, resources: *mut Handle, stream: Handle);
+        fn cuGraphicsResourceGetMappedPointer_v2(address: *mut u64, bytes: *mut usize, resource: Handle);
         fn cuModuleLoadData(module: *mut Handle, image: *const u8);
         fn cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
         fn cuFuncGetAttribute(value: *mut i32, attribute: i32, function: Handle);

@@ -95,6 +95,12 @@ impl Driver for Device {
             .enqueue(0, |api, stream| unsafe { api.cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream) })
     }
 
+    fn copy_to_gl(&self, from: (&dyn Memory, u64), name: u32, bytes: u64) -> Result<(), Fault> {
+        let from = range(from.0, from.1, bytes)?;
+        // SAFETY: the range was checked.
+        unsafe { super::graphics::copy(&self.open()?.queue, from, name, bytes as usize) }
+    }
+
     fn compile(&self, source: &str, math: MathMode) -> Result<Vec<u8>, Fault> {
         let (nvrtc, architecture) = self.compiler.as_ref().map_err(|why| Fault::Build(why.clone()))?;
         Ok(nvrtc.compile(source, architecture, math, &[])?.code)

@@ -3,6 +3,7 @@
 mod api;
 mod context;
 mod device;
+mod graphics;
 mod memory;
 mod module;
 mod nvrtc;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use loopcast_codegen::gpu::persistent::Program;
-use loopcast_drivers::{Fault, Kind, Nvrtc, Persistence, Resources};
+use loopcast_drivers::{Driver, Fault, Kind, Memory, Nvrtc, Persistence, Resources, library};
 use loopcast_ir::MathMode;
 
 use crate::contract::{self, add, adder, filled};
@@ -64,9 +64,24 @@ fn on_a_card() {
     }
 
     let (adder, memory) = (adder(&*driver), filled(&*driver, 0));
+    copies_to_gl(&*driver, &*memory);
     let lost = Fault::Lost("cuEventSynchronize gave CUDA_ERROR_ILLEGAL_ADDRESS".into());
     assert_eq!(add(&*driver, &*adder, &*memory, 666).unwrap().wait(), Err(lost.clone()));
     assert_eq!(driver.download(&*memory, 0, &mut [0]), Err(lost));
+}
+
+fn copies_to_gl(driver: &dyn Driver, memory: &dyn Memory) {
+    driver.upload(memory, 4, &[7, 0, 0, 0, 8, 0, 0, 0]).unwrap();
+    driver.copy_to_gl((memory, 4), 5, 8).unwrap();
+    let mock = library::open_any(&["libcuda.so.1"]).unwrap();
+    // SAFETY: the mock defines it so.
+    let word: extern "C" fn(i32) -> u32 = unsafe { library::symbol(mock, "mock_gl_word") }.unwrap();
+    assert_eq!([word(0), word(1), word(2)], [7, 8, 0]);
+    assert_eq!(
+        driver.copy_to_gl((memory, 0), 5, 20),
+        Err(Fault::Refused("the GL buffer has 16 bytes, and needs 20".into()))
+    );
+    assert!(matches!(driver.copy_to_gl((memory, 0), 6, 4), Err(Fault::Refused(_))));
 }
 
 fn starts_a_kernel_to_stay(way: &dyn Persistence) {

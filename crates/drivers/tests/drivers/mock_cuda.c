@@ -220,6 +220,39 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
   return give(stream, (struct command){(void *)to, (void *)from, bytes, 0});
 }
 
+/* There is one GL buffer, whose name is 5. */
+static unsigned gl_buffer[4];
+static int is_mapped;
+
+CUresult cuGraphicsGLRegisterBuffer(CUgraphicsResource *resource, unsigned name, unsigned flags) {
+  NEEDS_CONTEXT;
+  assert(flags == CU_GRAPHICS_REGISTER_FLAGS_NONE);
+  if (name != 5) return CUDA_ERROR_INVALID_GRAPHICS_CONTEXT;
+  return *resource = make(1), CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource *, CUstream) {
+  assert(count == 1 && !is_mapped++);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *address, size_t *bytes, CUgraphicsResource) {
+  assert(is_mapped);
+  return *address = (uintptr_t)gl_buffer, *bytes = sizeof gl_buffer, CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *, CUstream) {
+  assert(count == 1 && is_mapped--);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource) {
+  assert(!is_mapped);
+  return release(resource);
+}
+
+unsigned mock_gl_word(int place) { return gl_buffer[place]; }
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   NEEDS_CONTEXT;
   if (strncmp(image, "\177ELF", 4) && !strstr(image, ".entry add")) return CUDA_ERROR_INVALID_IMAGE;

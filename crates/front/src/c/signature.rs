@@ -39,6 +39,17 @@ pub struct Parameter {
     pub shape: Shape,
 }
 
+impl Parameter {
+    /// That of an element: of its widest number, unless it is a struct that is packed more tightly.
+    pub fn alignment(&self) -> usize {
+        let bytes = |scalar: Scalar| scalar.bits().div_ceil(8) as usize;
+        let Some(record) = &self.record else { return bytes(self.element) };
+        let leaves = record.leaves();
+        let is_packed = leaves.iter().any(|leaf| !(leaf.offset | record.bytes()).is_multiple_of(bytes(leaf.scalar)));
+        leaves.iter().map(|leaf| bytes(leaf.scalar)).max().filter(|_| !is_packed).unwrap_or(1)
+    }
+}
+
 /// How a parameter is passed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Shape {

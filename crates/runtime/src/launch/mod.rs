@@ -4,6 +4,7 @@ mod builds;
 mod footprints;
 mod kernels;
 mod packets;
+mod parts;
 mod pieces;
 mod placing;
 mod resources;

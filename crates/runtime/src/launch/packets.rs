@@ -74,9 +74,11 @@ impl Packet {
             let inside = array(position).and_then(|(binding, shift)| {
                 let start = u64::try_from(binding.origin.checked_add(shift)?).ok()?;
                 let end = start.checked_add(bytes).filter(|end| bytes > 0 && *end <= binding.bytes)?;
-                Some(Place::Bound(binding.allocation, start..end))
+                Some((binding.allocation, start..end))
             });
-            inside.ok_or_else(|| format!("{} would be empty, or reach past the memory that is used", name(position)))
+            let outside = || format!("{} would be empty, or reach past the memory that is used", name(position));
+            let (allocation, offsets) = inside.ok_or_else(outside)?;
+            contract.ensure_aligned(position, offsets.start).map(|()| Place::Bound(allocation, offsets))
         };
         let grid = contract.grid_of(&values)?;
         let places = (0..values.len()).map(|position| contract.is_array(position).then(|| place(position)).transpose());

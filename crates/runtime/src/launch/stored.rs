@@ -46,6 +46,8 @@ pub struct Launch {
     /// Its work, in cycles of scalar code.
     work: Expr,
     counts: Counts,
+    may_store_addresses: bool,
+    shaping_places: Vec<usize>,
     pub site: Arc<Site>,
     builds: Mutex<Vec<(Weak<Device>, Builds)>>,
     pub history: Mutex<History>,
@@ -92,7 +94,8 @@ impl Launch {
     fn new(parcel: &Arc<Parcel>, number: usize) -> Option<Self> {
         static KEYS: AtomicU64 = AtomicU64::new(0);
         let root = parcel.root(number)?;
-        let nest = [Stmt::For(root.clone())];
+        let (nest, shaping) = ([Stmt::For(root.clone())], parcel.plan.launches[number].inputs());
+        let inputs = &parcel.terms[number].inputs;
         Some(Self {
             parcel: parcel.clone(),
             number,
@@ -100,6 +103,8 @@ impl Launch {
             step: root.step,
             work: cycles(&ticks(&nest, &scalar_ticks)),
             counts: units::count(&nest),
+            may_store_addresses: super::parts::may_store_addresses(&nest),
+            shaping_places: (0..inputs.len()).filter(|place| shaping.contains(&inputs[*place])).collect(),
             site: root.origin.0.clone().unwrap_or_else(|| nowhere().into()),
             builds: Mutex::default(),
             history: Mutex::default(),
@@ -162,6 +167,16 @@ impl Launch {
     /// Whether its data decides how long an iteration takes.
     pub fn is_uneven(&self) -> bool {
         self.counts.are_guessed
+    }
+
+    /// The places of the inputs that its footprints depend on.
+    pub fn shaping_places(&self) -> &[usize] {
+        &self.shaping_places
+    }
+
+    /// Whether what it stores may have a meaning only in this process.
+    pub fn may_store_addresses(&self) -> bool {
+        self.may_store_addresses
     }
 
     /// A measure of the work of a range, for comparing one start with another.

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use memmap2::MmapRaw;
 
@@ -13,6 +13,8 @@ const ALIGNMENT: usize = 64;
 
 /// The bytes of all that are alive.
 static TOTAL: AtomicUsize = AtomicUsize::new(0);
+
+static ARE_SPARSE: AtomicBool = AtomicBool::new(false);
 
 static MACHINE_MEMORY: LazyLock<usize> = LazyLock::new(|| {
     // SAFETY: `sysconf` only reports.
@@ -32,14 +34,21 @@ impl Pages {
     /// The bytes on each side that nothing else can have. It is a whole number of pages on every system.
     pub(crate) const FENCE: usize = 64 << 10;
 
+    /// Says that this process uses only its part of each array, so that they may be larger than its memory.
+    pub fn are_sparse() {
+        ARE_SPARSE.store(true, Ordering::Relaxed);
+    }
+
     /// Pages are touched only when they are used. The system would grant more than it has, so the limit is ours.
     pub fn zeros(length: usize) -> Result<Self, Error> {
-        let total = TOTAL.load(Ordering::Relaxed).saturating_add(length);
-        if total > *MACHINE_MEMORY {
+        let (total, is_sparse) =
+            (TOTAL.load(Ordering::Relaxed).saturating_add(length), ARE_SPARSE.load(Ordering::Relaxed));
+        if total > if is_sparse { isize::MAX as usize } else { *MACHINE_MEMORY } {
             return Err(Error::TooLarge { needed: total as u64, present: *MACHINE_MEMORY as u64 });
         }
         let end = Self::FENCE + length.next_multiple_of(Self::FENCE);
-        let map = memmap2::MmapMut::map_anon(end + Self::FENCE);
+        let mut options = memmap2::MmapOptions::new();
+        let map = if is_sparse { options.no_reserve_swap() } else { &mut options }.len(end + Self::FENCE).map_anon();
         let map = MmapRaw::from(map.map_err(|cause| Error::NoMemory { bytes: length as u64, cause })?);
         #[cfg(target_os = "linux")]
         let _ = map.advise(memmap2::Advice::HugePage);
@@ -53,7 +62,9 @@ impl Pages {
 
     /// Has the system provide pages of zeros now, so that a call's time is its own.
     pub fn touch(&mut self) {
-        self.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+        if !ARE_SPARSE.load(Ordering::Relaxed) {
+            self.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+        }
     }
 
     /// The addresses of the bytes.

@@ -13,7 +13,7 @@ pub fn overlap(a: &Span, b: &Span) -> Span {
     start..a.end.min(b.end).max(start)
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ranges(RangeSet<usize>);
 
 impl Ranges {
@@ -58,6 +58,11 @@ impl Ranges {
 
     pub fn without(&self, other: &Self) -> Self {
         self.0.iter().flat_map(|run| other.0.gaps(run)).collect()
+    }
+
+    /// What is inside a span.
+    pub fn clipped(&self, span: &Span) -> Self {
+        if span.is_empty() { Self::default() } else { self.0.overlapping(span).map(|run| overlap(run, span)).collect() }
     }
 
     /// Drops what is outside a span.

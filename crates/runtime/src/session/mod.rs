@@ -14,7 +14,7 @@ use self::sharing::Sharing;
 use crate::device::Device;
 use crate::launch::{Address, Ended, Execution, Launch, Manner, Region, Touched};
 use crate::machine::{Choice, Target};
-use crate::memory::{Purpose, Ranges, Residence};
+use crate::memory::{Purpose, Ranges, Residence, Span};
 use crate::{LaunchRecord, Standing, Tail};
 
 /// What became of an offer.
@@ -37,10 +37,10 @@ pub struct Offer<'a> {
 }
 
 /// A launch that has been unpacked, with the values of its host program.
-struct Offered<'a> {
-    launch: &'static Launch,
-    inputs: &'a mut [u64],
-    bounds: &'a mut [u64],
+pub struct Offered<'a> {
+    pub launch: &'static Launch,
+    pub inputs: &'a mut [u64],
+    pub bounds: &'a mut [u64],
 }
 
 /// A loop that did not run on a device that was named.
@@ -109,7 +109,7 @@ impl Answer {
 impl Offered<'_> {
     /// # Safety
     /// The values must be those that generated code passes for this launch, and outlive the result.
-    unsafe fn new(launch: &'static Launch, values: *mut u64) -> Self {
+    pub unsafe fn new(launch: &'static Launch, values: *mut u64) -> Self {
         let variables = &launch.terms().inputs;
         // SAFETY: there is a value for each input, and then the two bounds.
         let (inputs, bounds) =
@@ -118,15 +118,15 @@ impl Offered<'_> {
         Self { launch, inputs, bounds }
     }
 
-    fn range(&self) -> Range<i64> {
+    pub fn range(&self) -> Range<i64> {
         self.bounds[0] as i64..self.bounds[1] as i64
     }
 
-    fn trips(&self) -> u64 {
+    pub fn trips(&self) -> u64 {
         self.launch.trips(&self.range())
     }
 
-    fn size(&self) -> f64 {
+    pub fn size(&self) -> f64 {
         self.launch.size(self.inputs, &self.range())
     }
 }
@@ -175,7 +175,8 @@ impl Session {
                 return self.acquire_all(Purpose::Write).map(|()| self.leave_to_cpu(offer));
             }
         };
-        if self.target.devices().any(|device| offered.launch.hides_loops_from(device)) {
+        // Other ranks could not follow this one into other loops.
+        if self.target.rank.is_none() && self.target.devices().any(|device| offered.launch.hides_loops_from(device)) {
             return Ok(Answer::RequirementFailed);
         }
         let taken = match (self.target.choice.clone(), best) {
@@ -192,7 +193,7 @@ impl Session {
         matches!(self.target.choice, Choice::Several(_))
     }
 
-    fn address<'a>(&'a self, offered: &'a Offered) -> Address<'a> {
+    pub fn address<'a>(&'a self, offered: &'a Offered) -> Address<'a> {
         Address { launch: offered.launch, inputs: offered.inputs, regions: &self.regions }
     }
 
@@ -285,14 +286,18 @@ impl Session {
         if self.target.options().strict {
             return Err(reason);
         }
-        if !self.fallbacks.iter().any(|known| is_same_loop(&known.site, site) && known.device == device) {
-            self.fallbacks.push(Fallback { site: site.clone(), device: device.into(), reason });
-        }
+        self.note_fallback(site, device, reason);
         Ok(())
     }
 
+    pub fn note_fallback(&mut self, site: &Site, device: &str, reason: String) {
+        if !self.fallbacks.iter().any(|known| is_same_loop(&known.site, site) && known.device == device) {
+            self.fallbacks.push(Fallback { site: site.clone(), device: device.into(), reason });
+        }
+    }
+
     /// The host uses some memory, while no device has any.
-    pub fn host_has_touched(&mut self, purpose: Purpose) {
+    fn host_has_touched(&mut self, purpose: Purpose) {
         self.host_has_written |= purpose != Purpose::Read;
         self.first_uses.iter_mut().filter(|first| **first == FirstUse::None).for_each(|first| *first = FirstUse::Other);
     }
@@ -313,10 +318,22 @@ impl Session {
         self.homes[0].lock().acquire(ranges, purpose)
     }
 
-    /// Lets the host use all that a pointer parameter leads to.
-    pub fn acquire_argument(&mut self, pointer: usize, purpose: Purpose) -> Result<(), String> {
-        match self.regions.iter().find(|region| region.starts.contains(&pointer)) {
-            Some(region) => self.acquire(&region.span.clone().into(), purpose),
+    /// All that a pointer parameter leads to, if that is known.
+    pub fn reach_of(&self, pointer: usize) -> Option<Span> {
+        self.regions.iter().find(|region| region.starts.contains(&pointer)).map(|region| region.span.clone())
+    }
+
+    /// The host program is about to use some addresses, or any.
+    pub fn host_uses(&mut self, span: Option<Span>, purpose: Purpose) -> Result<(), String> {
+        if let Some(rank) = &self.target.rank {
+            rank.host_uses(self, &span.clone().map_or_else(Ranges::everything, Ranges::from), purpose)?;
+        }
+        match span {
+            _ if !self.has_copies => {
+                self.host_has_touched(purpose);
+                Ok(())
+            }
+            Some(span) => self.acquire(&span.into(), purpose),
             None => self.acquire_all(purpose),
         }
     }

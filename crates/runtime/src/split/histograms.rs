@@ -55,6 +55,25 @@ impl Histogram {
         identity_bits(self.op, self.element).to_le_bytes()
     }
 
+    /// Sets bins to what they are before anything is counted.
+    pub fn empty(&self, bins: &mut [u8]) {
+        let identity = self.identity();
+        bins.chunks_mut(self.size()).for_each(|bin| bin.copy_from_slice(&identity[..bin.len()]));
+    }
+
+    /// Adds what a part has counted. The host must have the histogram to itself.
+    pub fn add(&self, counted: &[u8]) {
+        let (size, identity, fold) = (self.size(), self.identity(), joiner(self.element, |a, b| a.with(self.op, b)));
+        let bits = |bytes: &[u8]| bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
+        let counted = counted.chunks(size).zip(self.span.clone().step_by(size));
+        for (part, address) in counted.filter(|(part, _)| **part != identity[..size]) {
+            // SAFETY: an iteration has changed this element, so the program itself would have written it.
+            let bin = unsafe { &mut *raw_bytes(&(address..address + size)) };
+            let total = fold(bits(bin), bits(part));
+            bin.copy_from_slice(&total.to_le_bytes()[..size]);
+        }
+    }
+
     /// Makes an empty copy, and has a part's footprints lead there.
     pub fn copy(
         &self,
@@ -62,9 +81,9 @@ impl Histogram {
         regions: &mut Vec<Region>,
         homes: &mut Vec<Arc<Residence>>,
     ) -> Result<Copy, String> {
-        let (skipped, identity) = (self.span.start % ALIGNMENT, self.identity());
+        let skipped = self.span.start % ALIGNMENT;
         let mut pages = Pages::zeros(skipped + self.span.len()).map_err(|error| error.to_string())?;
-        pages[skipped..].chunks_mut(self.size()).for_each(|bin| bin.copy_from_slice(&identity[..bin.len()]));
+        self.empty(&mut pages[skipped..]);
         let span = pages.span().start + skipped..pages.span().end;
         let view = (inputs[self.input] as usize).wrapping_sub(self.span.start).wrapping_add(span.start);
         inputs[self.input] = view as u64;
@@ -81,16 +100,7 @@ impl Copy {
 
     /// Adds it to the original, once both are home.
     pub fn merge(&self) {
-        let Histogram { span, element, op, .. } = &self.of;
-        let (size, identity, fold) = (self.of.size(), self.of.identity(), joiner(*element, |a, b| a.with(*op, b)));
-        let bits = |bytes: &[u8]| bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
         // SAFETY: the copy's pages are alive, and no device has newer bytes.
-        let counted = unsafe { &*raw_bytes(&self.span) }.chunks(size).zip(span.clone().step_by(size));
-        for (part, address) in counted.filter(|(part, _)| **part != identity[..size]) {
-            // SAFETY: an iteration has changed this element, so the program itself would have written it.
-            let bin = unsafe { &mut *raw_bytes(&(address..address + size)) };
-            let total = fold(bits(bin), bits(part));
-            bin.copy_from_slice(&total.to_le_bytes()[..size]);
-        }
+        self.of.add(unsafe { &*raw_bytes(&self.span) });
     }
 }

@@ -15,6 +15,7 @@ mod simulated;
 mod team;
 
 pub use balance::{Measured, Order, Start};
+pub use histograms::Histogram;
 pub use parts::{ground_of, is_divisible};
 pub use run::{Division, Split};
 pub use team::{Booking, Member, Team};

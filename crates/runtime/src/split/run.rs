@@ -5,8 +5,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Instant;
 
-use loopcast_codegen::reductions::{merge_parts, start_of_part};
-
 use super::balance::{Measured, Order};
 use super::histograms::Histogram;
 use super::ledger::{Ledger, Took};
@@ -174,9 +172,7 @@ impl Split {
         }
 
         let mut inputs = address.inputs.to_vec();
-        for (var, bits) in launch.facts().reductions.iter().filter_map(start_of_part) {
-            launch.place_of(var).into_iter().for_each(|place| inputs[place] = bits);
-        }
+        launch.start_part(&mut inputs);
         let (regions, homes) = (address.regions.to_vec(), homes.to_vec());
         let whole = Whole { launch, inputs, range: range.clone(), regions, homes, histograms };
         let ledger = Ledger::new(launch.trips(range), order, members.len());
@@ -290,13 +286,7 @@ impl Split {
                 whole.homes[*home].lock().acquire(&span.clone().into(), Purpose::Write)?;
             }
             done.iter().flat_map(|part| &part.copies).for_each(|copy| copy.merge());
-            for reduction in &launch.facts().reductions {
-                let places: Vec<_> = reduction.variables().into_iter().filter_map(|var| launch.place_of(var)).collect();
-                let mut totals: Vec<_> = places.iter().map(|place| values[*place]).collect();
-                let partial = |var, part: usize| launch.place_of(var).map_or(0, |place| done[part].values[place]);
-                merge_parts(reduction, &mut totals, done.len(), partial);
-                places.into_iter().zip(totals).for_each(|(place, total)| values[place] = total);
-            }
+            launch.merge_parts(&mut values, &Vec::from_iter(done.iter().map(|part| &part.values[..])));
         }
         Ok(Division {
             values: (!state.has_failed_requirement).then_some(values),

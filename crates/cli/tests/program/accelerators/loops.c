@@ -57,6 +57,11 @@ LOOP(product, float) { EACH(i, m) EACH(j, n) { float sum = 0; EACH(k, m) sum += 
 LOOP(product_in_memory, float) { EACH(i, n) EACH(j, m) { c[i * m + j] = 0; EACH(k, n) c[i * m + j] += b[k * m + j] * a[i * n + k]; } }
 
 // none
+LOOP(misaligned, char) {
+  struct __attribute__((packed)) odd { char tag; int v[100]; } *x = (void *)a, *y = (void *)b, *z = (void *)c;
+  EACH(i, n) z->v[i] = x->v[i] * y->v[i];
+}
+// none
 LOOP(subtract, int) { EACH(i, n) c[i] = a[i] - b[i]; }
 // none
 LOOP(add_and_one, int) { EACH(i, n) c[i] = a[i] + b[i] + 1; }

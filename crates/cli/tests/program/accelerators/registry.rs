@@ -74,6 +74,27 @@ fn a_registered_kernel_runs_by_name_anywhere_and_takes_loops_that_are_the_same()
 }
 
 #[test]
+fn a_call_by_name_keeps_its_numbers_and_a_flag_is_only_0_or_1() {
+    let folder = Folder::with(
+        "void mask(int n, const int in[n], int out[n], int bits) { for (int i = 0; i < n; i++) out[i] = in[i] & ((1u << bits) - 1); }
+         void gate(int n, const int in[n], int out[n], _Bool on) { for (int i = 0; i < n; i++) out[i] = in[i] * on; }
+         void scale(int n, const int in[n], int out[n], int by) { for (int i = 0; i < n; i++) out[i] = in[i] * by; }",
+    );
+    let entry = |name, id| format!("[[kernel]]\nname = '{name}'\nid = {id}\nfile = 'f.c'\nfunction = '{name}'\n");
+    folder.write("k.toml", entry("mask", 1000) + &entry("gate", 1001));
+    let emulator = Running::start(folder.command("almaif emulate device mask gate").env("LOOPCAST_KERNELS", "k.toml"));
+    let run = |words: &str| {
+        let mut command = emulator.command(&folder, &format!("run {words} in=random:100 --on almaif --check --json"));
+        command.env("LOOPCAST_KERNELS", "k.toml");
+        command
+    };
+    for words in ["mask bits=5", "f.c --fn scale by=1"] {
+        assert_eq!(devices(&serde_json::from_str(&succeeds(&mut run(words))).unwrap()), ["almaif:0"], "{words}");
+    }
+    fails(&mut run("f.c --fn scale by=5"), 1, &["takes 0 or 1 for `on`, not 5"]);
+}
+
+#[test]
 fn a_wrong_entry_is_named_with_its_line() {
     let folder = Folder::with(SOURCE);
     let cases = [

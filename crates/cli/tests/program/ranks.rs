@@ -1,0 +1,228 @@
+//! `run` under `mpirun`, and with checkpoints.
+
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::{Folder, assert_says, succeeds};
+
+const HEAT: &str = include_str!("../../../../benches/core/heat.c");
+/// The host reads results, writes an array, and decides when to stop.
+const RELAX: &str =
+    "long relax(int steps, int n, const int feed[n], int u[n][n], int next[n][n], long history[steps]) {
+      long total = 0;
+      for (int t = 0; t < steps && total >= 0; t++) {
+        long change = 0;
+        for (int i = 1; i < n - 1; i++)
+          for (int j = 1; j < n - 1; j++) {
+            next[i][j] = (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1] + feed[j]) / 4;
+            change += next[i][j] ^ u[i][j];
+          }
+        int (*swap)[n] = u;
+        u = next, next = swap;
+        u[n - 2][1 + t % (n - 2)] = u[1][1] + feed[t % n];
+        history[t] = total = (total * 3 + change) % 1000003;
+      }
+      return total;
+    }";
+
+impl Folder {
+    fn on_ranks(&self, ranks: usize, words: &str) -> Command {
+        let (alone, mut command) = (self.command(words), Command::new("mpirun"));
+        command.args("--allow-run-as-root --oversubscribe --bind-to none --timeout 600 --mca pml ob1".split(' '));
+        command.args("--mca btl self,vader --mca oob_tcp_if_include lo -n".split(' ')).arg(ranks.to_string());
+        command.arg(alone.get_program()).args(alone.get_args()).current_dir(self.path("")).env("LOOPCAST_THREADS", "1");
+        command.envs(alone.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("LOOPCAST_ON", "cpu");
+        command
+    }
+
+    #[track_caller]
+    fn report(&self, ranks: usize, words: &str) -> Value {
+        serde_json::from_str(&succeeds(&mut self.on_ranks(ranks, &format!("{words} --json")))).unwrap()
+    }
+
+    /// Writes `even.eqc`, which fixes even ranges.
+    fn fix_ranges(&self, ranks: usize) {
+        let node = |rank| format!("{} {{ pipe {{ name \"p{rank}\" }} }}", if rank == 0 { "appNode" } else { "node" });
+        let compounds: String = (0..ranks).map(|rank| format!("compound {{ pipe \"p{rank}\" }}")).collect();
+        self.write(
+            "even.eqc",
+            format!("server {{ config {{ {} {compounds} }} }}", (0..ranks).map(node).collect::<String>()),
+        );
+    }
+}
+
+fn of_ranks(report: &Value, field: &str) -> Vec<u64> {
+    report["ranks"].as_array().unwrap().iter().map(|rank| rank[field].as_u64().unwrap()).collect()
+}
+
+#[track_caller]
+fn fails_once(command: &mut Command, status: i32, parts: &[&str]) {
+    let Output { status: found, stderr, .. } = command.output().unwrap();
+    let said = String::from_utf8_lossy(&stderr);
+    assert_eq!((found.code(), said.matches("error: ").count()), (Some(status), 1), "{said}");
+    assert_says(&said, parts);
+}
+
+#[test]
+fn heat_sends_only_halos_and_saves_the_same_file() {
+    let folder = Folder::with(HEAT);
+    folder.ok("run f.c steps=0 u=random:302x302 -o u=in.npy");
+    folder.ok("run f.c steps=10 u=in.npy -o u=alone.npy -o next=alone.csv");
+    folder.fix_ranges(3);
+    for devices in ["cpu", "opencl", "cpu=1,opencl=1"] {
+        let words = format!("run f.c steps=10 u=in.npy -o u=out.npy -o next=out.csv --config even.eqc --on {devices}");
+        let report = folder.report(3, &words);
+        assert!(
+            folder.read("out.npy") == folder.read("alone.npy") && folder.read("out.csv") == folder.read("alone.csv")
+        );
+        // The first step's halos come from the file.
+        assert_eq!(of_ranks(&report, "messages"), [9, 18, 9]);
+        assert_eq!(of_ranks(&report, "bytes"), [9, 18, 9].map(|rows| rows * 300 * 4), "{devices}");
+        for rank in 0..3 {
+            let own = report["launches"].as_array().unwrap().iter().filter(|it| it["rank"] == rank);
+            assert_eq!(own.clone().map(|it| it["iterations"].as_u64().unwrap()).sum::<u64>(), 2 * 10 * 100);
+            assert_eq!(own.clone().any(|it| it["device"] == "opencl:0"), devices != "cpu");
+            // The interior is a launch of its own, which does not wait for the halos.
+            assert!(devices.contains(',') || own.clone().any(|it| it["times"].as_u64().unwrap() >= 19), "{report}");
+        }
+    }
+    assert_eq!(folder.report(2, "run f.c steps=10 u=in.npy --check")["check"]["identical"], true);
+}
+
+#[test]
+fn each_of_four_ranks_holds_little_more_than_its_quarter() {
+    let folder = Folder::with(HEAT);
+    folder.ok("run f.c steps=0 u=zeros:8000x8000 -o u=in.npy");
+    folder.fix_ranges(4);
+    let alone = of_ranks(&folder.report(1, "run f.c steps=2 u=in.npy -o u=out.npy"), "peak_bytes")[0];
+    let peaks = of_ranks(&folder.report(4, "run f.c steps=2 u=in.npy -o u=out.npy --config even.eqc"), "peak_bytes");
+    assert!(alone > 512_000_000 && peaks.iter().all(|peak| *peak < alone * 4 / 10), "{peaks:?} of {alone}");
+}
+
+#[test]
+fn arrays_may_be_larger_than_the_memory_of_one_machine() {
+    let folder = Folder::with("long far(long n, char x[n]) { x[n - 1] = 5; return x[n - 1] + x[0]; }");
+    assert_eq!(succeeds(&mut folder.on_ranks(2, "run f.c n=4000000000000")), "5\n");
+}
+
+#[test]
+fn ranges_and_data_follow_speed() {
+    let folder = Folder::with(
+        "void stir(int steps, int n, unsigned x[n], unsigned y[n]) {
+           for (int t = 0; t < steps; t++) {
+             for (int i = 1; i < n; i++) {
+               unsigned mixed = x[i - 1] + x[i];
+               if (i >= n / 2)
+                 for (int k = 0; k < 1000; k++) mixed = (mixed ^ mixed >> 7) * 2654435761u + t;
+               y[i] = mixed;
+             }
+             unsigned *swap = x;
+             x = y, y = swap;
+           }
+         }",
+    );
+    folder.ok("run f.c steps=1000 x=random:32000 -o x=alone.npy");
+    let report = folder.report(2, "run f.c steps=1000 x=random:32000 -o x=out.npy");
+    assert!(folder.read("out.npy") == folder.read("alone.npy"));
+    // The second half has nearly all the work, so the ranks are even at 0.75.
+    assert!(
+        report["ranks"][0]["share"].as_f64().unwrap() > 0.55 && of_ranks(&report, "bytes")[1] > 4 * 1600,
+        "{report}"
+    );
+}
+
+#[test]
+fn a_function_with_other_code_prints_once() {
+    let folder = Folder::with(
+        "#include <stdio.h>
+         void show(int n, const int x[n], int y[n]) {
+           for (int i = 0; i < n; i++) { int sum = 0; for (int j = 0; j < n; j++) sum += x[j] ^ i; y[i] = sum; }
+           printf(\"%d %d\\n\", y[0], y[n - 1]);
+         }",
+    );
+    let alone = folder.ok("run f.c x=random:3000 -o x=x.npy -o y=alone.npy");
+    assert_eq!(succeeds(&mut folder.on_ranks(3, "run f.c x=x.npy -o y=out.npy")), alone);
+    assert!(folder.read("out.npy") == folder.read("alone.npy"));
+    assert!(
+        folder.report(3, "run f.c x=x.npy")["launches"].as_array().unwrap().iter().all(|it| it["iterations"] == 1000)
+    );
+    folder.fails("run f.c x=x.npy --checkpoint saved", 2, &["--checkpoint needs a function that loopcast takes whole"]);
+}
+
+#[test]
+fn an_error_anywhere_is_one_message_and_leaves_no_file() {
+    let folder = Folder::with(
+        "void gather(int n, int shift, const int x[n], int y[n]) { for (int i = 0; i < n; i++) y[i] = x[i + shift]; }",
+    );
+    folder.fix_ranges(2);
+    let (names, run) = (folder.names(), "run f.c x=zeros:100000 -o y=out.npy");
+    fails_once(&mut folder.on_ranks(3, &format!("{run} shift=1")), 1, &["error: f.c:1:", "100000"]);
+    fails_once(&mut folder.on_ranks(3, run), 2, &["`int shift` has no value"]);
+    fails_once(&mut folder.on_ranks(3, "run f.c --chek"), 2, &["--check"]);
+    fails_once(
+        &mut folder.on_ranks(3, &format!("{run} shift=0 --config even.eqc")),
+        2,
+        &["even.eqc has 2 nodes, but the job has 3 ranks"],
+    );
+    let with_second = |words: &str| {
+        let mut command = folder.on_ranks(2, &format!("{run} shift=0"));
+        command.args([":", "-n", "1", env!("CARGO_BIN_EXE_loopcast")]).args(format!("{run} {words}").split(' '));
+        command
+    };
+    fails_once(&mut with_second("shift=0 --on opencl:9"), 1, &["on rank 2: --on names the device `opencl:9`"]);
+    fails_once(&mut with_second("shift=-1"), 1, &["the ranks have diverged", "shift=0", "but rank 2", "shift=-1"]);
+    assert_eq!(folder.names(), names);
+}
+
+/// Kills one of a job's ranks once the checkpoint has been replaced so often, and waits for the job to end.
+fn kill_a_rank(folder: &Folder, command: &mut Command, checkpoints: usize) {
+    let mut job: Child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let (start, length) = (Instant::now(), || folder.path("saved").metadata().map_or(0, |it| it.len()));
+    for _ in 0..checkpoints {
+        let before = length();
+        while length() == before {
+            assert!(job.try_wait().unwrap().is_none() && start.elapsed().as_secs() < 300, "no checkpoint came");
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+    let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", job.id())).unwrap();
+    // SAFETY: the process is a rank of the job that this test has started.
+    assert_eq!(unsafe { libc::kill(children.split_whitespace().last().unwrap().parse().unwrap(), libc::SIGKILL) }, 0);
+    assert_eq!(job.wait().unwrap().code(), Some(137));
+}
+
+#[test]
+fn a_job_that_is_killed_on_two_ranks_resumes_on_three() {
+    let folder = Folder::with(RELAX);
+    folder.ok("run f.c steps=0 feed=random:500 u=random:500x500 -o feed=feed.npy -o u=in.npy");
+    let (run, outputs) = ("run f.c steps=20000 feed=feed.npy u=in.npy", ["u", "next", "history"]);
+    let saving = |suffix: &str| outputs.map(|name| format!("-o {name}={name}{suffix}.npy")).join(" ");
+    let alone = folder.json(&format!("{run} {}", saving("-alone")));
+
+    let words = format!("{run} {} --checkpoint saved --checkpoint-seconds 0.05", saving(""));
+    kill_a_rank(&folder, &mut folder.on_ranks(2, &words), 2);
+    kill_a_rank(&folder, &mut folder.on_ranks(2, &words), 1);
+    assert!(!folder.names().iter().any(|name| name == "u.npy" || name.starts_with('.')), "{:?}", folder.names());
+
+    let saved = folder.read("saved");
+    fails_once(&mut folder.on_ranks(2, &words.replace("20000", "20001")), 1, &["cannot resume from", "other inputs"]);
+    for (bytes, why) in [
+        (&saved[..saved.len() - 1], "it is truncated"),
+        (&saved[..90], "it is damaged"),
+        (b"notes", "it is not a checkpoint"),
+    ] {
+        folder.write("saved", bytes);
+        folder.fails(&words, 1, &[why]);
+    }
+    folder.write("saved", saved);
+    let resumed = folder.report(3, &words.replace("0.05", "600"));
+    assert_eq!(resumed["result"], alone["result"]);
+    assert!(
+        outputs.iter().all(|name| folder.read(&format!("{name}.npy")) == folder.read(&format!("{name}-alone.npy")))
+    );
+    let times = resumed["launches"].as_array().unwrap().iter().map(|it| it["times"].as_u64().unwrap());
+    assert!(times.clone().count() == 3 && times.clone().all(|times| times < 20000), "{resumed}");
+    assert!(!folder.names().iter().any(|name| name.starts_with("saved")));
+}

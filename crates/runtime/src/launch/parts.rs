@@ -1,0 +1,79 @@
+//! What those who run a launch in parts need to know of it: devices of one machine, and ranks.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use loopcast_codegen::reductions::{merge_parts, start_of_part};
+use loopcast_ir::{Expr, Scalar, Site, Stmt, visit};
+
+use super::Launch;
+
+/// Whether a nest stores pointers, numbers that are made of them, or bytes that it has not looked at, as `memcpy` does.
+pub(super) fn may_store_addresses(nest: &[Stmt]) -> bool {
+    let mut converts = false;
+    visit::nodes(nest, &mut |node| {
+        let takes_pointer = matches!(node.as_op(), Some((_, [only])) if only.scalar() == Scalar::Ptr);
+        converts |= takes_pointer && node.scalar() != Scalar::Ptr;
+    });
+    let is_opaque =
+        |value: &Expr| value.scalar() == Scalar::Ptr || (value.scalar() == Scalar::U8 && value.as_load().is_some());
+    converts || visit::any_statement(nest, &mut |stmt| matches!(stmt, Stmt::Store(_, value) if is_opaque(value)))
+}
+
+impl Launch {
+    /// The places of its results among its inputs.
+    pub fn result_places(&self) -> impl Iterator<Item = usize> {
+        self.terms().results.iter().filter_map(|var| self.place_of(*var))
+    }
+
+    /// Gives the reductions among some inputs the values that a part starts from.
+    pub fn start_part(&self, inputs: &mut [u64]) {
+        for (var, bits) in self.facts().reductions.iter().filter_map(start_of_part) {
+            self.place_of(var).into_iter().for_each(|place| inputs[place] = bits);
+        }
+    }
+
+    /// Takes the values that the parts have ended with, in the order of the range, into the launch's inputs.
+    pub fn merge_parts(&self, inputs: &mut [u64], parts: &[&[u64]]) {
+        for reduction in &self.facts().reductions {
+            let places: Vec<_> = reduction.variables().into_iter().filter_map(|var| self.place_of(var)).collect();
+            let mut totals: Vec<_> = places.iter().map(|place| inputs[*place]).collect();
+            let partial = |var, part: usize| self.place_of(var).map_or(0, |place| parts[part][place]);
+            merge_parts(reduction, &mut totals, parts.len(), partial);
+            places.into_iter().zip(totals).for_each(|(place, total)| inputs[place] = total);
+        }
+    }
+
+    /// Fails, with the reason, if no start of it can be divided among ranks.
+    pub fn ensure_divisible_among_ranks(&self) -> Result<(), &'static str> {
+        let (facts, terms) = (self.facts(), self.terms());
+        match () {
+            () if terms.is_whole_on_cpu => Err("its threads share an inner loop"),
+            () if facts.marks.is_some() => Err("it inspects indices"),
+            () if terms.results.iter().any(|var| var.ty.scalar == Scalar::Ptr) => Err("its result is an address"),
+            () if facts.footprints.iter().any(|it| it.rows.is_some() && !it.may_write.is_empty()) => {
+                Err("it writes through a table of pointers; use one array, as in `float a[n][m]`")
+            }
+            () => Ok(()),
+        }
+    }
+
+    /// What is the same whenever the same program comes to the same start of it. Addresses are left out, and so are the offsets
+    /// that may be made of them, and the results, which may have no value yet.
+    pub fn fingerprint(&self, inputs: &[u64], range: &Range<i64>) -> u64 {
+        let (terms, mut hasher) = (self.terms(), DefaultHasher::new());
+        (self.site.line, self.site.column, self.number(), range).hash(&mut hasher);
+        for (var, bits) in terms.inputs.iter().zip(inputs) {
+            if !matches!(var.ty.scalar, Scalar::Ptr | Scalar::Index) && !terms.results.contains(var) {
+                bits.hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
+    /// Where a rank is, in words that follow "rank 1".
+    pub fn describe(&self, range: &Range<i64>) -> String {
+        let Site { file, line, .. } = &*self.site;
+        format!("is at {file}:{line} with {} iterations", self.trips(range))
+    }
+}
