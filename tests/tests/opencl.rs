@@ -27,8 +27,9 @@ const BENCHMARKS: &[&str] = &["benches/further"];
 /// The only reasons that a device with everything may give.
 const LIMITS: &[&str] = &["`--math fast` allows that", "it follows pointers", "only the data can tell"];
 
-/// Functions with a loop that is not shared: its histogram is too large, or the CPU's threads share an inner loop.
-const WHOLE: &[&str] = &["count_picked", "by_columns"];
+/// Functions with a loop that is not shared: its histogram is too large or has no known end, or the CPU's threads share an inner
+/// loop.
+const WHOLE: &[&str] = &["count_picked", "highest_by_key", "by_columns"];
 
 fn nests(path: &Path) -> (Unit, Vec<Nest>) {
     let unit = Unit::new(output_of(Command::new("gcc").arg("-E").arg(path)).unwrap(), &Target::lp64());

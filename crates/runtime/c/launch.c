@@ -106,14 +106,14 @@ static int run_in_slices(lc_job rest, double cycles, int *most_sharers) {
   return 1;
 }
 
+/* One call makes one write, so lines of several processes do not mix. */
 static void log_launch(const lc_site *site, uint64_t iterations, int threads, int succeeded) {
-  flockfile(stderr);
-  print_place(site);
-  if (site && site->stage) fprintf(stderr, "%s: ", site->stage);
-  fprintf(stderr, "%llu iteration%s on cpu, %d thread%s%s\n", (unsigned long long)iterations,
-          iterations == 1 ? "" : "s", threads, threads == 1 ? "" : "s",
-          succeeded ? "" : "; a guard failed, so the loop runs again in order");
-  funlockfile(stderr);
+  char place[32] = "";
+  if (site && site->line > 0) snprintf(place, sizeof place, ":%d:%d: ", (int)site->line, (int)site->column);
+  const char *stage = site ? site->stage : NULL;
+  fprintf(stderr, "loopcast: %s%s%s%s%llu iteration%s on cpu, %d thread%s%s\n", *place ? site->file : "", place,
+          stage ? stage : "", stage ? ": " : "", (unsigned long long)iterations, iterations == 1 ? "" : "s", threads,
+          threads == 1 ? "" : "s", succeeded ? "" : "; a guard failed, so the loop runs again in order");
 }
 
 static int launch(const lc_site *site, lc_chunk chunk, const void *captures, int64_t start, int64_t end, int64_t grain,

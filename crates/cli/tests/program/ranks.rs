@@ -115,7 +115,7 @@ fn ranges_and_data_follow_speed() {
              for (int i = 1; i < n; i++) {
                unsigned mixed = x[i - 1] + x[i];
                if (i >= n / 2)
-                 for (int k = 0; k < 1000; k++) mixed = (mixed ^ mixed >> 7) * 2654435761u + t;
+                 for (int k = 0; k < 200; k++) mixed = (mixed ^ mixed >> 7) * 2654435761u + t;
                y[i] = mixed;
              }
              unsigned *swap = x;
@@ -123,12 +123,26 @@ fn ranges_and_data_follow_speed() {
            }
          }",
     );
-    folder.ok("run f.c steps=1000 x=random:32000 -o x=alone.npy");
-    let report = folder.report(2, "run f.c steps=1000 x=random:32000 -o x=out.npy");
+    folder.ok("run f.c steps=400 x=random:32000 -o x=alone.npy");
+    let report = folder.report(2, "run f.c steps=400 x=random:32000 -o x=out.npy");
     assert!(folder.read("out.npy") == folder.read("alone.npy"));
     // The second half has nearly all the work, so the ranks are even at 0.75.
     assert!(
         report["ranks"][0]["share"].as_f64().unwrap() > 0.55 && of_ranks(&report, "bytes")[1] > 4 * 1600,
+        "{report}"
+    );
+}
+
+#[test]
+fn a_triangle_is_dealt_out_in_rounds() {
+    let folder = Folder::with(
+        "void prefixes(int n, const float x[n], float y[n]) {
+           for (int i = 0; i < n; i++) { float sum = 0; for (int j = 0; j < i; j++) sum += x[j] * x[i]; y[i] = sum; }
+         }",
+    );
+    let report = folder.report(2, "run f.c x=random:6400 --check");
+    assert!(
+        report["launches"].as_array().unwrap().iter().all(|it| it["iterations"] == 3200 && it["times"] == 16),
         "{report}"
     );
 }

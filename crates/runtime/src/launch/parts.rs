@@ -3,8 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use loopcast_analysis::symbolic::Poly;
 use loopcast_codegen::reductions::{merge_parts, start_of_part};
-use loopcast_ir::{Expr, Scalar, Site, Stmt, visit};
+use loopcast_ir::{Expr, For, Scalar, Site, Stmt, visit};
 
 use super::Launch;
 
@@ -18,6 +19,12 @@ pub(super) fn may_store_addresses(nest: &[Stmt]) -> bool {
     let is_opaque =
         |value: &Expr| value.scalar() == Scalar::Ptr || (value.scalar() == Scalar::U8 && value.as_load().is_some());
     converts || visit::any_statement(nest, &mut |stmt| matches!(stmt, Stmt::Store(_, value) if is_opaque(value)))
+}
+
+/// Whether the length of an inner loop depends on the root's counter.
+pub(super) fn is_triangular(root: &For) -> bool {
+    let depends = |it: &For| (Poly::of(&it.end) - Poly::of(&it.start)).expr().reads(root.counter);
+    visit::any_statement(&root.body, &mut |stmt| matches!(stmt, Stmt::For(it) if depends(it)))
 }
 
 impl Launch {

@@ -47,6 +47,7 @@ pub struct Launch {
     work: Expr,
     counts: Counts,
     may_store_addresses: bool,
+    is_triangular: bool,
     shaping_places: Vec<usize>,
     pub site: Arc<Site>,
     builds: Mutex<Vec<(Weak<Device>, Builds)>>,
@@ -104,6 +105,7 @@ impl Launch {
             work: cycles(&ticks(&nest, &scalar_ticks)),
             counts: units::count(&nest),
             may_store_addresses: super::parts::may_store_addresses(&nest),
+            is_triangular: super::parts::is_triangular(root),
             shaping_places: (0..inputs.len()).filter(|place| shaping.contains(&inputs[*place])).collect(),
             site: root.origin.0.clone().unwrap_or_else(|| nowhere().into()),
             builds: Mutex::default(),
@@ -167,6 +169,11 @@ impl Launch {
     /// Whether its data decides how long an iteration takes.
     pub fn is_uneven(&self) -> bool {
         self.counts.are_guessed
+    }
+
+    /// Whether equal parts of its range may be far from equal work.
+    pub fn is_lopsided(&self) -> bool {
+        self.is_uneven() || self.is_triangular
     }
 
     /// The places of the inputs that its footprints depend on.

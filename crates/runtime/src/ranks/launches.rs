@@ -16,7 +16,7 @@ use crate::launch::{Address, Launch, Touched};
 use crate::memory::{Purpose, Ranges};
 use crate::session::{Answer, Offer, Offered, Session};
 
-/// Where the data decides how long an iteration takes, and the work is at least so many cycles, it is dealt in so many rounds.
+/// Where iterations differ in length, and the work is at least so many cycles, it is dealt in so many rounds.
 const DEALT_CYCLES: f64 = 1e7;
 const ROUNDS: u64 = 16;
 /// A loop that is not divided gets a note if it is at least so many cycles.
@@ -162,7 +162,7 @@ impl State {
 
     fn study(&mut self, session: &Session, offered: &Offered) -> Known {
         let (cycles, trips, ranks) = (offered.size(), offered.trips(), self.world.size());
-        let is_dealt = offered.launch.is_uneven() && cycles >= DEALT_CYCLES && !self.shares.are_fixed() && ranks > 1;
+        let is_dealt = offered.launch.is_lopsided() && cycles >= DEALT_CYCLES && !self.shares.are_fixed() && ranks > 1;
         let parts = match &mut self.dice {
             Some(dice) => {
                 Shares::new((0..2 * ranks).map(|_| (dice.usize(..ranks), 0.01 + dice.f64())), None).cut(trips, 1)
