@@ -8,7 +8,6 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-
 from cases import FOLDER, Case
 from report import Table, figure, times
 from rig import NATIVE, THREADS, Rig

@@ -30,6 +30,21 @@ static void links(void) {
     best[i] = &x[at];
   }
   printf("%d %d\n", *best[0], *best[N - 1]);
+
+  static union { int *pointer; long number; } from[N], to[N];
+  static int *copies[N];
+  for (int i = 0; i < N; i++) from[i].pointer = best[i];
+  puts("copying");
+  for (int i = 0; i < N; i++) {
+    y[i] = 0, to[i] = from[i];
+    for (int j = 0; j < N; j++) y[i] += x[j] ^ i;
+  }
+  puts("copying");
+  for (int i = 0; i < N; i++) {
+    y[i] = 0, memcpy(&copies[i], &best[i], sizeof *best);
+    for (int j = 0; j < N; j++) y[i] += x[j] ^ i;
+  }
+  printf("%d %d\n", to[N - 1].pointer == best[N - 1], copies[N - 1] == best[N - 1]);
 }
 
 int main(int count, char **words) {
@@ -48,6 +63,8 @@ int main(int count, char **words) {
     pthread_join(thread, NULL);
     fflush(stdout);
     if (!fork()) printf("%ld\n", work(N, 7)), exit(0);
+    wait(&status);
+    if (!fork()) execl(words[0], words[0], "plain", (char *)NULL);
     wait(&status);
     printf("%ld %d\n", total, status);
   }

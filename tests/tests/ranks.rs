@@ -126,7 +126,7 @@ fn threads_forks_and_addresses_stay_on_their_rank() {
     assert_eq!(parts(&program.log(&mut program.command(2, "others"), "others"), 1), [600]);
     let log = program.log(&mut program.command(2, "pointers"), "pointers");
     assert!(
-        log.contains("every rank runs all of this loop: it may store addresses") && parts(&log, 1) == [600],
+        log.matches("every rank runs all of this loop: it may store addresses").count() == 3 && parts(&log, 1) == [600],
         "{log}"
     );
 }

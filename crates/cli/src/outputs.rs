@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use loopcast_compiler::{Shape, Signature};
 use loopcast_formats::{Array, Destination, Draft, Media, cannot_write};
 
@@ -38,10 +38,14 @@ pub fn parse(signature: &Signature, arguments: &[OsString]) -> Result<Vec<Output
 /// A further file to write. It fails if that could not be done, or the file is one of the outputs.
 pub fn beside(outputs: &[Output], named: &Path) -> Result<Destination> {
     let destination = Destination::new(named)?;
-    if outputs.iter().any(|other| other.destination.target == destination.target) {
-        bail!(Usage(format!("{} is named by two arguments; give each its own file", named.display())));
-    }
-    Ok(destination)
+    outputs.iter().try_for_each(|other| ensure_apart(&other.destination, &destination)).map(|()| destination)
+}
+
+/// Fails if they are one file.
+pub fn ensure_apart(first: &Destination, second: &Destination) -> Result<()> {
+    let twice = || Usage(format!("{} is named by two arguments; give each its own file", second.named.display()));
+    ensure!(first.target != second.target, twice());
+    Ok(())
 }
 
 /// The file of `--plot`.

@@ -22,6 +22,7 @@ use crate::bind::{Binding, Bound, Request};
 use crate::formats::Format;
 use crate::outputs::{self, Output};
 use crate::run::launch_json;
+use crate::source::Origin;
 use crate::{Usage, note};
 
 /// A call whose arrays are spread over the ranks. It must be dropped before they are.
@@ -57,9 +58,9 @@ fn spans(binding: &Binding) -> impl Iterator<Item = (usize, Range<usize>)> {
 }
 
 /// The call, in words that are the same wherever its answer is.
-fn describe(args: &Run, signature: &Signature, binding: &Binding) -> String {
-    let source = blake3::hash(&std::fs::read(&args.input.file).unwrap_or_default()).to_hex();
-    let words = args.values.iter().chain(&args.input.define).map(|word| word.display().to_string());
+fn describe(args: &Run, origin: &Origin, signature: &Signature, binding: &Binding) -> String {
+    let source = origin.digest().to_hex();
+    let words = args.values.iter().map(|word| word.display().to_string());
     let sizes = spans(binding).map(|(_, span)| span.len());
     let math = loopcast_compiler::MathMode::from(args.input.math);
     format!(
@@ -88,11 +89,13 @@ impl Job {
     pub fn start(
         (world, pipes, shuffle): (&'static World, Option<&Pipes>, Option<u64>),
         args: &Run,
-        (signature, request, compiled): (&Signature, &Request, &Compiled),
+        (origin, signature, request, compiled): (&Origin, &Signature, &Request, &Compiled),
         binding: &mut Binding,
     ) -> Result<Self> {
-        let (call, shares) =
-            (describe(args, signature, binding), pipes.map_or_else(|| Shares::even(world.size()), Pipes::shares));
+        let (call, shares) = (
+            describe(args, origin, signature, binding),
+            pipes.map_or_else(|| Shares::even(world.size()), Pipes::shares),
+        );
         let facts =
             (&call, format!("{shares:?}"), shuffle, &args.outputs, &args.checkpoint, args.check, compiled.is_whole());
         world.meet(Topic::new(facts, &|| call.clone()), Vec::new()).map_err(Error::msg)?;

@@ -35,6 +35,9 @@ pub fn run(args: &Run, world: &'static World) -> Result<()> {
     let outputs = outputs::parse(&signature, &args.outputs)?;
     let trace =
         args.trace.as_ref().filter(|_| world.rank() == 0).map(|file| outputs::beside(&outputs, file)).transpose()?;
+    if let Some(checkpoint) = args.checkpoint.as_ref().map(|file| outputs::beside(&outputs, file)).transpose()? {
+        trace.iter().try_for_each(|trace| outputs::ensure_apart(trace, &checkpoint))?;
+    }
     request.ensure_inputs()?;
 
     let prepare = || {
@@ -54,7 +57,8 @@ pub fn run(args: &Run, world: &'static World) -> Result<()> {
         ));
     }
 
-    let start = || Job::start((world, pipes.as_ref(), shuffle), args, (&signature, &request, &compiled), &mut binding);
+    let start =
+        || Job::start((world, pipes.as_ref(), shuffle), args, (&origin, &signature, &request, &compiled), &mut binding);
     let job = Job::is_wanted(args).then(start).transpose()?;
     let device = job.as_ref().map_or(device.clone(), |job| job.device(&device));
     let gather_for_check =

@@ -32,6 +32,14 @@ impl Origin {
         }
     }
 
+    /// What stands for its code, headers included.
+    pub fn digest(&self) -> blake3::Hash {
+        match self {
+            Self::File(source, _) => blake3::hash(&Vec::from_iter(source.code()).join(&b'\n')),
+            Self::Builtin(builtin) => blake3::hash(builtin.name().as_bytes()),
+        }
+    }
+
     pub fn compile(&self, math: MathMode) -> Result<Compiled> {
         match self {
             Self::File(source, definition) => Ok(source.compile(definition, Build::Tuned(math))?),

@@ -37,6 +37,11 @@ impl Source {
         Self::new(Path::new("<source>"), Input::Text(&text), &[])
     }
 
+    /// Its lines after preprocessing, but for those that only say where others came from.
+    pub fn code(&self) -> impl Iterator<Item = &[u8]> {
+        self.text.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"# "))
+    }
+
     fn new(file: &Path, input: Input, flags: &[OsString]) -> Result<Self, Error> {
         let toolchain = Toolchain::from_env()?;
         let macros = toolchain.macros(NATIVE_FLAGS)?;

@@ -107,7 +107,11 @@ static int prepare_library(void) {
   pthread_atfork(NULL, NULL, forget_library);
   loopcast_hooks_v1.devices = &devices;
   /* Ranks must find each other before the program prints anything. */
-  if (strstr(variable(name), "mpi")) load_library_once();
+  if (strstr(variable(name), "mpi")) {
+    load_library_once();
+    /* Programs that this one starts inherit the launcher's variables, but are not ranks. */
+    setenv("LOOPCAST_MPI", "0", 1);
+  }
   if (*library_error) fprintf(stderr, "loopcast: %s\n", library_error), exit(1);
   return !variable_is(name, "auto");
 }

@@ -63,7 +63,7 @@ impl Program {
     /// One for the calling thread. Only the main thread's loops come in the same order on all ranks.
     pub fn session(&self) -> Session {
         // SAFETY: both calls only report.
-        let is_main = unsafe { libc::gettid() == libc::getpid() };
+        let is_main = unsafe { libc::syscall(libc::SYS_gettid) == libc::syscall(libc::SYS_getpid) };
         Session::new(
             self.rank.as_ref().filter(|_| is_main).map_or_else(|| self.target.clone(), |rank| self.target.among(rank)),
         )

@@ -22,7 +22,7 @@ const RELAX: &str =
         int (*swap)[n] = u;
         u = next, next = swap;
         u[n - 2][1 + t % (n - 2)] = u[1][1] + feed[t % n];
-        history[t] = total = (total * 3 + change) % 1000003;
+        history[t] = total = (total * 3 + change) % PRIME;
       }
       return total;
     }";
@@ -209,7 +209,8 @@ fn kill_a_rank(folder: &Folder, command: &mut Command, checkpoints: usize) {
 
 #[test]
 fn a_job_that_is_killed_on_two_ranks_resumes_on_three() {
-    let folder = Folder::with(RELAX);
+    let folder = Folder::with(&format!("#include \"prime.h\"\n{RELAX}"));
+    folder.write("prime.h", "#define PRIME 1000003");
     folder.ok("run f.c steps=0 feed=random:500 u=random:500x500 -o feed=feed.npy -o u=in.npy");
     let (run, outputs) = ("run f.c steps=20000 feed=feed.npy u=in.npy", ["u", "next", "history"]);
     let saving = |suffix: &str| outputs.map(|name| format!("-o {name}={name}{suffix}.npy")).join(" ");
@@ -218,9 +219,13 @@ fn a_job_that_is_killed_on_two_ranks_resumes_on_three() {
     let words = format!("{run} {} --checkpoint saved --checkpoint-seconds 0.05", saving(""));
     kill_a_rank(&folder, &mut folder.on_ranks(2, &words), 2);
     kill_a_rank(&folder, &mut folder.on_ranks(2, &words), 1);
-    assert!(!folder.names().iter().any(|name| name == "u.npy" || name.starts_with('.')), "{:?}", folder.names());
+    assert!(!folder.names().iter().any(|name| name == "u.npy"), "{:?}", folder.names());
 
     let saved = folder.read("saved");
+    folder.fails(&format!("{run} -o u=u.npy --checkpoint ./u.npy"), 2, &["is named by two arguments"]);
+    folder.write("prime.h", "#define PRIME 1000033");
+    folder.fails(&words, 1, &["it was made from another source"]);
+    folder.write("prime.h", "#define PRIME 1000003");
     fails_once(&mut folder.on_ranks(2, &words.replace("20000", "20001")), 1, &["cannot resume from", "other inputs"]);
     for (bytes, why) in [
         (&saved[..saved.len() - 1], "it is truncated"),
@@ -238,5 +243,5 @@ fn a_job_that_is_killed_on_two_ranks_resumes_on_three() {
     );
     let times = resumed["launches"].as_array().unwrap().iter().map(|it| it["times"].as_u64().unwrap());
     assert!(times.clone().count() == 3 && times.clone().all(|times| times < 20000), "{resumed}");
-    assert!(!folder.names().iter().any(|name| name.starts_with("saved")));
+    assert!(!folder.names().iter().any(|name| name.contains("saved")));
 }

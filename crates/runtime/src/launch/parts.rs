@@ -1,24 +1,45 @@
 //! What those who run a launch in parts need to know of it: devices of one machine, and ranks.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use loopcast_analysis::symbolic::Poly;
 use loopcast_codegen::reductions::{merge_parts, start_of_part};
-use loopcast_ir::{Expr, For, Scalar, Site, Stmt, visit};
+use loopcast_ir::{Expr, For, Kind, Op, Scalar, Site, Stmt, Var, visit};
 
 use super::Launch;
 
-/// Whether a nest stores pointers, numbers that are made of them, or bytes that it has not looked at, as `memcpy` does.
+/// Whether a value may be some or all of an address, given the variables that may. Unions and `memcpy` move those as bytes and words.
+fn may_be_address(value: &Expr, tainted: &BTreeSet<Var>) -> bool {
+    match value.kind() {
+        _ if value.scalar() == Scalar::Ptr => true,
+        Kind::Load(_) => value.scalar().is_int() && [8, usize::BITS].contains(&value.scalar().bits()),
+        Kind::Var(var) => tainted.contains(var),
+        Kind::Op(Op::Select, operands) => operands[1..].iter().any(|it| may_be_address(it, tainted)),
+        Kind::Op(Op::Cast | Op::Bitcast, operands) => {
+            !value.scalar().is_float() && may_be_address(&operands[0], tainted)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a nest makes numbers of pointers, or stores what may be an address.
 pub(super) fn may_store_addresses(nest: &[Stmt]) -> bool {
-    let mut converts = false;
+    let (mut converts, mut tainted) = (false, BTreeSet::new());
     visit::nodes(nest, &mut |node| {
         let takes_pointer = matches!(node.as_op(), Some((_, [only])) if only.scalar() == Scalar::Ptr);
         converts |= takes_pointer && node.scalar() != Scalar::Ptr;
     });
-    let is_opaque =
-        |value: &Expr| value.scalar() == Scalar::Ptr || (value.scalar() == Scalar::U8 && value.as_load().is_some());
-    converts || visit::any_statement(nest, &mut |stmt| matches!(stmt, Stmt::Store(_, value) if is_opaque(value)))
+    while visit::any_statement(
+        nest,
+        &mut |stmt| matches!(stmt, Stmt::Assign(var, value) if may_be_address(value, &tainted) && tainted.insert(*var)),
+    ) {}
+    converts
+        || visit::any_statement(
+            nest,
+            &mut |stmt| matches!(stmt, Stmt::Store(_, value) if may_be_address(value, &tainted)),
+        )
 }
 
 /// Whether the length of an inner loop depends on the root's counter.

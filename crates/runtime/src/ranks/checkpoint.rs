@@ -4,6 +4,7 @@
 //! answered, and what it had read of their results.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -125,7 +126,7 @@ impl Checkpoints {
             };
         self.header.log.insert(self.step, entry);
         match self.logged_bytes > MOST_LOGGED_BYTES {
-            true => Err("--checkpoint must keep all that sequential code reads of parallel loops' results, which is now over 256 MiB".into()),
+            true => Err("--checkpoint has had to keep over 256 MiB of what sequential code reads; a sequential loop reads all of each of its arrays".into()),
             false => Ok(()),
         }
     }
@@ -199,8 +200,7 @@ impl Checkpoints {
     ) -> Result<(), String> {
         (self.header.step, self.header.launch, self.header.arrays) = (self.step, launch, written);
         let header = postcard::to_stdvec(&self.header).map_err(|error| error.to_string())?;
-        let (partial, meet) =
-            (self.path.with_added_extension("partial"), || world.meet_for("is saving a checkpoint", &()));
+        let (partial, meet) = (self.partial(), || world.meet_for("is saving a checkpoint", &()));
         let cannot = |cause| format!("cannot write {}: {cause}; all ranks must be able to", partial.display());
         if world.rank() == 0 {
             let start =
@@ -222,9 +222,16 @@ impl Checkpoints {
         Ok(())
     }
 
+    /// Where the next one is written. A job that is killed leaves it for the next to write over.
+    fn partial(&self) -> PathBuf {
+        let mut name = OsString::from(".loopcast-");
+        name.push(self.path.file_name().unwrap_or_default());
+        self.path.with_file_name(name)
+    }
+
     /// Removes the files, once the call's results are safe.
     pub(super) fn remove(&self) {
-        for path in [&self.path, &self.path.with_added_extension("partial")] {
+        for path in [&self.path, &self.partial()] {
             let _ = fs::remove_file(path);
         }
     }
