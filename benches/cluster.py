@@ -29,9 +29,14 @@ def run(rig: Rig, ranks: int, source: Path, words: str) -> Any:
     return json.loads(rig.execute([*mpirun(ranks), "loopcast", "run", source, *words.split(), "--on=cpu", "--json"])[0])
 
 
-def in_turns(rig: Rig, *ways: Callable[[], float]) -> list[float]:
+def in_turns(rig: Rig, *ways: Callable[[], float]) -> list[list[float]]:
     rounds = [[way() for way in ways] for _ in range(2 * rig.rounds + 1)]
-    return [median(seconds) for seconds in zip(*rounds, strict=True)]
+    return [list(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def ratios(first: list[float], second: list[float]) -> list[str]:
+    """The best time of the first over that of the second, and the median of that ratio in each round."""
+    return [times(min(first) / min(second)), times(median(a / b for a, b in zip(first, second, strict=True)))]
 
 
 def fixed_ranges(rig: Rig, ranks: int) -> str:
@@ -41,7 +46,7 @@ def fixed_ranges(rig: Rig, ranks: int) -> str:
 
 
 def scaling(rig: Rig) -> Table:
-    table, folder = Table(["Loop", "1 rank, ms", "2 ranks", "Speed-up"]), rig.new_folder()
+    table, folder = Table(["Loop", "1 rank, ms", "2 ranks", "Speed-up", "Median of rounds"]), rig.new_folder()
 
     def way(name: str, ranks: int) -> Callable[[], float]:
         return lambda: run(rig, ranks, FOLDER / "core" / f"{name}.c", f"{SCALED[name]}{folder}/{ranks}.npy")["seconds"]
@@ -49,7 +54,7 @@ def scaling(rig: Rig) -> Table:
     for name in SCALED:
         one, two = in_turns(rig, way(name, 1), way(name, 2))
         rig.faults += [name] * ((folder / "1.npy").read_bytes() != (folder / "2.npy").read_bytes())
-        table.add(name, figure(1e3 * one), figure(1e3 * two), times(one / two))
+        table.add(name, figure(1e3 * min(one)), figure(1e3 * min(two)), *ratios(one, two))
     return table
 
 
@@ -64,13 +69,14 @@ def heat_row(rig: Rig, program: Path, size: int, steps: int) -> list[str]:
     words = f"steps={steps} u={folder}/in.npy -o u={folder}/out.npy"
     theirs, ours = in_turns(rig, by_hand, lambda: run(rig, 2, HEAT, words)["seconds"])
     rig.faults += ["heat"] * (np.load(folder / "out.npy").tobytes() != (folder / "raw").read_bytes())
-    return [f"{size}², {steps} steps", figure(1e3 * theirs), figure(1e3 * ours), times(ours / theirs)]
+    return [f"{size}², {steps} steps", figure(1e3 * min(theirs)), figure(1e3 * min(ours)), *ratios(ours, theirs)]
 
 
 def heat(rig: Rig) -> Table:
-    table, program = Table(["heat on 2 ranks", "By hand, ms", "loopcast", "Time over by hand"]), rig.new_folder() / "it"
-    source = FOLDER / "cluster" / "halos.c"
-    rig.execute(["env", "LOOPCAST_CC=mpicc", "loopcast", "cc", "-O2", NATIVE, source, "-o", program])
+    table = Table(["heat on 2 ranks", "By hand, ms", "loopcast", "Time over by hand", "Median of rounds"])
+    program = rig.new_folder() / "halos"
+    flags = [word for step in ("compile", "link") for word in rig.execute(["mpicc", f"--showme:{step}"])[0].split()]
+    rig.execute(["loopcast", "cc", "-O2", NATIVE, FOLDER / "cluster" / "halos.c", *flags, "-o", program])
     for size, steps in HEAT_SIZES.items():
         table.add(*heat_row(rig, program, size, steps))
     return table

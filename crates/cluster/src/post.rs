@@ -2,17 +2,18 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
-use std::thread;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use crate::draws::Dispenser;
 use crate::objects::registry::{News, Registry};
 use crate::wire::{Channel, Transfer};
 use crate::{World, lock};
 
-/// Between two looks, while only a failure can come, and once objects are shared.
+/// Between two looks, while only a failure can come, and once objects are shared or numbers drawn.
 const IDLE_PAUSE: Duration = Duration::from_millis(50);
 const BUSY_PAUSE: Duration = Duration::from_millis(1);
 /// Whoever waits for a letter yields for this long, and then sleeps as long between looks.
@@ -23,20 +24,24 @@ const GRACE: Duration = Duration::from_millis(250);
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize)]
-enum Letter {
+pub enum Letter {
     Failure { status: u8, line: String },
     News(News),
+    Draw(u64),
+    Drawn(u64),
 }
 
 #[derive(Default)]
 pub struct Post {
     desk: Mutex<Desk>,
     has_left: AtomicBool,
+    listener: OnceLock<Thread>,
 }
 
 #[derive(Default)]
 pub struct Desk {
     pub registry: Registry,
+    pub dispenser: Dispenser,
     leaving: Vec<Box<dyn Transfer>>,
     failure: Option<(u8, String)>,
     has_listener: bool,
@@ -50,17 +55,23 @@ impl World {
         let listen = || {
             while self.ensure_present().is_ok() {
                 let desk = self.look();
-                let (failure, is_busy) = (desk.failure.clone(), desk.registry.is_in_use());
+                let (failure, is_busy) = (desk.failure.clone(), desk.registry.is_in_use() || desk.dispenser.is_open);
                 drop(desk);
                 if let Some((status, line)) = failure {
                     thread::sleep(GRACE);
                     self.end_job(status, &line);
                 }
-                thread::sleep(if is_busy { BUSY_PAUSE } else { IDLE_PAUSE });
+                thread::park_timeout(if is_busy { BUSY_PAUSE } else { IDLE_PAUSE });
             }
         };
         let started = thread::Builder::new().name("loopcast-post".into()).spawn(listen);
-        started.map(drop).map_err(|cause| format!("cannot start a thread: {cause}"))
+        let listener = started.map_err(|cause| format!("cannot start a thread: {cause}"))?;
+        self.post.listener.get_or_init(|| listener.thread().clone());
+        Ok(())
+    }
+
+    pub(crate) fn wake_listener(&self) {
+        self.post.listener.get().into_iter().for_each(Thread::unpark);
     }
 
     /// MPI is not called for letters after this.
@@ -83,6 +94,11 @@ impl World {
                     let answers = desk.registry.hear(from, news);
                     self.spread(&mut desk, answers);
                 }
+                Ok(Letter::Draw(draw)) => {
+                    let drawn = desk.dispenser.dispense(draw, self.size());
+                    self.mail(&mut desk, from, &Letter::Drawn(drawn));
+                }
+                Ok(Letter::Drawn(number)) => desk.dispenser.drawn = Some(number),
                 Ok(Letter::Failure { status, line }) => _ = desk.failure.get_or_insert((status, line)),
                 Err(_) => desk.failure = Some((1, format!("loopcast: rank {from} has another release of loopcast"))),
             }
@@ -104,7 +120,7 @@ impl World {
         }
     }
 
-    fn mail(&self, desk: &mut Desk, to: usize, letter: &Letter) {
+    pub(crate) fn mail(&self, desk: &mut Desk, to: usize, letter: &Letter) {
         let wire = self.wire.as_ref().filter(|_| self.ensure_present().is_ok());
         let bytes = postcard::to_stdvec(letter).expect("a letter has only plain data");
         desk.leaving.extend(wire.map(|wire| wire.send(Channel::Letters, to, bytes)));

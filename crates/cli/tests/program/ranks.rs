@@ -148,6 +148,19 @@ fn a_triangle_is_dealt_out_in_rounds() {
 }
 
 #[test]
+fn the_parts_of_a_long_loop_are_drawn() {
+    let folder = Folder::with(include_str!("../../../../benches/core/nbody.c"));
+    folder.ok("run f.c body=random:30000x4 -o accel=alone.npy");
+    let report = folder.report(3, "run f.c body=random:30000x4 -o accel=out.npy");
+    assert!(folder.read("out.npy") == folder.read("alone.npy"));
+    let of_launches = |field: &str| {
+        Vec::from_iter(report["launches"].as_array().unwrap().iter().map(|it| it[field].as_u64().unwrap()))
+    };
+    assert_eq!(["iterations", "times"].map(|field| of_launches(field).iter().sum::<u64>()), [30000, 3 * 24]);
+    assert_eq!(of_ranks(&report, "messages")[1..], of_launches("times")[1..]);
+}
+
+#[test]
 fn a_function_with_other_code_prints_once() {
     let folder = Folder::with(
         "#include <stdio.h>

@@ -2,11 +2,12 @@
 //! so nothing here depends on addresses, times or the processor.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use loopcast_analysis::Reduction;
 
 use super::arrays::Array;
-use super::holdings::{Moves, Remembered};
+use super::holdings::{Holdings, Moves, Remembered};
 use super::lattice::Lattice;
 use super::shares::Part;
 use crate::launch::{Address, Touched};
@@ -19,6 +20,9 @@ const LEAST_CYCLES: f64 = 50e3;
 const CYCLES_PER_BYTE: f64 = 16.0;
 /// A launch that touches more is divided however little it does, so that no rank has to hold all of it.
 const FEW_BYTES: usize = 256 << 10;
+/// Where parts are drawn, every rank gets all that any of them needs.
+const MOST_DRAWN_BYTES: usize = 64 << 20;
+const DRAWN_CYCLES_PER_BYTE: f64 = 1000.0;
 /// Every rank gets every other's histograms.
 const MOST_HISTOGRAM_BYTES: usize = 256 << 20;
 
@@ -27,6 +31,8 @@ const UNCERTAIN: &str = "it is not known just which bytes each iteration writes"
 
 pub struct Division {
     pub parts: Vec<Part>,
+    /// Whether each part goes to the rank that is first to ask for it.
+    pub is_drawn: bool,
     /// One for each array that is spread.
     pub uses: Vec<Use>,
     /// By part, what is written and goes to every rank at once.
@@ -38,7 +44,7 @@ pub struct Division {
 pub struct Use {
     /// By rank.
     needs: Vec<Ranges>,
-    /// By rank, what is written and stays with its writer.
+    /// By rank, or by part if those are drawn, what is written and stays with its writer.
     pub stays: Vec<Ranges>,
     /// What all ranks will have written alike.
     common: Ranges,
@@ -51,11 +57,16 @@ impl Use {
         self.fetching.make(&mut array.holdings, |holdings| holdings.fetch(&self.needs))
     }
 
-    pub fn write(&self, array: &mut Array) {
-        self.writing.make(&mut array.holdings, |holdings| {
-            holdings.write(&self.stays);
+    /// If the parts were drawn, it takes the rank of each.
+    pub fn write(&self, array: &mut Array, drawn: Option<&[usize]>) {
+        let write = |holdings: &mut Holdings, stays: &[Ranges]| {
+            holdings.write(stays);
             holdings.write_on_all(&self.common);
-        });
+        };
+        let Some(ranks) = drawn else { return self.writing.make(&mut array.holdings, |it| write(it, &self.stays)) };
+        let mut stays = vec![Ranges::default(); self.needs.len()];
+        ranks.iter().zip(&self.stays).for_each(|(rank, written)| stays[*rank].add(written));
+        write(Arc::make_mut(&mut array.holdings), &stays);
     }
 }
 
@@ -64,6 +75,7 @@ pub struct Request<'a> {
     pub address: Address<'a>,
     pub range: &'a Range<i64>,
     pub parts: Vec<Part>,
+    pub is_drawn: bool,
     pub ranks: usize,
     /// Empty if all memory is the program's own, of which every rank has all.
     pub arrays: &'a [Array],
@@ -101,12 +113,18 @@ impl Request<'_> {
             return Err(TOO_SMALL.into());
         }
         let histograms = self.histograms(&whole)?;
+        let needed_bytes = whole.iter().filter(|it| it.home > 0).map(|it| it.needed.bytes()).sum::<usize>();
+        let is_light = needed_bytes <= MOST_DRAWN_BYTES && needed_bytes as f64 * DRAWN_CYCLES_PER_BYTE <= cycles;
+        if self.is_drawn && (launch.facts().speculative || !histograms.is_empty() || !(is_light || self.is_forced)) {
+            return Err("its parts cannot go to any rank".into());
+        }
         let is_counted = |touched: &Touched| histograms.iter().any(|it| it.input == touched.input);
         let touched = self.parts.iter().map(|(_, trips)| self.touched(trips)).collect::<Result<Vec<_>, _>>()?;
 
         let mut uses = Vec::new();
         for array in arrays {
-            let (mut needed, mut written) = (vec![Ranges::default(); ranks], vec![Ranges::default(); ranks]);
+            let takers = if self.is_drawn { self.parts.len() } else { ranks };
+            let (mut needed, mut written) = (vec![Ranges::default(); takers], vec![Ranges::default(); takers]);
             for ((rank, _), own) in self.parts.iter().zip(&touched) {
                 needed[*rank].add(&inside(array, own.iter().map(|it| &it.needed)));
                 written[*rank].add(&inside(array, own.iter().filter(|it| !is_counted(it)).map(|it| &it.written)));
@@ -120,6 +138,9 @@ impl Request<'_> {
             } else if written.iter().map(Ranges::bytes).sum::<usize>() > all.bytes() {
                 alike.add(&all);
                 written.fill(Ranges::default());
+            }
+            if self.is_drawn {
+                needed = vec![inside(array, needed.iter()); ranks];
             }
             needed.iter_mut().for_each(|needed| needed.add(&alike));
             let (fetching, writing) = Default::default();
@@ -143,7 +164,7 @@ impl Request<'_> {
         if !self.is_forced && copied_bytes > 0.0 && !may_pay(cycles - CYCLES_PER_BYTE * copied_bytes) {
             return Err("sending its results to every rank would take longer than working them out".into());
         }
-        Ok(Division { parts: self.parts, uses, copied, histograms })
+        Ok(Division { parts: self.parts, is_drawn: self.is_drawn, uses, copied, histograms })
     }
 
     fn histograms(&self, whole: &[Touched]) -> Result<Vec<Histogram>, String> {
@@ -163,6 +184,7 @@ impl Division {
     pub fn ends_in_meeting(&self, address: Address) -> bool {
         let facts = address.launch.facts();
         facts.speculative
+            || self.is_drawn
             || !facts.reductions.is_empty()
             || self.uses.is_empty()
             || self.copied.iter().any(|it| !it.is_empty())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use loopcast_ir::{Scalar, Site};
+use loopcast_ir::Scalar;
 
 use super::State;
 use super::arrays::{Array, Devices};
@@ -19,6 +19,8 @@ use crate::session::{Answer, Offer, Offered, Session};
 /// Where iterations differ in length, and the work is at least so many cycles, it is dealt in so many rounds.
 const DEALT_CYCLES: f64 = 1e7;
 const ROUNDS: u64 = 16;
+/// A launch with so many cycles for each rank can wait for them to draw its parts.
+const DRAWN_CYCLES: f64 = 1e9;
 /// A loop that is not divided gets a note if it is at least so many cycles.
 const NOTED_CYCLES: f64 = 1e8;
 const MOST_KNOWN: usize = 256;
@@ -141,7 +143,7 @@ impl State {
         let key: Vec<_> = shape.chain([launch.key, offered.size().to_bits()]).collect();
         let mut known = self.starts.remove(&key).unwrap_or_else(|| self.study(session, offered));
         self.pace.add(known.cycles);
-        self.report(session, offered, &known);
+        self.note_if_whole(session, offered, &known);
         let tour = match known.division.clone() {
             Ok(division) => {
                 self.divided += 1;
@@ -163,15 +165,19 @@ impl State {
     fn study(&mut self, session: &Session, offered: &Offered) -> Known {
         let (cycles, trips, ranks) = (offered.size(), offered.trips(), self.world.size());
         let is_dealt = offered.launch.is_lopsided() && cycles >= DEALT_CYCLES && !self.shares.are_fixed() && ranks > 1;
-        let parts = match &mut self.dice {
+        let is_long = cycles >= DRAWN_CYCLES * ranks as f64 && !self.shares.are_fixed();
+        let (parts, may_draw) = match &mut self.dice {
             Some(dice) => {
-                Shares::new((0..2 * ranks).map(|_| (dice.usize(..ranks), 0.01 + dice.f64())), None).cut(trips, 1)
+                let shares = Shares::new((0..2 * ranks).map(|_| (dice.usize(..ranks), 0.01 + dice.f64())), None);
+                (shares.cut(trips, 1), dice.u8(..4) == 0)
             }
-            None => self.shares.cut(trips, if is_dealt { ROUNDS } else { 1 }),
+            None => (self.shares.cut(trips, if is_dealt { ROUNDS } else { 1 }), is_long),
         };
         let (address, range, is_forced) = (session.address(offered), &offered.range(), self.dice.is_some());
-        let arrays = Self::spread(&mut self.arrays, session);
-        let division = Request { address, range, parts, ranks, arrays, is_forced }.divide().map(Arc::new);
+        let arrays = &*Self::spread(&mut self.arrays, session);
+        let divide = |parts, is_drawn| Request { address, range, parts, is_drawn, ranks, arrays, is_forced }.divide();
+        let drawn = may_draw.then(|| divide(Shares::cut_for_draw(trips, ranks), true)).filter(Result::is_ok);
+        let division = drawn.unwrap_or_else(|| divide(parts, false)).map(Arc::new);
         Known { division, cycles, interior: None }
     }
 
@@ -217,19 +223,10 @@ impl State {
         self.give_to_all(Devices::of(session), &all(|it| &it.written), Purpose::Write)
     }
 
-    fn report(&self, session: &mut Session, offered: &Offered, Known { division, cycles, .. }: &Known) {
-        let (site @ Site { file, line, column, .. }, rank, trips) =
-            (&*offered.launch.site, self.world.rank(), offered.trips());
-        let is_logged = session.target.machine.settings.log;
-        match division {
-            Ok(division) if is_logged => {
-                let own: u64 = division.parts.iter().filter(|it| it.0 == rank).map(|it| it.1.end - it.1.start).sum();
-                crate::say(format_args!("{file}:{line}:{column}: rank {rank} has {own} of {trips} iterations"));
-            }
-            Err(why) if self.world.size() > 1 && why != TOO_SMALL && (is_logged || *cycles >= NOTED_CYCLES) => {
-                session.note_fallback(site, "ranks", format!("every rank runs all of this loop: {why}"));
-            }
-            _ => {}
+    fn note_if_whole(&self, session: &mut Session, offered: &Offered, Known { division, cycles, .. }: &Known) {
+        let is_worth_a_note = self.world.size() > 1 && (session.target.machine.settings.log || *cycles >= NOTED_CYCLES);
+        if let Some(why) = division.as_ref().err().filter(|why| is_worth_a_note && *why != TOO_SMALL) {
+            session.note_fallback(&offered.launch.site, "ranks", format!("every rank runs all of this loop: {why}"));
         }
     }
 }

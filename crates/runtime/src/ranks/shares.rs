@@ -8,7 +8,11 @@ const TOLERANCE: f64 = 0.05;
 /// A rank keeps this much of an even share, so that it can show when it is fast again.
 const LEAST_SHARE: f64 = 0.01;
 
-/// Some iterations, counted from 0, and the rank that runs them.
+/// Each round of a draw has this fraction of what is left, so a rank may be several times slower than the others and not hold them up.
+const DRAWN_FRACTION: f64 = 1.0 / 6.0;
+const DRAWN_ROUNDS: i32 = 24;
+
+/// Some iterations, counted from 0, and the rank that runs them. Parts that are to be drawn have their own numbers instead.
 pub type Part = (usize, Range<u64>);
 
 /// The fractions of a range that the ranks have.
@@ -39,6 +43,13 @@ impl Shares {
         let total: f64 = segments.iter().map(|it| it.1).sum();
         segments.iter_mut().for_each(|it| it.1 /= total);
         Self { segments, damping, laggard: None }
+    }
+
+    /// Ever smaller parts, for so many ranks to draw.
+    pub(super) fn cut_for_draw(trips: u64, ranks: usize) -> Vec<Part> {
+        let lengths =
+            (0..DRAWN_ROUNDS).flat_map(|round| std::iter::repeat_n((1.0 - DRAWN_FRACTION).powi(round), ranks));
+        Self::new(lengths.enumerate(), None).cut(trips, 1).into_iter().map(|(_, trips)| trips).enumerate().collect()
     }
 
     pub(super) fn are_fixed(&self) -> bool {

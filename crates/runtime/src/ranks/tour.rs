@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use loopcast_cluster::{Topic, World};
+use loopcast_cluster::{Draw, Topic, World};
+use loopcast_ir::Site;
 
 use super::arrays::{Array, Devices, Exchange};
 use super::division::Division;
@@ -28,12 +29,19 @@ pub struct Tour {
     /// What is left to run. The first may be an interior, which need not wait for the exchange.
     pieces: VecDeque<Range<u64>>,
     has_interior: bool,
+    /// Where further pieces come from, and the numbers of the parts that are this rank's so far.
+    draw: Option<Draw>,
+    own_parts: Vec<usize>,
     /// The results of each piece that has run. `None` once one has failed.
     results: Option<Vec<u8>>,
     ends_in_meeting: bool,
     saved: Vec<(Arc<Residence>, SavedOnHost)>,
     /// Each histogram as it was.
     counts: Vec<Vec<u8>>,
+}
+
+fn take_word(rest: &mut &[u8]) -> u64 {
+    rest.split_off(..WORD).and_then(|word| word.try_into().ok()).map_or(0, u64::from_le_bytes)
 }
 
 fn hull_of<'a>(lattices: impl Iterator<Item = &'a Lattice>) -> Ranges {
@@ -50,8 +58,9 @@ impl Tour {
     ) -> Result<Self, String> {
         let (devices, ends_in_meeting) = (Devices::of(session), division.ends_in_meeting(session.address(offered)));
         let exchange = Exchange::start(world, arrays, devices, |number, it| division.uses[number].fetch(it))?;
-        let own = division.parts.iter().filter(|(rank, _)| *rank == world.rank());
-        let mut pieces: VecDeque<_> = own.map(|(_, trips)| trips.clone()).collect();
+        let is_own = |part: &usize| !division.is_drawn && division.parts[*part].0 == world.rank();
+        let own_parts: Vec<_> = (0..division.parts.len()).filter(is_own).collect();
+        let mut pieces: VecDeque<_> = own_parts.iter().map(|part| division.parts[*part].1.clone()).collect();
         // A team's shares are for one range, so pieces of other lengths would move its data about.
         let may_overlap =
             !ends_in_meeting && !session.has_stand_in() && exchange.is_short() && !exchange.incoming.is_empty();
@@ -63,6 +72,8 @@ impl Tour {
         let mut tour = Self {
             world,
             launch: offered.launch,
+            draw: division.is_drawn.then(|| Draw::new(world, division.parts.len() as u64)),
+            own_parts,
             division,
             range: offered.range(),
             inputs: offered.inputs.to_vec(),
@@ -88,8 +99,25 @@ impl Tour {
     }
 
     fn own_lattices(&self) -> impl Iterator<Item = &Lattice> {
-        let all = self.division.parts.iter().zip(&self.division.copied);
-        all.filter(|((rank, _), _)| *rank == self.world.rank()).flat_map(|(_, lattices)| lattices)
+        self.own_parts.iter().flat_map(|part| &self.division.copied[*part])
+    }
+
+    fn next_piece(&mut self, session: &Session) -> Option<Range<u64>> {
+        self.results.as_ref()?;
+        let Some(draw) = &mut self.draw else { return self.pieces.pop_front() };
+        // A rank whose device is still at work is not free. If the device has failed, that shows when its results are wanted.
+        let _ = session.tail.as_ref().map(|tail| tail.wait());
+        Some(self.division.parts[*self.own_parts.push_mut(draw.take()? as usize)].1.clone())
+    }
+
+    fn log(&self) {
+        let own: u64 =
+            self.own_parts.iter().map(|part| &self.division.parts[*part].1).map(|it| it.end - it.start).sum();
+        let (Site { file, line, column, .. }, rank) = (&*self.launch.site, self.world.rank());
+        crate::say(format_args!(
+            "{file}:{line}:{column}: rank {rank} has {own} of {} iterations",
+            self.launch.trips(&self.range)
+        ));
     }
 
     /// Keeps what a failure on any rank would have to put back, and empties the histograms.
@@ -139,7 +167,10 @@ impl Tour {
                 self.exchange.finish(self.world, Devices::of(session))?;
             }
             offered.inputs.copy_from_slice(&self.inputs);
-            let Some(trips) = self.pieces.pop_front().filter(|_| self.results.is_some()) else {
+            let Some(trips) = self.next_piece(session) else {
+                if session.target.machine.settings.log {
+                    self.log();
+                }
                 return self.end(Devices::of(session), arrays, offered.inputs);
             };
             launch.start_part(offered.inputs);
@@ -168,18 +199,25 @@ impl Tour {
             // SAFETY: it is inside one of the arrays, and the host has it to itself.
             unsafe { &mut *raw_bytes(span) }.copy_from_slice(counts);
         }
+        let mut ranks = Vec::new();
         if brought.iter().any(Vec::is_empty) {
             self.saved.iter().for_each(|(home, saved)| saved.put_back(&mut home.lock()));
             return Ok(Answer::RequirementFailed);
         } else if self.ends_in_meeting {
-            self.unpack(&brought, devices, values)?;
+            ranks = self.unpack(&brought, devices, values)?;
         }
-        self.division.uses.iter().zip(arrays).for_each(|(used, array)| used.write(array));
+        self.division
+            .uses
+            .iter()
+            .zip(arrays)
+            .for_each(|(used, array)| used.write(array, self.division.is_drawn.then_some(&ranks)));
         Ok(Answer::Done)
     }
 
     /// What a rank whose parts have all passed brings to the meeting. One that has failed brings nothing.
-    fn pack(&self, mut packed: Vec<u8>, devices: Devices) -> Result<Vec<u8>, String> {
+    fn pack(&self, results: Vec<u8>, devices: Devices) -> Result<Vec<u8>, String> {
+        let numbers = [self.own_parts.len()].into_iter().chain(self.own_parts.iter().copied());
+        let mut packed: Vec<_> = numbers.flat_map(|number| (number as u64).to_le_bytes()).chain(results).collect();
         let mut all = hull_of(self.own_lattices());
         all.extend(self.division.histograms.iter().map(|it| it.span.clone()));
         devices.acquire(&all, Purpose::Read)?;
@@ -188,32 +226,33 @@ impl Tour {
             self.own_lattices().for_each(|lattice| lattice.pack(&mut packed));
             self.division.histograms.iter().for_each(|it| packed.extend_from_slice(&*raw_bytes(&it.span)));
         }
-        packed.push(0);
         Ok(packed)
     }
 
-    fn unpack(&self, brought: &[Vec<u8>], devices: Devices, values: &mut [u64]) -> Result<(), String> {
+    /// Gives the rank that has run each part.
+    fn unpack(&self, brought: &[Vec<u8>], devices: Devices, values: &mut [u64]) -> Result<Vec<usize>, String> {
         let Division { parts, copied, histograms, .. } = &*self.division;
-        let mut rests: Vec<_> = brought.iter().map(Vec::as_slice).collect();
-        let results_of = |(rank, _): &(usize, _)| {
+        let (mut rests, mut ranks) = (Vec::from_iter(brought.iter().map(Vec::as_slice)), vec![None; parts.len()]);
+        for (rank, rest) in rests.iter_mut().enumerate() {
+            (0..take_word(rest)).for_each(|_| ranks[take_word(rest) as usize] = Some(rank));
+        }
+        let ranks: Vec<_> = ranks.into_iter().collect::<Option<_>>().ok_or("no rank has run a part of this loop")?;
+        let results_of = |rank: &usize| {
             let mut results = self.inputs.clone();
-            for place in self.launch.result_places() {
-                results[place] =
-                    rests[*rank].split_off(..WORD).and_then(|it| it.try_into().ok()).map_or(0, u64::from_le_bytes);
-            }
+            self.launch.result_places().for_each(|place| results[place] = take_word(&mut rests[*rank]));
             results
         };
-        let results: Vec<_> = parts.iter().map(results_of).collect();
+        let results: Vec<_> = ranks.iter().map(results_of).collect();
         self.launch.merge_parts(values, &Vec::from_iter(results.iter().map(Vec::as_slice)));
 
         devices.acquire(&hull_of(copied.iter().flatten()), Purpose::Write)?;
-        for ((rank, _), lattices) in parts.iter().zip(copied) {
+        for (rank, lattices) in ranks.iter().zip(copied) {
             // SAFETY: the meeting has shown that the other rank ran this very launch, and the host has the bytes to itself.
             lattices.iter().for_each(|lattice| unsafe { lattice.unpack(&mut rests[*rank]) });
         }
         for rest in &mut rests {
             histograms.iter().for_each(|it| it.add(rest.split_off(..it.span.len()).unwrap_or_default()));
         }
-        Ok(())
+        Ok(ranks)
     }
 }

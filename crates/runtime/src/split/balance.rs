@@ -5,6 +5,7 @@
 
 use std::iter::repeat;
 
+use super::speeds::{Loop, differ};
 use crate::samples::Samples;
 
 /// A smaller gain is noise, and a member with a smaller share gets nothing.
@@ -64,18 +65,6 @@ pub struct Share {
     pub seconds_for_all: Option<f64>,
 }
 
-struct Loop {
-    start: Start,
-    seen_at: u64,
-    /// By member, the seconds for each of its size: beside others, which may slow it, and alone.
-    together: Vec<Samples>,
-    alone: Vec<Samples>,
-    /// The seconds that a shared launch takes besides its parts.
-    overhead: Samples,
-    /// Whether its next launch moves data to new cuts, and so says nothing of speeds.
-    is_moving: bool,
-}
-
 /// The shares that are thought to be fastest, and those of the fastest member alone.
 struct Options {
     best: Vec<f64>,
@@ -97,6 +86,8 @@ pub struct Balance {
     /// How many times steps are halved, since they have overshot.
     damping: i32,
     trials: usize,
+    /// How often in a row the fastest member has been tried alone in vain.
+    lone_trials: usize,
     since_trial: f64,
     /// What it last cost to find out the members' speeds, in so many launches.
     exploring_seconds: f64,
@@ -134,7 +125,7 @@ impl Measured {
     }
 }
 
-fn only_member(shares: &[f64]) -> Option<usize> {
+pub fn only_member(shares: &[f64]) -> Option<usize> {
     let first = shares.iter().position(|share| *share > 0.0);
     first.filter(|_| first == shares.iter().rposition(|share| *share > 0.0))
 }
@@ -160,47 +151,6 @@ fn distance(from: &[f64], to: &[f64]) -> f64 {
     shifts.sum::<f64>().min(1.0)
 }
 
-impl Loop {
-    fn measured_seconds(&self, member: usize) -> Option<f64> {
-        let paces = [self.together[member], self.alone[member]];
-        Some(paces.iter().filter_map(Samples::get).reduce(f64::max)? * self.start.size)
-    }
-
-    /// What a member would take for all of it, beside the others.
-    fn seconds(&self, member: usize, slowness: &[f64]) -> f64 {
-        let like = |other| Some(self.measured_seconds(other)? * slowness[member] / slowness[other]);
-        self.measured_seconds(member).or_else(|| (0..slowness.len()).find_map(like)).unwrap_or(0.0)
-    }
-
-    fn time(&self, shares: &[f64], slowness: &[f64]) -> f64 {
-        let seconds = |member| self.seconds(member, slowness);
-        match only_member(shares) {
-            Some(member) => self.alone[member].get().map_or_else(|| seconds(member), |pace| pace * self.start.size),
-            None => {
-                let longest = (0..shares.len()).map(|member| shares[member] * seconds(member)).fold(0.0, f64::max);
-                longest + self.overhead.get().unwrap_or(0.0)
-            }
-        }
-    }
-
-    fn learn(&mut self, Measured { shares, seconds }: &Measured) {
-        let only = only_member(&Vec::from_iter(shares.iter().map(|share| share.done)));
-        if let (Some(member), Some(seconds)) = (only, seconds) {
-            return self.alone[member].add(seconds / self.start.size);
-        }
-        for (member, all) in shares.iter().enumerate().filter_map(|(member, it)| Some((member, it.seconds_for_all?))) {
-            let before = self.together[member].get();
-            self.together[member].add(all / self.start.size);
-            // Its speed has changed, and what it did alone is out of date.
-            if before.zip(self.together[member].get()).is_some_and(|(old, new)| old.max(new) > 1.5 * old.min(new)) {
-                self.alone[member] = Samples::default();
-            }
-        }
-        let longest = shares.iter().map(|share| share.seconds).fold(0.0, f64::max);
-        seconds.iter().for_each(|seconds| self.overhead.add((seconds - longest).max(0.0)));
-    }
-}
-
 impl Balance {
     pub fn new(members: usize) -> Self {
         Self { shares: vec![1.0 / members as f64; members], ..Self::default() }
@@ -223,15 +173,7 @@ impl Balance {
     fn place_of(&mut self, start: Start) -> usize {
         let place = self.loops.iter().position(|it| it.start.key == start.key).unwrap_or(self.loops.len());
         if place == self.loops.len() {
-            let none = vec![Samples::default(); self.shares.len()];
-            self.loops.push(Loop {
-                start,
-                seen_at: 0,
-                together: none.clone(),
-                alone: none,
-                overhead: Samples::default(),
-                is_moving: false,
-            });
+            self.loops.push(Loop::new(start, self.shares.len()));
         }
         let start = Start { moving_seconds: start.moving_seconds.or(self.loops[place].start.moving_seconds), ..start };
         (self.loops[place].start, self.loops[place].seen_at) = (start, self.launches);
@@ -274,7 +216,8 @@ impl Balance {
         if std::mem::take(&mut self.loops[place].is_moving) && was_fixed {
             return;
         }
-        measured.iter().for_each(|measured| self.loops[place].learn(measured));
+        let predicted = (!is_exploring).then(|| self.loops[place].time(&self.shares, &self.slowness));
+        measured.iter().for_each(|measured| self.loops[place].learn(measured, predicted));
         if is_exploring {
             self.exploring_seconds += measured.and_then(|it| it.seconds).unwrap_or(0.0);
             self.exploring_launches += u32::from(measured.is_some_and(|it| it.seconds.is_some()));
@@ -360,7 +303,12 @@ impl Balance {
         let shared = suited.min_by(|a, b| self.time(a).total_cmp(&self.time(b)))?;
         let each_alone = members.clone().map(|only| Vec::from_iter(members.clone().map(|it| f64::from(it == only))));
         let alone = each_alone.min_by(|a, b| self.time(a).total_cmp(&self.time(b)))?;
-        let best = if self.time(&alone) <= self.time(&shared) * (1.0 + MARGIN) { alone.clone() } else { shared };
+        let is_measured = |it: &Loop| only_member(&alone).is_some_and(|member| it.alone[member].get().is_some());
+        let expected = |it: &Loop| {
+            if is_measured(it) { it.proven_time(&shared, &self.slowness) } else { it.time(&shared, &self.slowness) }
+        };
+        let is_no_gain = self.time(&alone) <= self.loops.iter().map(expected).sum::<f64>() * (1.0 + MARGIN);
+        let best = if is_no_gain { alone.clone() } else { shared };
         Some(Options { best, alone })
     }
 
@@ -382,6 +330,10 @@ impl Balance {
             if self.regret >= self.moving_seconds() * distance(&self.shares, &best) {
                 self.step_towards(&best);
             }
+            // Members that take cores from each other never come to rest.
+            if self.hold == 0 && self.only_member().is_none() {
+                self.try_something_else(alone, now);
+            }
         } else {
             (self.regret, self.damping) = (0.0, (self.damping - 1).max(0));
             self.last_step.retain(|_| self.damping > 0);
@@ -399,7 +351,7 @@ impl Balance {
             return self.change_members(best.to_vec());
         }
         // While speeds are changing, a trial would tell nothing.
-        self.since_trial = if distance(&self.shares, best) > 5.0 * MARGIN { 0.0 } else { self.since_trial };
+        self.since_trial = if differ(self.time(&self.shares), self.time(best)) { 0.0 } else { self.since_trial };
         let stride = 0.5_f64.powi(self.damping);
         self.shares.iter_mut().zip(&step).for_each(|(share, step)| *share += step * stride);
         (self.last_step, self.regret) = (step, 0.0);
@@ -423,7 +375,10 @@ impl Balance {
             true => self.exploring_seconds,
             false => 2.0 * (self.time(&alone) - now + self.moving_seconds() * distance(&self.shares, &alone)),
         };
-        if self.since_trial < PATIENCE[self.trials.min(PATIENCE.len() - 1)] * cost.max(now / 4.0) {
+        self.lone_trials = if self.only_member().is_some() { 0 } else { self.lone_trials };
+        let patience = PATIENCE[(if tries_all { self.trials } else { self.lone_trials }).min(PATIENCE.len() - 1)];
+        let can_compare = tries_all || self.loops.iter().all(Loop::has_full_record);
+        if !can_compare || self.since_trial < patience * cost.max(now / 4.0) {
             return;
         }
         (self.trials, self.since_trial) = (self.trials + 1, 0.0);
@@ -434,6 +389,7 @@ impl Balance {
                 (self.loops[it].together[member], self.loops[it].alone[member]) = Default::default();
             }
         } else {
+            self.lone_trials += 1;
             self.change_members(alone);
         }
     }

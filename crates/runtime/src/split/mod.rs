@@ -12,6 +12,7 @@ mod parts;
 mod run;
 #[cfg(test)]
 mod simulated;
+mod speeds;
 mod team;
 
 pub use balance::{Measured, Order, Start};

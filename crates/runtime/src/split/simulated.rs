@@ -18,6 +18,8 @@ struct Scene {
     moving_seconds: f64,
     /// How much slower each is beside the others.
     crowding: f64,
+    /// Whether they take cores from each other, so that all parts take about 1.25 s, however they are cut.
+    shares_cores: bool,
     key: u64,
 }
 
@@ -36,6 +38,7 @@ fn scene(speeds: &[f64]) -> Scene {
         work: |x| x,
         moving_seconds: 0.0,
         crowding: 1.0,
+        shares_cores: false,
         key: 0,
     }
 }
@@ -84,7 +87,9 @@ impl Simulation {
             for (member, part) in
                 Vec::from_iter(free.drain(..).filter_map(|member| Some((member, ledger.take(member)?))))
             {
-                let took = self.took(scene, member, &part, crowding);
+                let is_contended = scene.shares_cores && order.is_fixed && order.only_member().is_none();
+                let stretch = (1.1 + 0.3 * self.noise.f64()) * scene.speeds[member] / order.shares[member];
+                let took = self.took(scene, member, &part, if is_contended { stretch } else { crowding });
                 running.push((now + took.seconds, member, part, took));
             }
             running.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -165,7 +170,10 @@ fn loops_over_the_same_data_keep_to_the_same_cuts() {
 #[test]
 fn a_useless_device_gets_nothing_and_costs_under_a_twentieth() {
     let sluggish = Scene { latencies: vec![1e-3, 2.0], ..scene(&[1.0, 10.0]) };
-    for scene in [scene(&[1.0, 0.01]), scene(&[1.0, 0.001]), sluggish, Scene { crowding: 2.5, ..scene(&[1.0, 0.7]) }] {
+    let crowded = Scene { crowding: 2.5, ..scene(&[1.0, 0.7]) };
+    for scene in
+        [scene(&[1.0, 0.01]), scene(&[1.0, 0.001]), sluggish, Scene { shares_cores: true, ..crowded.clone() }, crowded]
+    {
         let mut simulation = Simulation::new(2);
         let total = simulation.total(&scene, 300);
         assert!(total < 300.0 * 1.05 && simulation.balance.only_member() == Some(0), "{:?}: {total}", scene.speeds);
