@@ -89,6 +89,9 @@ def pairs(rig: Rig, device: str) -> Any:
             f"{times(ratios[best])}; worst: {worst}, {times(ratios[worst])}). "
             f"By medians: {times(geometric_mean(typical))}, and at worst {times(min(typical))}"
         )
+    noise = min(it["apart"] / it["again"] for it in result["pairs"])
+    by_medians = min(it["medians"][0] / it["medians"][3] for it in result["pairs"])
+    lines.append(f"- `{device}`, back to back over itself: at worst {times(noise)}, and by medians {times(by_medians)}")
     errors = [it["error"] for it in result["pairs"] if it["error"] is not None]
     together = sum(it["together"] for it in result["pairs"])
     error = f"{median(errors):.1%}" if errors else "unknown"

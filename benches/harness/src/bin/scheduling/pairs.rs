@@ -133,16 +133,17 @@ pub fn all(device: &str, rounds: usize) -> Outcome {
 
     let pairs: Vec<_> =
         (0..NAMES.len()).flat_map(|a| (0..NAMES.len()).map(move |b| [a, b])).filter(|[a, b]| a != b).collect();
-    let (mut times, mut unlearnt) = (vec![[const { Vec::new() }; 3]; pairs.len()], 0);
+    let (mut times, mut unlearnt) = (vec![[const { Vec::new() }; 4]; pairs.len()], 0);
     for round in 0..WARM_ROUNDS + rounds {
         unlearnt = if round == WARM_ROUNDS { traced.events("pair")?.len() } else { unlearnt };
         for (&pair, times) in pairs.iter().zip(&mut times) {
             traced.enqueued(&kernels, &x, pair)?;
-            for way in (0..3).map(|turn| (turn + round) % 3) {
-                let time = if way == 0 {
-                    plain.back_to_back(&kernels, &x, pair)
-                } else {
-                    [&free, &plain][way - 1].enqueued(&kernels, &x, pair)
+            for way in (0..4).map(|turn| (turn + round) % 4) {
+                let time = match way {
+                    1 => free.enqueued(&kernels, &x, pair),
+                    2 => plain.enqueued(&kernels, &x, pair),
+                    // Timing this twice shows how far noise alone takes a ratio.
+                    _ => plain.back_to_back(&kernels, &x, pair),
                 }?;
                 times[way].extend((round >= WARM_ROUNDS).then_some(time));
             }
@@ -150,7 +151,7 @@ pub fn all(device: &str, rounds: usize) -> Outcome {
     }
 
     let (verdicts, slices) = (traced.events("pair")?.split_off(unlearnt), traced.events("slice")?);
-    let of_pair = |(pair, times): (&[usize; 2], [Vec<f64>; 3])| {
+    let of_pair = |(pair, times): (&[usize; 2], [Vec<f64>; 4])| {
         let own: Vec<_> = verdicts
             .iter()
             .map(|it| &it["args"])
@@ -158,10 +159,11 @@ pub fn all(device: &str, rounds: usize) -> Outcome {
             .collect();
         let error = |it: &&Value| Some((it["predicted_us"].as_f64()? / it["measured_us"].as_f64()? - 1.0).abs());
         let errors = Some(Vec::from_iter(own.iter().filter_map(error))).filter(|errors| !errors.is_empty());
-        let [apart, default, scheduled] = times.each_ref().map(|all| all.iter().copied().fold(f64::INFINITY, f64::min));
+        let [apart, default, scheduled, again] =
+            times.each_ref().map(|all| all.iter().copied().fold(f64::INFINITY, f64::min));
         let medians = times.map(median);
         let together = 2 * own.iter().filter(|it| it["together"] == true).count() > own.len();
-        json!({"kernels": pair, "apart": apart, "default": default, "scheduled": scheduled, "medians": medians, "together": together, "error": errors.map(median)})
+        json!({"kernels": pair, "apart": apart, "default": default, "scheduled": scheduled, "again": again, "medians": medians, "together": together, "error": errors.map(median)})
     };
     let of_kernel = |(number, kernel): (usize, &Kernel)| {
         let expected = output_for(number, kernel.size)?;
