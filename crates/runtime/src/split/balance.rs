@@ -281,6 +281,10 @@ impl Balance {
         self.loops.iter().map(|it| it.time(shares, &self.slowness)).sum()
     }
 
+    fn has_uneven_loop(&self) -> bool {
+        self.loops.iter().any(|it| it.start.is_uneven)
+    }
+
     fn moving_seconds(&self) -> f64 {
         self.loops.iter().filter_map(|it| it.start.moving_seconds).fold(0.0, f64::max)
     }
@@ -290,7 +294,7 @@ impl Balance {
         let total = |member| self.loops.iter().map(|it| it.seconds(member, &self.slowness)).sum::<f64>().max(1e-12);
         self.slowness = members.clone().map(total).collect();
         // A few uneven iterations may be much of the work.
-        let least = if self.loops.iter().any(|it| it.start.is_uneven) { MARGIN / 10.0 } else { MARGIN };
+        let least = if self.has_uneven_loop() { MARGIN / 10.0 } else { MARGIN };
         // The longest part of each loop counts, so the best cuts are those that suit one loop, or all on average.
         let each_loop = self
             .loops
@@ -330,8 +334,8 @@ impl Balance {
             if self.regret >= self.moving_seconds() * distance(&self.shares, &best) {
                 self.step_towards(&best);
             }
-            // Members that take cores from each other never come to rest.
-            if self.hold == 0 && self.only_member().is_none() {
+            // Members that take cores from each other never come to rest. Nor do uneven loops, but a trial would lose their cuts.
+            if self.hold == 0 && self.only_member().is_none() && !self.has_uneven_loop() {
                 self.try_something_else(alone, now);
             }
         } else {
