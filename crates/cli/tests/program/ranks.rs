@@ -160,6 +160,31 @@ fn the_parts_of_a_long_loop_are_drawn() {
     assert_eq!(of_ranks(&report, "messages")[1..], of_launches("times")[1..]);
 }
 
+/// Threads race to leave their marks, so two ranks that each looked for half of a conflict could both find their own.
+#[test]
+fn one_rank_looks_for_conflicts_and_tells_the_others() {
+    let folder = Folder::with(
+        "void scatter(int n, const int to[n], float y[n]) {
+           for (int i = 0; i < n; i++) {
+             float x = y[to[i]];
+             for (int k = 0; k < 50; k++) x = 0.5f * x + i / (1 + x * x);
+             y[to[i]] = x;
+           }
+         }",
+    );
+    folder.write("to.csv", (0..50_000).chain([0]).map(|at| format!("{at}\n")).collect::<String>());
+    folder.ok("run f.c to=to.csv y=random:50001 -o y=alone.npy");
+    let output =
+        folder.on_ranks(3, "run f.c to=to.csv y=random:50001 -o y=out.npy").env("LOOPCAST_LOG", "info").output();
+    let log = String::from_utf8(output.unwrap().stderr).unwrap();
+    for trips in [4096, 50_001] {
+        for (rank, own) in [trips, 0, 0].into_iter().enumerate() {
+            assert!(log.contains(&format!("rank {rank} has {own} of {trips} iterations")), "{log}");
+        }
+    }
+    assert!(folder.read("out.npy") == folder.read("alone.npy"));
+}
+
 #[test]
 fn a_function_with_other_code_prints_once() {
     let folder = Folder::with(

@@ -72,12 +72,17 @@ impl Launch {
         }
     }
 
+    /// Whether its results depend on which marks have won, as ranks need not agree. One must then run all of it, and tell the others.
+    pub fn is_for_one_rank(&self) -> bool {
+        self.facts().marks.is_some() && !self.terms().results.is_empty()
+    }
+
     /// Fails, with the reason, if no start of it can be divided among ranks.
     pub fn ensure_divisible_among_ranks(&self) -> Result<(), &'static str> {
         let (facts, terms) = (self.facts(), self.terms());
         match () {
             () if terms.is_whole_on_cpu => Err("its threads share an inner loop"),
-            () if facts.marks.is_some() => Err("it inspects indices"),
+            () if facts.marks.is_some() && !self.is_for_one_rank() => Err("it inspects indices"),
             () if terms.results.iter().any(|var| var.ty.scalar == Scalar::Ptr) => Err("its result is an address"),
             () if facts.footprints.iter().any(|it| it.rows.is_some() && !it.may_write.is_empty()) => {
                 Err("it writes through a table of pointers; use one array, as in `float a[n][m]`")

@@ -106,10 +106,8 @@ impl Request<'_> {
         launch.ensure_divisible_among_ranks()?;
         let (whole, cycles) = (self.touched(&(0..launch.trips(range)))?, launch.size(inputs, range));
         let spread = whole.iter().filter(|it| it.home > 0).map(|it| it.needed.bytes() + it.written.bytes());
-        if ranks < 2
-            || self.parts.len() < 2
-            || !(self.is_forced || may_pay(cycles) || spread.sum::<usize>() > FEW_BYTES)
-        {
+        let pays = self.parts.len() > 1 && (self.is_forced || may_pay(cycles) || spread.sum::<usize>() > FEW_BYTES);
+        if ranks < 2 || !(pays || launch.is_for_one_rank()) {
             return Err(TOO_SMALL.into());
         }
         let histograms = self.histograms(&whole)?;

@@ -126,7 +126,8 @@ impl State {
         if let Some(checkpoints) = self.checkpoints.as_mut().filter(|it| it.is_resuming()) {
             checkpoints.arrive(self.world, &mut self.arrays, launch.fingerprint(offered.inputs, &range))?;
         }
-        if range.is_empty() || !(is_spread || self.dice.is_some() || division::may_pay(offered.size())) {
+        let is_of_concern = is_spread || self.dice.is_some() || launch.is_for_one_rank();
+        if range.is_empty() || !(is_of_concern || division::may_pay(offered.size())) {
             return Ok(None);
         }
         if self.pace.is_due() {
@@ -167,6 +168,7 @@ impl State {
         let is_dealt = offered.launch.is_lopsided() && cycles >= DEALT_CYCLES && !self.shares.are_fixed() && ranks > 1;
         let is_long = cycles >= DRAWN_CYCLES * ranks as f64 && !self.shares.are_fixed();
         let (parts, may_draw) = match &mut self.dice {
+            _ if offered.launch.is_for_one_rank() => (vec![(0, 0..trips)], false),
             Some(dice) => {
                 let shares = Shares::new((0..2 * ranks).map(|_| (dice.usize(..ranks), 0.01 + dice.f64())), None);
                 (shares.cut(trips, 1), dice.u8(..4) == 0)
