@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from cases import FOLDER, Case
 from report import Table, figure, times
-from rig import NATIVE, THREADS, Rig
+from rig import NATIVE, Rig
 
 HEAT, ORBITS = FOLDER / "core" / "heat.c", FOLDER / "cluster" / "orbits.c"
 SCALED = {"nbody": "body=random:60000x4 -o accel=", "mandelbrot": "h=4500 w=6000 limit=1024 -o count="}
@@ -20,7 +20,8 @@ NETWORKS = {"2 µs, 10 GB/s": (2e-6, 10e9), "50 µs, 1 GB/s": (50e-6, 1e9)}
 
 
 def mpirun(ranks: int) -> list[str]:
-    placing = "--bind-to core" if ranks <= THREADS else "--oversubscribe --bind-to none"
+    # Left to the system, one rank may get a core to itself, and so rightly more of the range.
+    placing = "--oversubscribe --map-by core --bind-to core:overload-allowed"
     local = "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo -x LOOPCAST_THREADS=1"
     return f"mpirun --allow-run-as-root {placing} {local} -n {ranks}".split()
 

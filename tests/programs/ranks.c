@@ -47,6 +47,40 @@ static void links(void) {
   printf("%d %d\n", to[N - 1].pointer == best[N - 1], copies[N - 1] == best[N - 1]);
 }
 
+enum { LINKS = 6000 };
+typedef struct { int to; double weight; } link_to;
+
+__attribute__((noinline)) static void scatter(int n, const link_to *all, float *out) {
+  for (int i = 0; i < n; i++) {
+    float value = out[all[i].to];
+    for (int k = 0; k < 40; k++) value = 0.5f * value + i / (1 + value * value);
+    out[all[i].to] = value;
+  }
+}
+
+static link_to all[LINKS];
+static float out[LINKS];
+
+static void *scatter_elsewhere(void *unused) {
+  static link_to others[LINKS];
+  static float sums[LINKS];
+  for (int i = 0; i < LINKS; i++) others[i].to = LINKS - 1 - i;
+  for (int turn = 0; turn < 3; turn++) scatter(LINKS, others, sums);
+  return unused;
+}
+
+/* One rank's padding changes, and one of its threads runs the same loop. Neither may change what that rank recalls. */
+static void recall(int is_odd) {
+  for (int i = 0; i < LINKS; i++) all[i].to = i * 7 % LINKS;
+  for (int turn = 0; turn < 9; turn++) {
+    scatter(LINKS, all, out);
+    printf("%a\n", out[turn]);
+    pthread_t thread;
+    if (is_odd && turn == 3) pthread_create(&thread, NULL, scatter_elsewhere, NULL), pthread_join(thread, NULL);
+    if (is_odd && turn == 6) ((volatile char *)&all[9])[sizeof(int)] = 1;
+  }
+}
+
 int main(int count, char **words) {
   const char *what = words[1], *number = getenv("OMPI_COMM_WORLD_RANK");
   int is_odd = number && atoi(number) == 1, status;
@@ -56,6 +90,7 @@ int main(int count, char **words) {
   if (!strcmp(what, "values")) printf("%ld\n", work(N, 3 + is_odd));
   if (!strcmp(what, "early") && is_odd) return 0;
   if (!strcmp(what, "pointers")) links();
+  if (!strcmp(what, "recall")) recall(is_odd);
   if (!strcmp(what, "others")) {
     long total;
     pthread_t thread;

@@ -132,6 +132,13 @@ fn threads_forks_and_addresses_stay_on_their_rank() {
 }
 
 #[test]
+fn ranks_recall_the_same_inspections() {
+    let program = Built::new("programs/ranks.c");
+    let log = program.log(&mut program.command(2, "recall"), "recall");
+    assert!(log.matches("compare: ").count() >= 6, "{log}");
+}
+
+#[test]
 fn ranks_that_have_diverged_end_with_one_message() {
     let program = Built::new("programs/ranks.c");
     let fails = |command: &mut Command, words: &[&str]| {

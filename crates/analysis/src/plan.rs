@@ -41,8 +41,7 @@ pub struct Launch {
     pub speculative: bool,
     /// The spans of bytes that it is enough to put back: a view, and `Index` offsets from it. All can be read.
     pub restore: Vec<(Var, Expr, Expr)>,
-    /// A view in which iterations may store positive `I32`s to the same element, and any of them may win. The launch that
-    /// counts conflicts from those names it too.
+    /// A view in which iterations may store positive `I32`s to the same element, and any of them may win.
     #[serde(default)]
     pub marks: Option<Var>,
     /// Whether it is a source loop that a rearranged nest stands for, and is there only for a device that can take nothing else.

@@ -50,8 +50,8 @@ impl Draw {
     /// It asks for the one after at once, so that the answer comes while the caller works.
     pub fn take(&mut self) -> Option<u64> {
         let world = self.world;
-        let drawn =
-            world.await_news(Duration::MAX, |desk| desk.dispenser.drawn.take()).filter(|it| *it < self.count)?;
+        let drawn = world.waiting(|| world.await_news(Duration::MAX, |desk| desk.dispenser.drawn.take()));
+        let drawn = drawn.filter(|it| *it < self.count)?;
         let mut desk = world.look();
         if world.rank() == DISPENSER {
             desk.dispenser.drawn = Some(desk.dispenser.dispense(self.number, world.size()));

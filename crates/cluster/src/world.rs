@@ -110,7 +110,7 @@ impl World {
         }
     }
 
-    fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
+    pub(crate) fn waiting<T>(&self, wait: impl FnOnce() -> T) -> T {
         let (start, result) = (Instant::now(), wait());
         lock(&self.traffic).waited_seconds += start.elapsed().as_secs_f64();
         result

@@ -53,6 +53,10 @@ typedef struct {
   const char *(*error)(void);
   /* Waits for the CPU's turn, and gives how many of a part's grains that are left run next. It may lower `threads`. */
   uint64_t (*slice)(uint64_t left, int *threads);
+  /* The ranks of a job must all take the same way through a loop, so their other threads may not use what it keeps. */
+  int (*may_keep)(void);
+  /* Says that there is no scratch memory. For the same reason it ends a job of several ranks, and otherwise returns. */
+  void (*lacks_memory)(void);
 } lc_devices;
 
 typedef struct {

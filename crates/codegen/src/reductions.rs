@@ -3,6 +3,9 @@
 use loopcast_analysis::{Beats, Reduction};
 use loopcast_ir::{Expr, Function, Op, Scalar, Stmt, Var, evaluate, visit};
 
+/// The memory that all of the CPU's copies of a histogram stay within. It turns a larger one down.
+pub const MOST_HISTOGRAM_BYTES: i64 = 32 << 20;
+
 /// The value that leaves any other as it is.
 pub fn identity(op: Op, ty: Scalar) -> Expr {
     match op {

@@ -21,15 +21,20 @@ static void *resized(lc_kept *kept, size_t bytes) {
     kept->next = atomic_exchange(&all_kept, kept);
   }
   kept->bytes = bytes;
-  if (atomic_fetch_add(&kept_bytes, bytes) + bytes <= MOST_KEPT_BYTES)
-    __atomic_store_n(&kept->memory, allocate_aligned(bytes), __ATOMIC_RELAXED);
+  if (atomic_fetch_add(&kept_bytes, bytes) + bytes <= MOST_KEPT_BYTES) {
+    void *memory = allocate_aligned(bytes);
+    __atomic_store_n(&kept->memory, memory ? memory : no_memory(), __ATOMIC_RELAXED);
+  }
   if (!kept->memory) forget(kept);
   return kept->memory ? memset(kept->memory, 0, LC_KEPT_HEAD) : NULL;
 }
 
-/* A stream's blocks must not allocate, and a second thread in the same loop goes without. */
+/* A stream's blocks must not allocate. */
+static int may_keep(void) { return !pool.is_steady && (!loopcast_hooks_v1.devices || loopcast_hooks_v1.devices->may_keep()); }
+
+/* A second thread in the same loop goes without. */
 static void *take_kept(lc_kept *kept, int64_t bytes) {
-  if (!pool.is_steady && bytes <= (int64_t)MOST_KEPT_BYTES && !__atomic_exchange_n(&kept->is_held, 1, __ATOMIC_ACQUIRE)) {
+  if (may_keep() && bytes <= (int64_t)MOST_KEPT_BYTES && !__atomic_exchange_n(&kept->is_held, 1, __ATOMIC_ACQUIRE)) {
     if (resized(kept, bytes)) return kept->memory;
     __atomic_store_n(&kept->is_held, 0, __ATOMIC_RELEASE);
   }

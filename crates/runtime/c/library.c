@@ -92,6 +92,16 @@ static const char *error_of_library(void) {
   return devices ? devices->error() : library_error;
 }
 
+static int library_lets_keep(void) {
+  const lc_devices *devices = LOAD(library_devices, acquire);
+  return !devices || devices->may_keep();
+}
+
+static void tell_library_of_lack(void) {
+  const lc_devices *devices = LOAD(library_devices, acquire);
+  if (devices) devices->lacks_memory();
+}
+
 static void forget_library(void) {
   is_fork_child = 1;
   STORE(library_devices, NULL, relaxed);
@@ -99,7 +109,9 @@ static void forget_library(void) {
 
 /* Sets the table's devices if the environment names any, and says whether even the smallest launch must be offered. */
 static int prepare_library(void) {
-  static const lc_devices devices = {offer_to_library, tell_library_it_ran, acquire_from_library, error_of_library, NULL};
+  static const lc_devices devices = {
+      offer_to_library, tell_library_it_ran, acquire_from_library, error_of_library, NULL, library_lets_keep, tell_library_of_lack,
+  };
   const char *name = "LOOPCAST_ON";
   if (!variable(name) || variable_is(name, "cpu") || variable_is(name, "cpu:0")) return 0;
   /* In a setuid program the environment is a stranger's, and it would pick the code to load and a file to write. */

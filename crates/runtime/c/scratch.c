@@ -65,6 +65,11 @@ static lc_arena *grow_arena(lc_arena *arena, size_t capacity) {
   return grown;
 }
 
+static void *no_memory(void) {
+  if (loopcast_hooks_v1.devices) loopcast_hooks_v1.devices->lacks_memory();
+  return NULL;
+}
+
 static void *scratch(int64_t bytes) {
   if (bytes < 0 || bytes > PTRDIFF_MAX - 4096) return NULL;
   size_t size = scratch_size(bytes);
@@ -73,14 +78,14 @@ static void *scratch(int64_t bytes) {
     size_t wanted = size <= MOST_ARENA_BYTES ? size : 0;
     if (arena && arena->most_lent > wanted) wanted = arena->most_lent;
     if (!arena || wanted > arena->capacity) arena = grow_arena(arena, wanted);
-    if (!arena) return NULL;
+    if (!arena) return no_memory();
   }
   void *block = arena->bytes + arena->top;
   if (size <= arena->capacity - arena->top) {
     arena->top += size;
   } else {
     lc_spill *spill = allocate_aligned(sizeof *spill + size);
-    if (!spill) return NULL;
+    if (!spill) return no_memory();
     spill->older = arena->spills;
     arena->spills = spill;
     block = spill + 1;

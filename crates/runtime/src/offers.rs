@@ -5,10 +5,13 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Once};
 
+use loopcast_cluster::World;
+
+use crate::Rank;
 use crate::launch::{Plans, RawParcel, nowhere};
 use crate::memory::Purpose;
 use crate::module::{RawSite, site};
-use crate::program::Program;
+use crate::program::{LEAD, Program};
 use crate::session::{Answer, Offer, Session};
 
 const FOR_CPU: c_int = 0;
@@ -27,9 +30,11 @@ pub(crate) struct Table {
     acquire: extern "C" fn(*const c_void, i64, i64, c_int) -> c_int,
     error: extern "C" fn() -> *const c_char,
     slice: extern "C" fn(u64, &mut c_int) -> u64,
+    may_keep: extern "C" fn() -> c_int,
+    lacks_memory: extern "C" fn(),
 }
 
-pub(crate) static TABLE: Table = Table { offer, ran, acquire, error, slice };
+pub(crate) static TABLE: Table = Table { offer, ran, acquire, error, slice, may_keep, lacks_memory };
 
 /// What one thread's host program works with.
 pub(crate) struct Seat {
@@ -148,6 +153,22 @@ extern "C" fn slice(left: u64, threads: &mut c_int) -> u64 {
         *threads = grant.width.map_or(*threads, |width| width as c_int);
         grant.groups.end - grant.groups.start
     })
+}
+
+/// The job, if this thread runs a rank's host program.
+fn world_of_thread() -> Option<&'static World> {
+    with_seat(|seat| Ok(seat.session.target.rank.as_ref().map(|rank| rank.world)))?.ok()?
+}
+
+extern "C" fn may_keep() -> c_int {
+    c_int::from(!Rank::has_peers() || world_of_thread().is_some())
+}
+
+extern "C" fn lacks_memory() {
+    if let Some(world) = Rank::has_peers().then(world_of_thread).flatten() {
+        let lead = if Program::get().is_some() { LEAD } else { "error: " };
+        world.fail(1, lead, "there is not enough memory for a loop's scratch space");
+    }
 }
 
 extern "C" fn acquire(pointer: *const c_void, low: i64, high: i64, flags: c_int) -> c_int {

@@ -13,7 +13,7 @@ use crate::session::{Fallback, Session};
 use crate::settings::{options_from_env, variable};
 use crate::{CPU, Cache, Machine, Options, Pipes, Rank, Registry, Shares, Target, lock, say, without_mpi};
 
-const LEAD: &str = "loopcast: ";
+pub const LEAD: &str = "loopcast: ";
 
 static PROGRAM: OnceLock<Result<Program, String>> = OnceLock::new();
 

@@ -44,7 +44,6 @@ pub fn inspect(script: &mut Script, shadow: &Shadow) -> Option<Inspection> {
     script.launches.last_mut()?.marks = Some(owners);
     let count = vec![Reduction::Fold { var: conflicts, op: Op::Add }];
     let test = script.launch(Stage::Inspect, script.over(script.start(), last, tests), count)?;
-    script.launches.last_mut()?.marks = Some(owners);
 
     let (done, is_clean) = (script.function.label(), Expr::from(conflicts).with(Op::Eq, &int(0)));
     let is_over = is_clean.inverted().with(Op::Or, &is_less(last, script.end()).inverted());

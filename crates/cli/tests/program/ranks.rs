@@ -186,6 +186,42 @@ fn one_rank_looks_for_conflicts_and_tells_the_others() {
 }
 
 #[test]
+fn a_histogram_that_one_rank_turns_down_is_turned_down_by_all() {
+    let folder = Folder::with(
+        "int tally(int n, unsigned key[n], int count[1 << 24]) {
+           for (int i = 0; i < n; i++) key[i] = i * 2654435761u >> 8;
+           for (int i = 0; i < n / 4; i++) count[key[i] & 0xffffff]++;
+           return count[key[5]] + key[n - 1];
+         }",
+    );
+    let pipe = |name| format!("pipe {{ name \"{name}\" }}");
+    let compounds = "compound { pipe \"cpu\" } compound { pipe \"opencl\" }";
+    folder.write(
+        "mixed.eqc",
+        format!("server {{ config {{ appNode {{ {} }} node {{ {} }} {compounds} }} }}", pipe("cpu"), pipe("opencl")),
+    );
+    let report = folder.report(2, "run f.c n=400000 --config mixed.eqc");
+    assert_eq!(report["result"], 1 + (399_999_u32.wrapping_mul(2_654_435_761) >> 8));
+    let launches = report["launches"].as_array().unwrap();
+    assert!(
+        launches.iter().all(|it| it["line"] == 2) && launches.iter().any(|it| it["device"] == "opencl:0"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_rank_without_scratch_memory_ends_the_job() {
+    let folder = Folder::with(
+        "int last(long n) {
+           char room[n];
+           for (long i = 0; i < n; i++) room[i] = i;
+           return room[n - 1];
+         }",
+    );
+    fails_once(&mut folder.on_ranks(2, "run f.c n=1000000000000000"), 1, &["not enough memory", "scratch"]);
+}
+
+#[test]
 fn a_function_with_other_code_prints_once() {
     let folder = Folder::with(
         "#include <stdio.h>

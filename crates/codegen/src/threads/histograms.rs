@@ -5,15 +5,14 @@ use loopcast_analysis::{Launch, Reduction};
 use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 
 use crate::memory::change_accesses;
-use crate::reductions::identity;
+use crate::reductions::{MOST_HISTOGRAM_BYTES, identity};
 use crate::{Isa, lanes};
 
 /// The cycles of counting that repay clearing and merging one element of one copy.
 const CYCLES_PER_ELEMENT: f64 = 16.0;
 /// The least for which two copies are still better than none.
 const LEAST_CYCLES_PER_ELEMENT: f64 = 4.0;
-/// The memory that all copies should stay within.
-const MOST_BYTES: f64 = (32 << 20) as f64;
+const MOST_BYTES: f64 = MOST_HISTOGRAM_BYTES as f64;
 
 pub struct Histogram {
     view: Var,

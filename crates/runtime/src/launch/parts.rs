@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use loopcast_analysis::Reduction;
 use loopcast_analysis::symbolic::Poly;
-use loopcast_codegen::reductions::{merge_parts, start_of_part};
-use loopcast_ir::{Expr, For, Kind, Op, Scalar, Site, Stmt, Var, visit};
+use loopcast_codegen::reductions::{MOST_HISTOGRAM_BYTES, merge_parts, start_of_part};
+use loopcast_ir::{Expr, For, Kind, Op, Scalar, Site, Stage, Stmt, Var, visit};
 
 use super::Launch;
 
@@ -72,9 +73,26 @@ impl Launch {
         }
     }
 
-    /// Whether its results depend on which marks have won, as ranks need not agree. One must then run all of it, and tell the others.
+    /// Whether its results depend on bytes that may differ from rank to rank: the marks that have won a race, or padding.
+    /// One rank must then run all of it, and tell the others.
     pub fn is_for_one_rank(&self) -> bool {
-        self.facts().marks.is_some() && !self.terms().results.is_empty()
+        matches!(self.site.stage, Stage::Inspect | Stage::Compare) && !self.terms().results.is_empty()
+    }
+
+    /// Whether ranks may start it on different ranges, since its guesses come from memory that the program need not have set.
+    pub fn is_out_of_step(&self) -> bool {
+        self.site.stage == Stage::Speculate
+    }
+
+    /// Whether the CPU may turn it down for the size of a histogram, as another device need not.
+    pub fn has_huge_histogram(&self, inputs: &[u64], range: &Range<i64>) -> bool {
+        self.facts().reductions.iter().any(|reduction| {
+            let Reduction::Histogram { view, .. } = reduction else { return false };
+            let (start, end) = &self.facts().spans[view];
+            let [start, end] = [start, end].map(|it| self.evaluate(it, inputs, range));
+            // The CPU rounds the start down to a whole element.
+            start.zip(end).is_none_or(|(start, end)| end.saturating_sub(start) > MOST_HISTOGRAM_BYTES - 8)
+        })
     }
 
     /// Fails, with the reason, if no start of it can be divided among ranks.
@@ -82,7 +100,7 @@ impl Launch {
         let (facts, terms) = (self.facts(), self.terms());
         match () {
             () if terms.is_whole_on_cpu => Err("its threads share an inner loop"),
-            () if facts.marks.is_some() && !self.is_for_one_rank() => Err("it inspects indices"),
+            () if facts.marks.is_some() => Err("it inspects indices"),
             () if terms.results.iter().any(|var| var.ty.scalar == Scalar::Ptr) => Err("its result is an address"),
             () if facts.footprints.iter().any(|it| it.rows.is_some() && !it.may_write.is_empty()) => {
                 Err("it writes through a table of pointers; use one array, as in `float a[n][m]`")

@@ -4,9 +4,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use memmap2::MmapRaw;
+use memmap2::{MmapRaw, UncheckedAdvice};
 
-use super::Span;
+use super::{Span, overlap};
 use crate::Error;
 
 const ALIGNMENT: usize = 64;
@@ -64,6 +64,17 @@ impl Pages {
     pub fn touch(&mut self) {
         if !ARE_SPARSE.load(Ordering::Relaxed) {
             self.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 0);
+        }
+    }
+
+    /// Gives the system back the whole pages among some of its addresses, whose values are not wanted.
+    pub(crate) fn release(&mut self, span: &Span) {
+        let (start, inside) = (self.map.as_mut_ptr().addr(), overlap(span, &self.span()));
+        let first = (inside.start.saturating_sub(start)).next_multiple_of(Self::FENCE);
+        let end = inside.end.saturating_sub(start) / Self::FENCE * Self::FENCE;
+        if first < end {
+            // SAFETY: it only turns bytes into zeros, and `self` is borrowed mutably.
+            let _ = unsafe { self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, first, end - first) };
         }
     }
 

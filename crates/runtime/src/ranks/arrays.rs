@@ -107,6 +107,17 @@ impl Array {
         ranges.runs().try_for_each(|run| filed.read(run.start - self.span.start, unsafe { &mut *raw_bytes(&run) }))
     }
 
+    /// Frees the memory of bytes that have gone to other ranks, unless a device may have it pinned.
+    pub fn release_absent(&self, devices: Devices) -> Result<(), String> {
+        devices.each_home(&self.holdings.absent(&self.span), |home, absent| {
+            let copies = &mut *home.lock();
+            if let Some(pages) = copies.pages.as_mut().filter(|_| copies.mirrors.is_empty()) {
+                absent.runs().for_each(|run| pages.release(&run));
+            }
+            Ok(())
+        })
+    }
+
     /// Writes this rank's part of it.
     pub fn save(&self, to: &Filed, devices: Devices) -> Result<(), String> {
         let (held, unread) = self.holdings.to_save(&self.span);
@@ -196,5 +207,26 @@ impl Exchange {
             self.start_round(world, devices)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Pages;
+
+    #[test]
+    fn only_whole_pages_that_another_rank_has_written_are_released() {
+        let mut pages = Pages::zeros(1 << 20).unwrap();
+        pages.fill(7);
+        let (span, mut holdings) = (pages.span(), Holdings::new(0, 2, pages.span().into()));
+        holdings.write(&[Ranges::default(), (span.start + 100_000..span.end - 1).into()]);
+        let regions = [Region { span: span.clone(), starts: vec![span.start], home: 0, is_written: true }];
+        let homes = [Arc::new(Residence::of(pages))];
+        let array = Array { span, holdings: holdings.into(), filed: None };
+        array.release_absent(Devices { regions: &regions, homes: &homes }).unwrap();
+        let copies = homes[0].lock();
+        let runs = copies.pages.as_ref().unwrap().chunk_by(|a, b| a == b).map(|run| (run[0], run.len() >> 16));
+        assert_eq!(Vec::from_iter(runs), [(7, 2), (0, 13), (7, 1)]);
     }
 }

@@ -200,16 +200,17 @@ impl Checkpoints {
     ) -> Result<(), String> {
         (self.header.step, self.header.launch, self.header.arrays) = (self.step, launch, written);
         let header = postcard::to_stdvec(&self.header).map_err(|error| error.to_string())?;
-        let (partial, meet) = (self.partial(), || world.meet_for("is saving a checkpoint", &()));
+        let (partial, meet) = (self.partial(), || world.meet_for("is saving a checkpoint", &header.len()));
         let cannot = |cause| format!("cannot write {}: {cause}; all ranks must be able to", partial.display());
         if world.rank() == 0 {
             let start =
                 [MAGIC, &(header.len() as u64).to_le_bytes(), blake3::hash(&header).as_bytes(), &header].concat();
             File::create(&partial).and_then(|mut file| file.write_all(&start)).map_err(cannot)?;
         }
-        meet()?;
+        // The logs of unlike processors may differ in the signs of NaNs, and so in length.
+        let header_bytes = meet()?[0];
         let file = Arc::new(File::options().read(true).write(true).open(&partial).map_err(cannot)?);
-        let (places, _) = self.places(arrays, &file, (PREAMBLE_BYTES + header.len()) as u64);
+        let (places, _) = self.places(arrays, &file, (PREAMBLE_BYTES + header_bytes) as u64);
         places.iter().try_for_each(|(number, place)| arrays[*number].save(place, devices))?;
         file.sync_all().map_err(cannot)?;
         meet()?;

@@ -24,7 +24,7 @@ const FEW_BYTES: usize = 256 << 10;
 const MOST_DRAWN_BYTES: usize = 64 << 20;
 const DRAWN_CYCLES_PER_BYTE: f64 = 1000.0;
 /// Every rank gets every other's histograms.
-const MOST_HISTOGRAM_BYTES: usize = 256 << 20;
+const MOST_GATHERED_BYTES: usize = 256 << 20;
 
 pub const TOO_SMALL: &str = "it is too small to repay messages";
 const UNCERTAIN: &str = "it is not known just which bytes each iteration writes";
@@ -170,7 +170,7 @@ impl Request<'_> {
         let wanted = launch.facts().reductions.iter().filter(|it| matches!(it, Reduction::Histogram { .. })).count();
         let all = Histogram::all_of(launch, inputs, whole);
         let bytes: usize = all.iter().map(|it| it.span.len()).sum();
-        match all.len() == wanted && all.iter().all(|it| it.home > 0) && bytes <= MOST_HISTOGRAM_BYTES / self.ranks {
+        match all.len() == wanted && all.iter().all(|it| it.home > 0) && bytes <= MOST_GATHERED_BYTES / self.ranks {
             true => Ok(all),
             false => Err("its histogram is too large, or has no known end".into()),
         }

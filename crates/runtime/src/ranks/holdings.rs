@@ -72,6 +72,11 @@ impl Holdings {
         needed.without(&self.copies[rank]).without(&self.everywhere)
     }
 
+    /// The bytes of the array that this rank would have to fetch before it used them.
+    pub fn absent(&self, array: &Span) -> Ranges {
+        self.missing(self.rank, &array.clone().into())
+    }
+
     /// Gives each rank in turn what it needs.
     pub fn fetch<'a>(&mut self, needs: impl IntoIterator<Item = &'a Ranges>) -> Moves {
         let mut moves = Moves::default();

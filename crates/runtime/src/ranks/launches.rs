@@ -23,6 +23,8 @@ const ROUNDS: u64 = 16;
 const DRAWN_CYCLES: f64 = 1e9;
 /// A loop that is not divided gets a note if it is at least so many cycles.
 const NOTED_CYCLES: f64 = 1e8;
+/// Data follows new cuts within so many comparisons of speeds. At other times, memory that is freed would soon be needed again.
+const MOVING_WINDOWS: u32 = 4;
 const MOST_KNOWN: usize = 256;
 
 /// A start of a launch that has been seen before. A time loop has the same few again and again.
@@ -58,6 +60,12 @@ impl State {
         let mut tour = match offered {
             Some(mut offered) => match self.replay(&mut offered) {
                 Some(answer) => return Ok(answer),
+                None if self.turns_down(&offered) => {
+                    // SAFETY: passed on to the caller.
+                    return unsafe {
+                        self.pass_on(Running { launch, tour: None }, offer.values, Answer::RequirementFailed)
+                    };
+                }
                 None => self.begin(session, &offered, offer.cycles)?,
             },
             None => self.ready_for_all(session, None).map(|()| None)?,
@@ -119,6 +127,11 @@ impl State {
         Some(Answer::Done)
     }
 
+    /// All ranks must take the same way through the program, whatever their devices.
+    fn turns_down(&self, offered: &Offered) -> bool {
+        self.world.size() > 1 && offered.launch.has_huge_histogram(offered.inputs, &offered.range())
+    }
+
     /// Readies the memory of a launch. `None` has this rank run all of it.
     fn begin(&mut self, session: &mut Session, offered: &Offered, cycles: f64) -> Result<Option<Tour>, String> {
         let (launch, range, is_spread) =
@@ -129,6 +142,8 @@ impl State {
         let is_of_concern = is_spread || self.dice.is_some() || launch.is_for_one_rank();
         if range.is_empty() || !(is_of_concern || division::may_pay(offered.size())) {
             return Ok(None);
+        } else if launch.is_out_of_step() && self.checkpoints.is_none() {
+            return self.ready_for_all(session, Some(offered)).map(|()| None);
         }
         if self.pace.is_due() {
             self.compare_speeds(session, offered)?;
@@ -190,6 +205,13 @@ impl State {
         if window.busy_seconds.is_some_and(|seconds| self.shares.follow(&seconds)) {
             self.rebalances += 1;
             self.starts.clear();
+            self.moving_windows = MOVING_WINDOWS;
+        } else {
+            self.moving_windows = self.moving_windows.saturating_sub(1);
+        }
+        if self.moving_windows > 0 {
+            let arrays = Self::spread(&mut self.arrays, session);
+            arrays.iter().try_for_each(|array| array.release_absent(Devices::of(session)))?;
         }
         let Some(checkpoints) = self.checkpoints.as_mut().filter(|_| window.is_checkpoint_due) else { return Ok(()) };
         let is_written = |array: &Array| session.regions.iter().any(|it| it.is_written && it.span == array.span);

@@ -15,6 +15,7 @@ mod pipes;
 mod shares;
 mod tour;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use loopcast_cluster::World;
@@ -32,6 +33,8 @@ use crate::session::{Answer, Offer, Session};
 
 /// The word in a list of devices that asks for the other ranks.
 const MPI: &str = "mpi";
+
+static HAS_PEERS: AtomicBool = AtomicBool::new(false);
 
 /// This process's part in running one host program. All ranks must call its methods in the same order.
 pub struct Rank {
@@ -56,6 +59,8 @@ struct State {
     shares: Shares,
     pace: Pace,
     rebalances: u64,
+    /// For how many more comparisons of speeds data may be following new cuts.
+    moving_windows: u32,
     divided: u64,
     starts: Starts,
     running: Option<Running>,
@@ -73,11 +78,28 @@ pub fn without_mpi(list: &str) -> (bool, Option<String>) {
 impl Rank {
     /// With a seed, launches are cut at random, however small.
     pub fn new(world: &'static World, shares: Shares, shuffle: Option<u64>) -> Arc<Self> {
-        let (arrays, starts, running, checkpoints) = Default::default();
+        HAS_PEERS.store(world.size() > 1, Ordering::Relaxed);
+        let (arrays, rebalances, moving_windows, divided, starts, running, checkpoints) = Default::default();
         let (pace, dice) = (Pace::new(world), shuffle.map(fastrand::Rng::with_seed));
-        let state =
-            State { world, arrays, shares, pace, rebalances: 0, divided: 0, starts, running, checkpoints, dice };
+        let state = State {
+            world,
+            arrays,
+            shares,
+            pace,
+            rebalances,
+            moving_windows,
+            divided,
+            starts,
+            running,
+            checkpoints,
+            dice,
+        };
         Arc::new(Self { world, state: state.into() })
+    }
+
+    /// Whether this process shares loops with other ranks.
+    pub(crate) fn has_peers() -> bool {
+        HAS_PEERS.load(Ordering::Relaxed)
     }
 
     /// Lets the arrays of a call be spread. One that is filed is read as it is needed; any other is the same on all ranks.
