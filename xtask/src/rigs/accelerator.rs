@@ -8,8 +8,8 @@ use super::guest::Guest;
 use crate::packages;
 use crate::shell::{self, Outcome};
 
-/// Those are the PCI ids of QEMU's device.
-const BIND: &str = "modprobe uio_pci_generic && echo 1af4 1110 >/host/sys/bus/pci/drivers/uio_pci_generic/new_id";
+/// Those are the PCI ids of QEMU's device. This driver offers its third BAR as a second map; the generic one leaves out 64-bit BARs.
+const BIND: &str = "modprobe uio_cif && echo 1af4 1110 >/host/sys/bus/pci/drivers/hilscher/new_id";
 
 pub fn run(folder: &Path) -> Outcome {
     packages::ensure(&[("verilator", "verilator"), ("make", "make"), ("g++", "g++")])?;
@@ -28,7 +28,7 @@ pub fn run(folder: &Path) -> Outcome {
     let memory = format!("memory-backend-file,id=block,share=on,size=2M,mem-path={path}");
     let devices = ["-object", &memory, "-device", "ivshmem-plain,memdev=block"].map(String::from).into();
     let tests = (&[("loopcast-cli", "program")][..], "on_a_bus");
-    let passed = Guest { name: "accelerator", module: "uio_pci_generic", set_up: BIND, tests, devices }.run(folder);
+    let passed = Guest { name: "accelerator", module: "uio_cif", set_up: BIND, tests, devices }.run(folder);
     simulator.kill().and_then(|()| simulator.wait()).map_err(cannot).and(passed)?;
     eprintln!("The Verilog block passed through UIO and /dev/mem, on an emulator.");
     Ok(())

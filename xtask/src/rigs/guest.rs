@@ -96,7 +96,10 @@ fn boot(root: &Path, kernel: &Path, work: &Path, devices: &[String]) -> Outcome 
         qemu.args(["-virtfs", &format!("local,security_model=none,multidevs=remap,{share}")]);
     }
     qemu.args(devices).arg("-kernel").arg(kernel).arg("-initrd").arg(work.join("initrd"));
-    shell::run(qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off"]).stdin(Stdio::null()))
+    // Otherwise /dev/mem refuses what a driver has claimed.
+    shell::run(
+        qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off iomem=relaxed"]).stdin(Stdio::null()),
+    )
 }
 
 fn output(command: &mut Command) -> Outcome<String> {
