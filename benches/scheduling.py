@@ -96,7 +96,7 @@ def pairs(rig: Rig, device: str) -> Any:
     together = sum(it["together"] for it in result["pairs"])
     error = f"{median(errors):.1%}" if errors else "unknown"
     lines.append(
-        f"- `{device}`: {together} pairs ran together; the median error of {len(errors)} predictions was {error}"
+        f"- `{device}`, traced: {together} ran together; the median error of {len(errors)} predictions was {error}"
     )
     print(*lines, sep="\n", flush=True)
     return result | {"lines": lines}
