@@ -1,9 +1,10 @@
 //! Numbers that the ranks draw in turn from rank 0, so that a faster rank takes more of some work.
 
+use std::thread::Thread;
 use std::time::Duration;
 
 use crate::World;
-use crate::post::Letter;
+use crate::post::{Desk, Letter};
 
 const DISPENSER: usize = 0;
 
@@ -40,10 +41,10 @@ pub struct Draw {
 impl Draw {
     /// All ranks begin their draws in the same order.
     pub fn new(world: &'static World, count: u64) -> Self {
-        let dispenser = &mut world.look().dispenser;
+        let Desk { dispenser, listener, .. } = &mut *world.look();
         (dispenser.is_open, dispenser.drawn) = (world.rank() == DISPENSER, Some(world.rank() as u64));
         dispenser.begun += 1;
-        world.wake_listener();
+        listener.iter().for_each(Thread::unpark);
         Self { world, number: dispenser.begun, count }
     }
 

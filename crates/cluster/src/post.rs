@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -35,7 +35,6 @@ pub enum Letter {
 pub struct Post {
     desk: Mutex<Desk>,
     has_left: AtomicBool,
-    listener: OnceLock<Thread>,
 }
 
 #[derive(Default)]
@@ -44,12 +43,13 @@ pub struct Desk {
     pub dispenser: Dispenser,
     leaving: Vec<Box<dyn Transfer>>,
     failure: Option<(u8, String)>,
-    has_listener: bool,
+    pub listener: Option<Thread>,
 }
 
 impl World {
     pub(crate) fn start_listening(&'static self) -> Result<(), String> {
-        if self.wire.is_none() || std::mem::replace(&mut lock(&self.post.desk).has_listener, true) {
+        let listener = &mut lock(&self.post.desk).listener;
+        if self.wire.is_none() || listener.is_some() {
             return Ok(());
         }
         let listen = || {
@@ -65,13 +65,8 @@ impl World {
             }
         };
         let started = thread::Builder::new().name("loopcast-post".into()).spawn(listen);
-        let listener = started.map_err(|cause| format!("cannot start a thread: {cause}"))?;
-        self.post.listener.get_or_init(|| listener.thread().clone());
+        *listener = Some(started.map_err(|cause| format!("cannot start a thread: {cause}"))?.thread().clone());
         Ok(())
-    }
-
-    pub(crate) fn wake_listener(&self) {
-        self.post.listener.get().into_iter().for_each(Thread::unpark);
     }
 
     /// MPI is not called for letters after this.

@@ -42,14 +42,11 @@ impl Folder {
         serde_json::from_str(&succeeds(&mut self.on_ranks(ranks, &format!("{words} --json")))).unwrap()
     }
 
-    /// Writes `even.eqc`, which fixes even ranges.
-    fn fix_ranges(&self, ranks: usize) {
-        let node = |rank| format!("{} {{ pipe {{ name \"p{rank}\" }} }}", if rank == 0 { "appNode" } else { "node" });
-        let compounds: String = (0..ranks).map(|rank| format!("compound {{ pipe \"p{rank}\" }}")).collect();
-        self.write(
-            "even.eqc",
-            format!("server {{ config {{ {} {compounds} }} }}", (0..ranks).map(node).collect::<String>()),
-        );
+    /// Writes `even.eqc`, which fixes even ranges for ranks with a pipe each.
+    fn fix_ranges(&self, pipes: &[&str]) {
+        let nodes = Vec::from_iter(pipes.iter().map(|name| format!("{{ pipe {{ name \"{name}\" }} }}"))).join(" node ");
+        let compounds: String = pipes.iter().map(|name| format!("compound {{ pipe \"{name}\" }}")).collect();
+        self.write("even.eqc", format!("server {{ config {{ appNode {nodes} {compounds} }} }}"));
     }
 }
 
@@ -70,7 +67,7 @@ fn heat_sends_only_halos_and_saves_the_same_file() {
     let folder = Folder::with(HEAT);
     folder.ok("run f.c steps=0 u=random:302x302 -o u=in.npy");
     folder.ok("run f.c steps=10 u=in.npy -o u=alone.npy -o next=alone.csv");
-    folder.fix_ranges(3);
+    folder.fix_ranges(&["p0", "p1", "p2"]);
     for devices in ["cpu", "opencl", "cpu=1,opencl=1"] {
         let words = format!("run f.c steps=10 u=in.npy -o u=out.npy -o next=out.csv --config even.eqc --on {devices}");
         let report = folder.report(3, &words);
@@ -95,7 +92,7 @@ fn heat_sends_only_halos_and_saves_the_same_file() {
 fn each_of_four_ranks_holds_little_more_than_its_quarter() {
     let folder = Folder::with(HEAT);
     folder.ok("run f.c steps=0 u=zeros:8000x8000 -o u=in.npy");
-    folder.fix_ranges(4);
+    folder.fix_ranges(&["p0", "p1", "p2", "p3"]);
     let alone = of_ranks(&folder.report(1, "run f.c steps=2 u=in.npy -o u=out.npy"), "peak_bytes")[0];
     let peaks = of_ranks(&folder.report(4, "run f.c steps=2 u=in.npy -o u=out.npy --config even.eqc"), "peak_bytes");
     assert!(alone > 512_000_000 && peaks.iter().all(|peak| *peak < alone * 4 / 10), "{peaks:?} of {alone}");
@@ -194,13 +191,8 @@ fn a_histogram_that_one_rank_turns_down_is_turned_down_by_all() {
            return count[key[5]] + key[n - 1];
          }",
     );
-    let pipe = |name| format!("pipe {{ name \"{name}\" }}");
-    let compounds = "compound { pipe \"cpu\" } compound { pipe \"opencl\" }";
-    folder.write(
-        "mixed.eqc",
-        format!("server {{ config {{ appNode {{ {} }} node {{ {} }} {compounds} }} }}", pipe("cpu"), pipe("opencl")),
-    );
-    let report = folder.report(2, "run f.c n=400000 --config mixed.eqc");
+    folder.fix_ranges(&["cpu", "opencl"]);
+    let report = folder.report(2, "run f.c n=400000 --config even.eqc");
     assert_eq!(report["result"], 1 + (399_999_u32.wrapping_mul(2_654_435_761) >> 8));
     let launches = report["launches"].as_array().unwrap();
     assert!(
@@ -244,7 +236,7 @@ fn an_error_anywhere_is_one_message_and_leaves_no_file() {
     let folder = Folder::with(
         "void gather(int n, int shift, const int x[n], int y[n]) { for (int i = 0; i < n; i++) y[i] = x[i + shift]; }",
     );
-    folder.fix_ranges(2);
+    folder.fix_ranges(&["p0", "p1"]);
     let (names, run) = (folder.names(), "run f.c x=zeros:100000 -o y=out.npy");
     fails_once(&mut folder.on_ranks(3, &format!("{run} shift=1")), 1, &["error: f.c:1:", "100000"]);
     fails_once(&mut folder.on_ranks(3, run), 2, &["`int shift` has no value"]);
