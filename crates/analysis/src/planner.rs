@@ -9,7 +9,7 @@ use crate::judge::{Court, Obstacle};
 use crate::rewrite::{Live, has_loop, has_requirement, remove_dead_code, split_locals, tidy};
 use crate::surroundings::Surroundings;
 use crate::symbolic::Poly;
-use crate::version::{Nest, version};
+use crate::version::{Nest, Trust, version};
 use crate::{Launch, Plan, checked, restructure};
 
 /// Deeper nests are left to their inner loops, since versioning runs each body more than once.
@@ -81,7 +81,8 @@ fn keep_footprint_inputs(body: &mut Vec<Stmt>, launches: &[Launch], live: &Live)
     });
 }
 
-fn depth(body: &[Stmt]) -> usize {
+/// How deeply source loops nest.
+pub fn depth(body: &[Stmt]) -> usize {
     let of = |stmt: &Stmt| {
         usize::from(matches!(stmt, Stmt::Loop(..))) + stmt.bodies().into_iter().map(|it| depth(it)).max().unwrap_or(0)
     };
@@ -94,7 +95,7 @@ pub fn study(function: &mut Function, source: &Stmt, around: &Surroundings, math
         return Study { nest: None, outcome: Err(Obstacle::Size) };
     }
     let mut attempt = |speculate: bool| {
-        let mut nest = version(function, source, &around.known, &around.live, speculate);
+        let mut nest = version(function, source, &around.known, &around.live, Trust::Apart { speculate });
         let outcome =
             nest.as_mut().map_or(Err(Obstacle::Uncounted), |nest| restructure::as_launch(function, nest, around, math));
         Study { nest, outcome }

@@ -3,9 +3,6 @@
 #[path = "../src/fixed.rs"]
 #[expect(dead_code, reason = "only the functions' names are wanted")]
 mod fixed;
-#[path = "../../runtime/src/hooks.rs"]
-#[expect(dead_code, reason = "only a module's runtime is wanted")]
-mod hooks;
 #[path = "../src/registry.rs"]
 #[expect(dead_code, reason = "summaries are for the library")]
 mod registry;
@@ -20,6 +17,7 @@ use loopcast_front::Checks;
 use loopcast_front::c::{Target, Unit};
 use loopcast_generate::glue;
 use loopcast_ir::{Function, MathMode};
+use loopcast_toolchain::hooks;
 use registry::Builtin;
 
 /// Each unit has a thread, and pays once for the headers of intrinsics.

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 
 use loopcast_fixed::{Contract, Wiring};
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Signature, Target, Unit};
+use loopcast_front::c::{Target, Unit};
+use loopcast_front::{Definition, Signature};
 pub use registry::Builtin;
 
 /// The definitions of all built-ins, preprocessed.

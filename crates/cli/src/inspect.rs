@@ -81,7 +81,7 @@ fn profile_json(Profile { vector, iterations, is_cut_short, conflicts, divergenc
     })
 }
 
-fn function_json(FunctionReport { name, skipped, loops }: &FunctionReport) -> Value {
+fn function_json(FunctionReport { name, skipped, loops, .. }: &FunctionReport) -> Value {
     json!({"name": name, "skipped": skipped, "loops": loops.iter().map(loop_json).collect::<Vec<_>>()})
 }
 

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use loopcast_codegen::Parcel;
 use loopcast_codegen::gpu::{self, Dialect, Profile, Situation};
 use loopcast_front::Checks;
-use loopcast_front::c::Definition;
+use loopcast_front::Definition;
 use loopcast_ir::{Expr, Function, MathMode, Scalar, Var, evaluate};
 use loopcast_runtime::NATIVE_FLAGS;
 
 use crate::generate::{self, guarded};
-use crate::source::FRONT;
+use crate::source::{FRONT, nests_with_helpers};
 use crate::{Error, Source};
 
 /// What keeps the answer the same under the flags that people usually build with.
@@ -128,12 +128,17 @@ impl Source {
     }
 
     /// One C file that takes the source file's place: its code with the loop nests of a function cut out, the tuned
-    /// code for them, and the runtime.
+    /// code for them, and the runtime. For another language, it is the tuned code alone.
     pub fn emit_c(&self, definition: &Definition, math: MathMode) -> Result<Vec<u8>, Error> {
-        let nests = self.nests(definition, Checks::Off)?;
+        let Some(unit) = self.as_c() else {
+            let nests = self.nests(definition, Checks::On)?.into_iter().enumerate();
+            let functions = nests.map(|(number, it)| Function { name: format!("loopcast_{number}"), ..it.function });
+            return Ok(generate::generate(&Vec::from_iter(functions), self.isa, math)?.c.into());
+        };
+        let nests = nests_with_helpers(self.outline_c(unit, Checks::Off)?, definition);
         let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
         let generated = generate::generate(&functions, self.isa, math)?.c;
-        let (own, system) = with_includes(&guarded(FRONT, || self.unit.rewrite(&nests))?);
+        let (own, system) = with_includes(&guarded(FRONT, || unit.rewrite(&nests))?);
         // The generated code has the hooks' header already.
         let runtime = loopcast_runtime::program_source().replace(loopcast_codegen::HOOKS, "");
         let ours: Vec<_> =

@@ -9,13 +9,15 @@ use loopcast_analysis::written_parameters;
 use loopcast_codegen::C_FLAGS;
 use loopcast_fixed::Contract;
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Shape};
+use loopcast_front::{Definition, Shape};
 use loopcast_ir::{Function, MathMode, Scalar};
 use loopcast_runtime::blocks::{Steady, Workers};
-use loopcast_runtime::{Blame, Job, Key, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP};
+use loopcast_runtime::{
+    Blame, CPU, Entry, Job, Key, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::generate::{self, InternalError, glue, guarded};
+use crate::generate::{self, InternalError, glue, guarded, scattered};
 use crate::source::FRONT;
 use crate::{Error, Source};
 
@@ -32,7 +34,9 @@ pub enum Build {
     Reusable(MathMode),
     /// By loopcast, with the checks but in source order.
     Untuned,
-    /// By the C compiler, to give the answer that loopcast promises.
+    /// The same for any number of calls, with the parameters and the grain of [`scattered::through_map`].
+    Scattered(u64),
+    /// By the C compiler, to give the answer that loopcast promises. For another language, it gets the IR as it is written.
     Sequential,
     /// By the C compiler, with `-O3 -march=native`.
     Optimised,
@@ -89,6 +93,12 @@ pub struct Kernel {
     is_whole: bool,
     /// If it is the definition of a fixed kernel, that and the maths mode.
     fixed: Option<(Arc<Contract>, MathMode)>,
+}
+
+/// A loaded function that keeps nothing of a call.
+pub struct SharedKernel {
+    module: Module,
+    entry: Entry,
 }
 
 /// The value of one parameter.
@@ -165,16 +175,27 @@ impl Source {
         };
 
         let (mut units, mut facts) = (Vec::new(), Facts { math: build.math(), ..Facts::default() });
+        let Some(unit) = self.as_c().filter(|_| !matches!(build, Build::Scattered(_))) else {
+            let function = guarded(FRONT, || self.unit.whole_without_state(definition, Checks::On))?;
+            let function =
+                function.map_err(|refusal| Error::Uncallable { function: definition.name.clone(), refusal })?;
+            return match build {
+                Build::Scattered(grain) => {
+                    self.build_whole(scattered::through_map(function, types.len(), grain), build)
+                }
+                _ => self.build_whole(function, build),
+            };
+        };
         match build {
             Build::Sequential => units.push((with_entry(&self.text), SEQUENTIAL_FLAGS)),
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
-            Build::Tuned(_) | Build::Reusable(_) | Build::Untuned => match guarded(FRONT, whole)? {
+            _ => match guarded(FRONT, whole)? {
                 Ok(function) => return self.build_whole(function, build),
                 Err(refusal) => {
                     // It may call any of the others.
-                    let nests: Vec<_> = self.outline(Checks::On)?.into_iter().flat_map(|it| it.nests).collect();
+                    let nests: Vec<_> = self.outline_c(unit, Checks::On)?.into_iter().flat_map(|it| it.nests).collect();
                     let functions: Vec<_> = nests.iter().map(|nest| nest.function.clone()).collect();
-                    let rewritten = guarded(FRONT, || self.unit.rewrite(&nests))?;
+                    let rewritten = guarded(FRONT, || unit.rewrite(&nests))?;
                     units.push((with_entry(&[WATCH_HEAP.as_bytes(), &rewritten].concat()), SEQUENTIAL_FLAGS));
                     units.push((self.print(&functions, build)?.0.into_bytes(), C_FLAGS));
                     facts.unchecked = Some(format!("{}:{}: {refusal}", refusal.site.file, refusal.site.line));
@@ -192,8 +213,11 @@ impl Source {
         let (writes, entry) = (written_parameters(&function), glue::generated_entry(glue::ENTRY, &function));
         let (text, mut parcels) = self.print(&[function], build)?;
         let parcel = parcels.pop().filter(|_| matches!(build, Build::Reusable(_)));
-        let facts = Facts { unchecked: None, is_whole: build != Build::Untuned, writes, math: build.math(), parcel };
-        let image = self.toolchain.build_module(&[((text + &entry).as_bytes(), [NATIVE_FLAGS, C_FLAGS].concat())])?;
+        let is_whole = matches!(build, Build::Tuned(_) | Build::Reusable(_));
+        let facts = Facts { unchecked: None, is_whole, writes, math: build.math(), parcel };
+        let flags = [NATIVE_FLAGS, C_FLAGS, if build == Build::Optimised { &["-O3", "-ftree-vectorize"] } else { &[] }]
+            .concat();
+        let image = self.toolchain.build_module(&[((text + &entry).as_bytes(), flags)])?;
         Ok(Compiled::new(image, facts))
     }
 
@@ -272,6 +296,13 @@ impl Compiled {
         Ok(unsafe { Steady::new(Module::load(&self.image)?, &self.entries.plain, arrays, self.facts.math, workers)? })
     }
 
+    /// Loads a fresh copy, if it is [whole](Self::is_whole), for calls on the CPU from any number of threads.
+    pub fn load_shared(&self) -> Option<SharedKernel> {
+        // SAFETY: generated code has no constructors but the runtime's.
+        let module = self.is_whole().then(|| unsafe { Module::load(&self.image) })?.ok()?;
+        Some(SharedKernel { entry: module.entry(self.entries.for_device(CPU)).ok()?, module })
+    }
+
     /// Loads a fresh copy.
     ///
     /// # Safety
@@ -281,6 +312,22 @@ impl Compiled {
         let module = unsafe { Module::load(&self.image)? };
         let fixed = self.contract.clone().map(|contract| (contract, self.facts.math));
         Ok(Kernel { module, entries: self.entries.clone(), is_whole: self.facts.is_whole, fixed })
+    }
+}
+
+impl SharedKernel {
+    /// Calls the function on a [`frame_of`] its arguments.
+    ///
+    /// # Safety
+    /// The frame must match the parameters, none of which is a table of pointers, and its arrays must be the call's to use.
+    pub unsafe fn call(&self, frame: &mut [u64]) -> Result<(), Error> {
+        // SAFETY: passed on to the caller. The module is private, and a whole function never declines.
+        unsafe { self.module.call_shared(self.entry, frame.as_mut_ptr().cast()) }.map_err(Error::Check)
+    }
+
+    /// Another function that its module exports.
+    pub fn entry(&self, symbol: &str) -> Option<Entry> {
+        self.module.entry(symbol).ok()
     }
 }
 

@@ -1,10 +1,11 @@
 //! Runs plain sequential loops on all lanes and cores.
 //!
-//! A [`Source`] is a C file. It compiles one of its functions into a [`Kernel`], explains its loops, or prints the
+//! A [`Source`] is a C file, or one that another front end has translated. It compiles one of its functions into a [`Kernel`], explains its loops, or prints the
 //! code that is generated for them.
 
 pub mod cc;
 mod chain;
+mod code;
 mod emit;
 mod error;
 pub mod explain;
@@ -15,10 +16,10 @@ mod source;
 
 pub use chain::{Link, chain_signature, compile_chain};
 pub use error::Error;
-pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned, frame_of};
+pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned, SharedKernel, frame_of};
 pub use loopcast_codegen::gpu::Dialect;
 pub use loopcast_fixed::{Contract, Wiring};
-pub use loopcast_front::c::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature};
+pub use loopcast_front::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature, Translation};
 pub use loopcast_generate as generate;
 pub use loopcast_ir::{MathMode, Scalar};
 pub use loopcast_runtime::{Progress, abandon_temporary_files};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use loopcast_front::c::{Dimension, Parameter, Shape, Signature};
+use loopcast_front::{Dimension, Parameter, Shape, Signature};
 use loopcast_ir::Op;
 
 use crate::Error;

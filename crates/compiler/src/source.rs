@@ -1,4 +1,4 @@
-//! A C file, preprocessed for this machine.
+//! A source file, read for this machine.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -8,18 +8,21 @@ use std::path::Path;
 use loopcast_codegen::Isa;
 use loopcast_fixed::{Contract, Wiring};
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Nest, Outlined, Signature, Target, Unit};
+use loopcast_front::c::{self, Target, Unit};
+use loopcast_front::{Definition, Nest, Outlined, Signature, Translation};
 use loopcast_runtime::{Input, Key, NATIVE_FLAGS, Toolchain};
 
 use crate::Error;
+use crate::code::Code;
 use crate::generate::guarded;
 
-/// A C file that the C compiler accepts.
+/// A file that its language's compiler accepts.
 pub struct Source {
     pub(crate) toolchain: Toolchain,
     pub(crate) isa: Isa,
+    /// Preprocessed C, or for another language, text that stands for its IR.
     pub(crate) text: Vec<u8>,
-    pub(crate) unit: Unit,
+    pub(crate) unit: Code,
     /// What the preprocessor printed, such as a `#warning`.
     pub warnings: String,
 }
@@ -57,7 +60,22 @@ impl Source {
 
         let isa = Isa::from_macros(|name| macros.defined(name));
         let unit = guarded(FRONT, || Unit::new(text.clone(), &Target::from_macros(&macros.text)))?;
-        Ok(Self { toolchain, isa, text, unit, warnings })
+        Ok(Self { toolchain, isa, text, unit: Code::C(unit.into()), warnings })
+    }
+
+    /// Takes the functions of a file in another language, whose own compiler has this name.
+    pub fn translated(compiler: &'static str, functions: Vec<Translation>) -> Result<Self, Error> {
+        let toolchain = Toolchain::from_env()?;
+        let macros = toolchain.macros(NATIVE_FLAGS)?;
+        let text =
+            serde_json::to_vec(&Vec::from_iter(functions.iter().map(|it| it.whole.as_ref().ok()))).unwrap_or_default();
+        let (isa, unit) = (Isa::from_macros(|name| macros.defined(name)), Code::Translated(compiler, functions));
+        Ok(Self { toolchain, isa, text, unit, warnings: String::new() })
+    }
+
+    /// Its C, if it is in that language.
+    pub(crate) fn as_c(&self) -> Option<&Unit> {
+        if let Code::C(unit) = &self.unit { Some(unit) } else { None }
     }
 
     /// The functions that it defines, in source order.
@@ -76,11 +94,11 @@ impl Source {
         }
     }
 
-    /// The file with generated code at its end. That code must be valid C, and the file's macros do not touch it.
+    /// A C file with generated code at its end. That code must be valid C, and the file's macros do not touch it.
     pub fn followed_by(self, code: &str) -> Result<Self, Error> {
         let text = [&self.text[..], b"\n# 1 \"<generated>\"\n", code.as_bytes(), b"\n"].concat();
         let target = Target::from_macros(&self.toolchain.macros(NATIVE_FLAGS)?.text);
-        Ok(Self { unit: guarded(FRONT, || Unit::new(text.clone(), &target))?, text, ..self })
+        Ok(Self { unit: Code::C(guarded(FRONT, || Unit::new(text.clone(), &target))?.into()), text, ..self })
     }
 
     /// How to call a function.
@@ -105,21 +123,41 @@ impl Source {
 
     /// The loop nests of every function.
     pub(crate) fn outline(&self, checks: Checks) -> Result<Vec<Outlined>, Error> {
-        // Two emitted files may be linked together.
-        let prefix = format!("loopcast_{}_", &Key::new("nests").with(&self.text).to_hex()[..8]);
-        Ok(guarded(FRONT, || self.unit.outline(&prefix, checks))?)
+        Ok(guarded(FRONT, || self.unit.outline(&self.prefix(), checks))?)
     }
 
-    /// The loop nests of a function and of the `static` ones, which may be its helpers.
+    /// The same, so that its C can be rewritten.
+    pub(crate) fn outline_c(&self, unit: &Unit, checks: Checks) -> Result<Vec<c::Outlined>, Error> {
+        Ok(guarded(FRONT, || unit.outline(&self.prefix(), checks))?)
+    }
+
+    /// Two emitted files may be linked together.
+    fn prefix(&self) -> String {
+        format!("loopcast_{}_", &Key::new("nests").with(&self.text).to_hex()[..8])
+    }
+
+    /// The code that has a function's loops.
     pub(crate) fn nests(&self, definition: &Definition, checks: Checks) -> Result<Vec<Nest>, Error> {
-        let is_own = |it: &Outlined| it.definition.name == definition.name || it.definition.is_static;
-        Ok(self.outline(checks)?.into_iter().filter(is_own).flat_map(|it| it.nests).collect())
+        if self.as_c().is_some() {
+            return Ok(nests_with_helpers(self.outline(checks)?, definition));
+        }
+        let own = || self.outline(checks).map(|all| all.into_iter().filter(|it| it.definition.site == definition.site));
+        match self.unit.whole(definition, checks) {
+            Ok(function) => Ok(vec![Nest { function, site: definition.site.clone(), call: () }]),
+            Err(_) => Ok(own()?.flat_map(|it| it.nests).collect()),
+        }
     }
 
     /// A key for something that is made from this text.
     pub(crate) fn key(&self, kind: &str) -> Key {
         self.toolchain.compiler.key(kind).with_this_build().with(&self.text)
     }
+}
+
+/// The loop nests of a C function and of the `static` ones, which may be its helpers.
+pub(crate) fn nests_with_helpers<Call>(all: Vec<Outlined<Call>>, definition: &Definition) -> Vec<Nest<Call>> {
+    let is_own = |it: &Outlined<Call>| it.definition.name == definition.name || it.definition.is_static;
+    all.into_iter().filter(is_own).flat_map(|it| it.nests).collect()
 }
 
 pub(crate) const FRONT: &str = "the C front end";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use loopcast_analysis::written_parameters;
-use loopcast_front::c::{Dimension, Parameter, Shape, Signature};
+use loopcast_front::{Dimension, Parameter, Shape, Signature};
 use loopcast_ir::{Expr, Function, MathMode, Op, Site, visit};
 
 use crate::pattern::Pattern;

@@ -2,7 +2,7 @@
 
 use loopcast_analysis::plan;
 use loopcast_analysis::symbolic::Poly;
-use loopcast_front::c::{Dimension, Shape, Signature};
+use loopcast_front::{Dimension, Shape, Signature};
 use loopcast_ir::{Access, Expr, Function, MathMode, Op, Stmt, Var};
 
 use crate::form::{Former, Loop, Step, first_counter, is_uniform};

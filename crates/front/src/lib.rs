@@ -1,10 +1,17 @@
-//! Source languages to IR.
+//! C to IR, and what the front ends of other languages share with it.
 
+pub mod build;
 pub mod c;
+mod element;
+mod outline;
+mod signature;
 
 use std::sync::Arc;
 
+pub use element::{Element, Field, Leaf};
 use loopcast_ir::Site;
+pub use outline::{Definition, Nest, Outlined, Translation};
+pub use signature::{Dimension, Parameter, Shape, Signature};
 
 /// Why some code is left to its own compiler.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,5 +1,6 @@
 //! The C that joins generated functions to their callers.
 
+use loopcast_analysis::Plan;
 use loopcast_codegen::{Isa, Lowered};
 use loopcast_ir::{Function, MathMode, Scalar, Stmt};
 
@@ -30,14 +31,17 @@ fn slot(number: usize, scalar: Scalar) -> String {
     format!("*({} *)((char *)loopcast_frame + {})", c_type(scalar), 8 * number)
 }
 
-fn entry(symbol: &str, body: &str) -> String {
+/// An exported function of a frame.
+pub fn entry(symbol: &str, body: &str) -> String {
     format!("\n__attribute__((visibility(\"default\"))) int {symbol}(void *loopcast_frame) {{ {body} }}\n")
 }
 
-/// The entry that calls a generated function, whose parameters are the slots of a frame.
+/// The entry that calls a generated function, whose parameters and then results are the slots of a frame.
 pub fn generated_entry(symbol: &str, function: &Function) -> String {
     let parameters = function.parameters.iter().enumerate().map(|(number, var)| slot(number, var.ty.scalar));
-    let result = function.results.iter().map(|_| format!("(void *)&{}", slot(function.parameters.len(), Scalar::U8)));
+    let result = (function.parameters.len()..)
+        .take(function.results.len())
+        .map(|number| format!("(void *)&{}", slot(number, Scalar::U8)));
     entry(symbol, &format!("return {}({});", function.name, parameters.chain(result).collect::<Vec<_>>().join(", ")))
 }
 
@@ -58,9 +62,19 @@ pub fn with_checks_kept(
     isa: Isa,
     math: MathMode,
 ) -> Result<(String, Vec<Vec<u8>>), InternalError> {
+    let planned = functions.iter().map(|function| Ok((function.clone(), plan(function, math)?)));
+    planned_with_checks_kept(&planned.collect::<Result<Vec<_>, _>>()?, isa, math)
+}
+
+/// The same, for functions that have their plans.
+pub fn planned_with_checks_kept(
+    functions: &[(Function, Plan)],
+    isa: Isa,
+    math: MathMode,
+) -> Result<(String, Vec<Vec<u8>>), InternalError> {
     let (mut printed, mut joins, mut parcels) = (Vec::new(), String::new(), Vec::new());
-    for function in functions {
-        let mut tuned = lower(&plan(function, math)?, isa, &mut |_, _| {})?;
+    for (function, plan) in functions {
+        let mut tuned = lower(plan, isa, &mut |_, _| {})?;
         parcels.extend(tuned.function.parcel.as_deref().map(Vec::from));
         if may_decline(&tuned.function.body) {
             tuned.function.name += "_tuned";

@@ -30,6 +30,8 @@ pub struct Argument<'a>(Given<'a>);
 enum Given<'a> {
     Number(Number),
     Array(Array<'a>),
+    /// The addresses of the caller's own memory.
+    Lent(Range<usize>),
 }
 
 #[derive(Clone)]
@@ -49,6 +51,7 @@ pub(crate) enum Fitted {
     Array(Slice),
     /// So many rows, for a table of pointers.
     Rows(Slice, usize),
+    Lent(Range<usize>),
 }
 
 macro_rules! numbers {
@@ -83,6 +86,7 @@ impl std::fmt::Debug for Argument<'_> {
         match &self.0 {
             Given::Number(number) => number.fmt(out),
             Given::Array(array) => write!(out, "Array({:?})", array.elements),
+            Given::Lent(span) => write!(out, "Lent({span:x?})"),
         }
     }
 }
@@ -127,11 +131,10 @@ impl<'a> Argument<'a> {
     /// An error reads on from the parameter's declaration.
     pub(crate) fn fit(&self, parameter: &Parameter, is_written: bool) -> Result<Fitted, String> {
         match (&self.0, &parameter.shape) {
-            (Given::Number(number), Shape::Number) => {
-                number.bytes_as(if parameter.is_bool { Scalar::Bool } else { parameter.element }).map(Fitted::Number)
-            }
+            (Given::Number(number), Shape::Number) => bytes_for(parameter, *number).map(Fitted::Number),
             (Given::Number(_), _) => Err("takes a buffer, not a number".into()),
-            (Given::Array(_), Shape::Number) => Err("takes a number, not a buffer".into()),
+            (_, Shape::Number) => Err("takes a number, not a buffer".into()),
+            (Given::Lent(span), _) => Ok(Fitted::Lent(span.clone())),
             (Given::Array(array), shape) => match (array.slice(parameter, is_written)?, array.rows, shape) {
                 (slice, None, Shape::Array(_)) => Ok(Fitted::Array(slice)),
                 (slice, Some(count), Shape::Rows(_)) if array.elements.len().is_multiple_of(count) => {
@@ -171,7 +174,7 @@ impl Array<'_> {
 }
 
 impl Number {
-    fn bytes_as(self, scalar: Scalar) -> Result<[u8; 8], String> {
+    pub(crate) fn bytes_as(self, scalar: Scalar) -> Result<[u8; 8], String> {
         let bits = match (self, scalar) {
             (Self::Float(value), Scalar::F32) => (value as f32).to_bits().into(),
             (Self::Float(value), Scalar::F64) => value.to_bits(),
@@ -200,6 +203,19 @@ impl Number {
             Self::Float(value) => value,
         }
     }
+}
+
+/// The bits of a number for a parameter, in the first bytes. An error reads on from its declaration.
+pub fn bytes_for(parameter: &Parameter, number: Number) -> Result<[u8; 8], String> {
+    number.bytes_as(if parameter.is_bool { Scalar::Bool } else { parameter.element })
+}
+
+/// The caller's own memory as an argument. Devices get copies, and the results are back when the call returns.
+///
+/// # Safety
+/// It must hold elements of the parameter's type, and be the call's to use. It is not for [`crate::Function::enqueue`].
+pub unsafe fn lent(addresses: Range<usize>) -> Argument<'static> {
+    Argument(Given::Lent(addresses))
 }
 
 /// The number of a C type that is in the first bytes.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Signature};
+use loopcast_compiler::{Compiled, Kernel, Passed, Progress, Shape, SharedKernel, Signature};
 use loopcast_runtime::{Job, Pages, Slice, Standing, Storage, Turn, Until};
 
 use crate::argument::{Fitted, number_of};
@@ -23,6 +23,8 @@ struct Loaded {
     writes: Vec<bool>,
     /// A second copy, so that an urgent call need not wait for another. A function with state has none.
     spare: OnceLock<Option<Kernel>>,
+    /// A third, for calls on the caller's own memory that need no scheduler.
+    shared: OnceLock<Option<SharedKernel>>,
     /// Each stream loads a copy of its own.
     compiled: Compiled,
     /// Stands for what its unchecked part may change, such as `static` variables, so that its calls keep their order.
@@ -63,6 +65,11 @@ impl Function {
 
     pub(crate) fn compiled(&self) -> &Compiled {
         &self.0.compiled
+    }
+
+    pub(crate) fn shared(&self) -> Option<&SharedKernel> {
+        let has_rows = || self.signature().parameters.iter().any(|it| matches!(it.shape, Shape::Rows(_)));
+        self.0.shared.get_or_init(|| (!has_rows()).then(|| self.0.compiled.load_shared()).flatten()).as_ref()
     }
 
     fn kernel_for(&self, device: &Device) -> &Kernel {
@@ -152,11 +159,16 @@ impl Task {
         let tables = self.arguments.iter().map(spread).collect::<Result<Vec<_>>>()?;
         let pass = |(argument, rows): (&Fitted, &Option<Rows>)| match (argument, rows) {
             (Fitted::Number(bytes), _) => Passed::Number(*bytes),
+            (Fitted::Lent(span), _) => Passed::Array(span.clone()),
             (_, Some(rows)) => Passed::Array(rows.table.span()),
             (Fitted::Array(slice) | Fitted::Rows(slice, _), None) => Passed::Array(slice.span.clone()),
         };
         let passed: Vec<_> = self.arguments.iter().zip(&tables).map(pass).collect();
-        let other_arrays: Vec<_> = tables.iter().flatten().flat_map(Rows::allocations).collect();
+        let lent =
+            self.arguments.iter().filter_map(|it| if let Fitted::Lent(span) = it { Some(span.clone()) } else { None });
+        // Those that overlap are one allocation.
+        let lent: rangemap::RangeSet<_> = lent.filter(|span| !span.is_empty()).collect();
+        let other_arrays: Vec<_> = tables.iter().flatten().flat_map(Rows::allocations).chain(lent).collect();
         let job = Job {
             target: &self.device.0,
             slices: &self.slices,
@@ -200,6 +212,7 @@ pub unsafe fn load(compiled: &Compiled, signature: &Signature) -> Result<Functio
     Ok(Function(Arc::new(Loaded {
         kernel,
         spare: OnceLock::new(),
+        shared: OnceLock::new(),
         signature: signature.clone(),
         writes,
         compiled: compiled.clone(),
@@ -213,6 +226,16 @@ pub fn call_in_manner(function: &Function, device: &Device, arguments: &[Argumen
     let turn = Turn::take(&task.claims(), Vec::new());
     turn.wait(device.0.options().wait);
     task.run(&[], manner, device.0.is_urgent().then(Standing::urgent).as_ref()).map(|(outcome, _)| outcome)
+}
+
+/// Calls it on the caller's own memory, with no lock and no record of its launches. `None` if it needs [`Function::call`].
+///
+/// # Safety
+/// The frame has the arguments, the bytes in each array, and a slot for the result. They must suit [`crate::internal::lent`].
+pub unsafe fn call_on_frame(function: &Function, device: &Device, frame: &mut [u64]) -> Option<Result<()>> {
+    // SAFETY: passed on to the caller.
+    let call = || Some(unsafe { function.shared()?.call(frame) }.map_err(Error::of_compiler));
+    device.0.without_scheduler(call).flatten()
 }
 
 /// How far a call on another thread has come.

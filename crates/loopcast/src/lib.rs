@@ -58,9 +58,10 @@ pub use source::{Math, Source};
 pub mod internal {
     pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
 
-    pub use crate::argument::number_of;
+    pub use crate::argument::{bytes_for, lent, number_of};
     pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of};
-    pub use crate::function::{Manner, call_in_manner, load, progress};
+    pub use crate::function::{Manner, call_in_manner, call_on_frame, load, progress};
     pub use crate::registry::{Named, contract_of_id};
     pub use crate::runtime::{among, assume, device_named_by, machine_of, runtime_with_drivers, target_of};
+    pub use crate::source::compiling;
 }

@@ -34,9 +34,8 @@ impl Math {
 /// A C file that the C compiler accepts. `LOOPCAST_CC` names that compiler.
 pub struct Source(loopcast_compiler::Source);
 
-pub(crate) fn compiling<T: Send>(
-    work: impl FnOnce() -> std::result::Result<T, loopcast_compiler::Error> + Send,
-) -> Result<T> {
+/// Runs a step of the compiler on a thread with stack enough.
+pub fn compiling<T: Send>(work: impl FnOnce() -> std::result::Result<T, loopcast_compiler::Error> + Send) -> Result<T> {
     thread::scope(|scope| {
         let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
         let ended = compiler.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?.join();

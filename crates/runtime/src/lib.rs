@@ -1,22 +1,14 @@
-//! Compiling and loading generated code, and running its launches on any device.
+//! Loading generated code, and running its launches on any device.
 //!
-//! Generated code calls a table of hooks: threads, scratch memory and overlap tests. They are written in C, in `c/`,
-//! and linked into everything that loopcast builds. [`Toolchain::runtime_object`] is the copy for built programs;
-//! [`Toolchain::build_module`] adds what a [`Module`] needs to run inside this process.
-//!
-//! When a device may be used, the table also leads to the scheduler here: `offers` is its C face, a `session` places
+//! When a device may be used, the table of hooks that generated code calls leads to the scheduler here: `offers` is its C face, a `session` places
 //! each launch, `launch` runs it, and `memory` knows where the data is. `split` shares a launch among devices, and
 //! `symbiosis` a device among launches. `tasks` orders whole calls. `fixed` sends a whole call to an accelerator.
 //! `ranks` shares a launch among processes. `blocks` runs a stream's function without any of that.
 
 pub mod blocks;
-mod cache;
 mod call;
-mod compiler;
 mod device;
-mod error;
 mod fixed;
-mod hooks;
 mod launch;
 mod machine;
 mod memory;
@@ -32,32 +24,29 @@ mod split;
 mod survey;
 mod symbiosis;
 mod tasks;
-mod temporary;
-mod toolchain;
 mod trace;
 
 use std::io::Write;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-pub use cache::{Cache, Key};
 pub use call::{Blame, Job, Performed, Tail, Until};
-pub use compiler::{Compiler, Input, Macros, Preprocessed};
 pub use device::{Calibration, Device};
-pub use error::Error;
 pub use fixed::Registry;
-pub use hooks::{WATCH_HEAP, program_source};
 pub use launch::KernelNeeds;
 pub use loopcast_drivers::Resources;
+pub use loopcast_toolchain::hooks::{WATCH_HEAP, program_source};
+pub use loopcast_toolchain::{
+    Cache, Compiler, Error, Input, Key, Macros, NATIVE_FLAGS, Preprocessed, TemporaryFolder, Toolchain,
+    abandon_temporary_files,
+};
 pub use machine::{CPU, Machine, Target};
 pub use memory::{Pages, Slice, Storage};
-pub use module::{Call, Failure, LaunchRecord, Module, Outcome, Progress};
+pub use module::{Call, Entry, Failure, LaunchRecord, Module, Outcome, Progress};
 pub use offers::{is_child_of_fork, watch_for_forks};
-pub use program::{finish_program, program_devices};
+pub use program::{finish_program, on_device_of_program, program_devices, program_target};
 pub use ranks::{Checkpoints, Filed, Pipes, Rank, Shares, Sharing, device_of, without_mpi};
 pub use settings::{Options, Wait, options_from_env};
 pub use tasks::{Queue, Standing, Task, Ticket, Turn};
-pub use temporary::{TemporaryFolder, abandon_temporary_files};
-pub use toolchain::{NATIVE_FLAGS, Toolchain};
 
 /// One task's panic must not take the others' locks with it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

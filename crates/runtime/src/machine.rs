@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
 use loopcast_drivers::{Driver, Kind};
 
@@ -11,7 +12,7 @@ use crate::split::{Member, Team};
 use crate::survey::{Best, Survey};
 use crate::symbiosis::{Arbiter, Hardware};
 use crate::tasks::Queue;
-use crate::{Cache, Key, Rank, Registry, lock};
+use crate::{Cache, Key, Rank, Registry, is_child_of_fork, lock, watch_for_forks};
 
 /// The CPU's id.
 pub const CPU: &str = "cpu";
@@ -111,7 +112,10 @@ impl Machine {
 
     fn found(&self, place: usize) -> &Found {
         let kind = Kind::ALL[place];
-        self.kinds[place].get_or_init(|| kind.discover().and_then(|drivers| self.number(kind, drivers)))
+        self.kinds[place].get_or_init(|| {
+            watch_for_forks();
+            kind.discover().and_then(|drivers| self.number(kind, drivers))
+        })
     }
 
     /// Each kind, with its devices, or else why there are none and what to install.
@@ -292,6 +296,20 @@ impl Target {
     /// The choices that its machine was made with.
     pub fn options(&self) -> &Options {
         &self.machine.settings.options
+    }
+
+    /// Does work that offers no launch, unless the scheduler would do something with them. Its time counts towards a survey.
+    pub fn without_scheduler<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let Machine { survey, settings, .. } = &*self.machine;
+        if !self.wants_offers() || is_child_of_fork() {
+            return Some(work());
+        }
+        let is_undecided = matches!(self.choice, Choice::Auto) && survey.known(&settings.cache).is_none();
+        (is_undecided && !self.options().trace && !self.is_among_ranks()).then(|| {
+            let (start, result) = (Instant::now(), work());
+            self.machine.best_after(start.elapsed().as_secs_f64());
+            result
+        })
     }
 
     /// Whether the scheduler must see each launch.

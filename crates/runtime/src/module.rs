@@ -1,4 +1,4 @@
-//! Compiled code, loaded into this process. The other half is `c/hosted.c`.
+//! Compiled code, loaded into this process. The other half is the toolchain's `hosted.c`.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io::Write;
@@ -15,6 +15,7 @@ use crate::{CPU, Error, lock, offers};
 /// A shared library from [`crate::Toolchain::build_module`], with threads of its own, which end when it is dropped.
 pub struct Module {
     call: unsafe extern "C" fn(*mut RawCall),
+    call_shared: unsafe extern "C" fn(Entry, *mut c_void, *mut RawFailure) -> c_int,
     progress: unsafe extern "C" fn(*mut RawProgress),
     stop: unsafe extern "C" fn(),
     /// The C side keeps the state of one call.
@@ -29,6 +30,9 @@ impl std::fmt::Debug for Module {
         self.library.fmt(out)
     }
 }
+
+/// An exported function of a module.
+pub type Entry = unsafe extern "C" fn(*mut c_void) -> c_int;
 
 /// Whether a call offers its launches to the scheduler.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,7 +128,7 @@ struct RawRecord {
 
 #[repr(C)]
 pub(crate) struct RawCall {
-    entry: unsafe extern "C" fn(*mut c_void) -> c_int,
+    entry: Entry,
     argument: *mut c_void,
     allocations: *const [usize; 2],
     allocation_count: usize,
@@ -140,11 +144,7 @@ pub(crate) struct RawCall {
 
 impl RawCall {
     /// A call on the CPU alone. The allocations are in order.
-    pub fn new(
-        entry: unsafe extern "C" fn(*mut c_void) -> c_int,
-        argument: *mut c_void,
-        allocations: &[[usize; 2]],
-    ) -> Self {
+    pub fn new(entry: Entry, argument: *mut c_void, allocations: &[[usize; 2]]) -> Self {
         Self {
             entry,
             argument,
@@ -200,6 +200,12 @@ impl RawCall {
 }
 
 #[repr(C)]
+struct RawFailure {
+    site: *const RawSite,
+    message: [c_char; 1024],
+}
+
+#[repr(C)]
 struct RawProgress {
     launches: u64,
     fraction: f64,
@@ -225,8 +231,9 @@ impl Module {
         // SAFETY: these are the types in `hosted.c`, and the pointers live in `Self` beside their library.
         unsafe {
             let (call, stop) = (symbol(&library, "loopcast_call_v1")?, symbol(&library, "loopcast_stop_v1")?);
-            let progress = symbol(&library, "loopcast_progress_v1")?;
-            Ok(Self { call, progress, stop, turn: Mutex::new(()), plans: Arc::default(), library })
+            let (call_shared, progress) =
+                (symbol(&library, "loopcast_call_shared_v1")?, symbol(&library, "loopcast_progress_v1")?);
+            Ok(Self { call, call_shared, progress, stop, turn: Mutex::new(()), plans: Arc::default(), library })
         }
     }
 
@@ -264,6 +271,30 @@ impl Module {
         unsafe {
             (self.call)(&raw mut raw);
             Ok(raw.outcome())
+        }
+    }
+
+    /// An exported function, which lasts as long as the module. Calling it is sound only if it has that type.
+    pub fn entry(&self, name: &str) -> Result<Entry, Error> {
+        // SAFETY: the pointer is only made here, and is unsafe to call.
+        unsafe { symbol(&self.library, name) }
+    }
+
+    /// Calls an entry on the CPU, while other threads may do the same. No launch is recorded, and no allocation is known.
+    ///
+    /// # Safety
+    /// As for [`Self::call`], for an entry of this module that never declines. The module must get no other kind of call.
+    pub unsafe fn call_shared(&self, entry: Entry, argument: *mut c_void) -> Result<(), Failure> {
+        let mut failure = std::mem::MaybeUninit::<RawFailure>::uninit();
+        let failure = failure.as_mut_ptr();
+        // SAFETY: the caller vouches for the entry. After a failure the C side has set the site and a C string.
+        unsafe {
+            match (self.call_shared)(entry, argument, failure) {
+                0 => {
+                    Err(Failure { site: site((*failure).site), message: text((&raw const (*failure).message).cast()) })
+                }
+                _ => Ok(()),
+            }
         }
     }
 

@@ -71,8 +71,17 @@ pub fn watch_for_forks() {
 
 /// Runs host code on this thread, with a session to take its offers. A child of `fork` gets no session back.
 pub(crate) fn with_session<T>(session: Session, plans: &Arc<Plans>, work: impl FnOnce() -> T) -> (T, Option<Seat>) {
+    with_own_seat(Seat { session, plans: plans.clone(), error: None, said: None }, work)
+}
+
+/// The same for a built program's code, whose fallbacks are printed.
+pub(crate) fn with_program_session<T>(session: Session, program: &Program, work: impl FnOnce() -> T) -> T {
+    with_own_seat(Seat::in_program(session, program), work).0
+}
+
+fn with_own_seat<T>(seat: Seat, work: impl FnOnce() -> T) -> (T, Option<Seat>) {
     watch_for_forks();
-    let outer = SEAT.replace(Some(Seat { session, plans: plans.clone(), error: None, said: None }));
+    let outer = SEAT.replace(Some(seat));
     let result = work();
     (result, SEAT.replace(outer))
 }
@@ -83,7 +92,7 @@ fn with_seat<T>(work: impl FnOnce(&mut Seat) -> Result<T, String>) -> Option<Res
     let attempt = |seat: &RefCell<Option<Seat>>| {
         let mut seat = seat.try_borrow_mut().ok().filter(|_| !is_child_of_fork())?;
         if let (None, Some(program)) = (&*seat, Program::get()) {
-            *seat = Some(Seat { session: program.session(), plans: program.plans.clone(), error: None, said: Some(0) });
+            *seat = Some(Seat::in_program(program.session(), program));
         }
         let (seat, errno) = (seat.as_mut()?, errno::errno());
         let result = work(seat).map_err(|text| {
@@ -192,6 +201,10 @@ extern "C" fn error() -> *const c_char {
 }
 
 impl Seat {
+    fn in_program(session: Session, program: &Program) -> Self {
+        Self { session, plans: program.plans.clone(), error: None, said: Some(0) }
+    }
+
     fn say_new_fallbacks(&mut self) {
         let (Some(said), Some(program)) = (&mut self.said, Program::get()) else { return };
         self.session.fallbacks[std::mem::replace(said, self.session.fallbacks.len())..]

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use loopcast_cluster::{Topic, World};
 
 use crate::launch::Plans;
-use crate::offers::{TABLE, is_child_of_fork, watch_for_forks};
+use crate::offers::{TABLE, is_child_of_fork, watch_for_forks, with_program_session};
 use crate::session::{Fallback, Session};
 use crate::settings::{options_from_env, variable};
-use crate::{CPU, Cache, Machine, Options, Pipes, Rank, Registry, Shares, Target, lock, say, without_mpi};
+use crate::{CPU, Cache, Machine, Options, Pipes, Rank, Registry, Shares, Standing, Target, lock, say, without_mpi};
 
 pub const LEAD: &str = "loopcast: ";
 
@@ -104,6 +104,20 @@ pub fn program_devices(registry: Registry) -> Result<*const c_void, String> {
         (Err(why), Some(world)) => world.fail(1, LEAD, why),
         (Err(why), None) => Err(why.clone()),
     }
+}
+
+/// Other devices of a built program than those that the environment names. An error is a whole message.
+pub fn program_target(registry: Registry, name: &str) -> Result<Target, String> {
+    let program = PROGRAM.get_or_init(|| Program::from_env(registry)).as_ref().map_err(String::clone)?;
+    program.target.machine.target(name).map_err(|why| format!("the call names {why}"))
+}
+
+/// Runs a built program's code as one task, whose launches on this thread go to a [`program_target`].
+pub fn on_device_of_program<T>(target: &Target, work: impl FnOnce() -> T) -> T {
+    let Some(program) = Program::get() else { return work() };
+    let mut session = Session::new(target.clone());
+    session.standing = Some(Standing::apart());
+    with_program_session(session, program, work)
 }
 
 /// Writes the timeline that `LOOPCAST_TRACE` asks a built program for, and waits for its other ranks.

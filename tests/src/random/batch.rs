@@ -3,7 +3,8 @@
 use loopcast_codegen::{C_FLAGS, Lowered};
 use loopcast_compiler::generate;
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Nest, Outlined, Target, Unit};
+use loopcast_front::Definition;
+use loopcast_front::c::{Nest, Outlined, Target, Unit};
 use loopcast_ir::interpret::Fault;
 use loopcast_ir::{Function, MathMode};
 

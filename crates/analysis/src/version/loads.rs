@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
 
 use super::loops::Range;
-use super::{Loaded, Versioner};
+use super::{Loaded, Trust, Versioner};
 use crate::rewrite::{jumps_out, may_trap, substitute_in};
 use crate::symbolic::{Poly, Ranges, Side};
 
@@ -88,6 +88,11 @@ impl Versioner<'_> {
         (self.state.scope.rank(view) == 0).then_some(view)
     }
 
+    /// Whether only a store through this view can change what it leads to.
+    fn is_trusted(&self, view: Var) -> bool {
+        !matches!(self.trust, Trust::Only(views) if !views.contains(&view) && self.function.table(view).is_none())
+    }
+
     fn address(&mut self, access: &Access, element: Scalar) -> (Var, Poly) {
         let pointer = self.settled(&access.view.with(Op::Offset, &access.offset));
         let (view, offset) = self.pointer(&pointer);
@@ -147,7 +152,8 @@ impl Versioner<'_> {
             return self.record(var, None);
         }
         let (view, offset) = self.address(access, var.ty.scalar);
-        let is_same = |it: &&Loaded| it.view == view && it.offset == offset && it.value.ty == var.ty;
+        let is_same =
+            |it: &&Loaded| it.view == view && it.offset == offset && it.value.ty == var.ty && self.is_trusted(view);
         let value = match self.hoisted.iter().chain(&self.state.loads).find(is_same) {
             Some(earlier) => earlier.value,
             None => {
@@ -210,7 +216,7 @@ impl Versioner<'_> {
         let is_hoisted = |var: Var| self.hoisted.iter().any(|it| it.value == var);
         // A store that comes first could change an address that the guard has loaded.
         let may_be_stale = load.offset.reads_any(is_hoisted) || (is_hoisted(load.view) && self.stores_pointers);
-        let is_invariant = self.is_invariant(&Self::moved(load.view, &load.offset));
+        let is_invariant = self.is_invariant(&Self::moved(load.view, &load.offset)) && self.is_trusted(load.view);
         let is_pinned = self.assumed.pinned.contains(&(load.view, load.offset.clone()));
         if load.value.ty.scalar.is_float() || !is_invariant || may_be_stale || is_pinned || self.trial.is_some() {
             return false;

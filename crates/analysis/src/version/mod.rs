@@ -48,6 +48,15 @@ pub struct Resumption {
     pub counted: BTreeMap<Var, Expr>,
 }
 
+/// What a version may count on.
+#[derive(Clone, Copy)]
+pub enum Trust<'a> {
+    /// That views which differ do not overlap. With `speculate`, it may have requirements that only help its speed.
+    Apart { speculate: bool },
+    /// Only that these views and the tables are never written.
+    Only(&'a BTreeSet<Var>),
+}
+
 /// What one attempt at versioning teaches the next.
 #[derive(Clone, Default, PartialEq)]
 struct Lessons {
@@ -94,6 +103,7 @@ struct Versioner<'a> {
     learnt: Lessons,
     /// Whether the nest may have requirements that only help its speed.
     speculate: bool,
+    trust: Trust<'a>,
     stores_pointers: bool,
     /// Whether the values that are being lifted are the bounds of a loop.
     is_counting: bool,
@@ -110,7 +120,7 @@ pub fn version(
     source: &Stmt,
     known: &BTreeMap<Var, Expr>,
     live: &Live,
-    speculate: bool,
+    trust: Trust,
 ) -> Option<Nest> {
     let mut body = vec![source.clone()];
     let renamed = rename(function, &mut body, &visit::assigned(std::slice::from_ref(source)));
@@ -136,7 +146,8 @@ pub fn version(
             hoisted: Vec::new(),
             assumed: &assumed,
             learnt: assumed.clone(),
-            speculate,
+            speculate: matches!(trust, Trust::Apart { speculate: true }),
+            trust,
             stores_pointers,
             is_counting: false,
             trial: None,

@@ -191,7 +191,7 @@ fn explanation(functions: &[Outlined], lowered: &[Lowered], math: MathMode) -> S
     let decisions: Vec<_> = lowered.iter().flat_map(|one| one.decisions.iter().cloned()).collect();
     let report = |function: &Outlined| {
         let judged = function.nests.iter().flat_map(|nest| explain::judge(&nest.function, math, &decisions));
-        FunctionReport::of_outlined(function, judged.collect())
+        FunctionReport::of_outlined(function, explain::C_COMPILER, judged.collect())
     };
     let reports: Vec<_> =
         functions.iter().map(report).filter(|one| one.skipped.is_some() || !one.loops.is_empty()).collect();

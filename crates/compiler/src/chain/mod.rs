@@ -5,7 +5,7 @@ mod append;
 use std::collections::HashMap;
 
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Dimension, Parameter, Shape, Signature};
+use loopcast_front::{Definition, Dimension, Parameter, Shape, Signature};
 use loopcast_ir::{Function, MathMode, Var};
 
 use crate::generate::guarded;

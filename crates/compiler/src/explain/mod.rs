@@ -8,19 +8,23 @@ use std::sync::Arc;
 
 pub use loopcast_analysis::{LoopReport, Verdict};
 use loopcast_codegen::Decision;
-use loopcast_front::c::Outlined;
+use loopcast_front::Outlined;
 use loopcast_ir::{Function, MathMode, Site, Stage};
 use loopcast_runtime::KernelNeeds;
 
 pub use profile::{Given, Profile, WARP};
 pub use render::{quote, render};
 
+pub(crate) const C_COMPILER: &str = "the C compiler";
+
 /// The loops of one source function.
 #[derive(Clone, Debug)]
 pub struct FunctionReport {
     /// The function.
     pub name: String,
-    /// Why all of it was left to the C compiler, if it was.
+    /// Its language's own compiler.
+    pub compiler: &'static str,
+    /// Why all of it was left to that, if it was.
     pub skipped: Option<String>,
     /// Its loops, in source order.
     pub loops: Vec<LoopEntry>,
@@ -44,24 +48,24 @@ pub type Kernels = Result<Vec<KernelNeeds>, String>;
 
 impl FunctionReport {
     /// The report on a function whose nests were outlined, given the entries of the loops in those nests.
-    pub(crate) fn of_outlined(function: &Outlined, mut loops: Vec<LoopEntry>) -> Self {
+    pub fn of_outlined<Call>(function: &Outlined<Call>, compiler: &'static str, mut loops: Vec<LoopEntry>) -> Self {
         for (site, refusal) in &function.left {
-            let mut entry = LoopEntry::left_to_compiler(site.clone(), refusal.reason.clone());
+            let mut entry = LoopEntry::left_to(compiler, site.clone(), refusal.reason.clone());
             entry.report.culprits.extend((refusal.site != *site).then(|| (refusal.site.clone(), "here".into())));
             loops.push(entry);
         }
         loops.sort_by(|a, b| a.report.site.cmp(&b.report.site));
         let skipped = function.skipped.as_ref().map(|refusal| format!("{refusal} (line {})", refusal.site.line));
-        Self { name: function.definition.name.clone(), skipped, loops }
+        Self { name: function.definition.name.clone(), compiler, skipped, loops }
     }
 }
 
 impl LoopEntry {
     /// A loop that the front end could not take.
-    pub fn left_to_compiler(site: Arc<Site>, reason: String) -> Self {
+    fn left_to(compiler: &str, site: Arc<Site>, reason: String) -> Self {
         let (verdict, culprits, guards) = (Verdict::Sequential, Vec::new(), Vec::new());
         let report = LoopReport { site, verdict, reason, culprits, remedy: None, guards };
-        Self { report, done: vec!["left to the C compiler".into()], profile: None, kernels: Vec::new() }
+        Self { report, done: vec![format!("left to {compiler}")], profile: None, kernels: Vec::new() }
     }
 }
 

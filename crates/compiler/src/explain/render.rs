@@ -16,9 +16,9 @@ use super::{FunctionReport, Kernels, LoopEntry, Profile, WARP};
 pub fn render(functions: &[FunctionReport]) -> String {
     let mut sources = Sources::new();
     let mut text = String::new();
-    for FunctionReport { name, skipped, loops } in functions {
+    for FunctionReport { name, compiler, skipped, loops } in functions {
         text += &match (skipped, loops.len()) {
-            (Some(reason), _) => format!("function `{name}`: left to the C compiler: {reason}\n\n"),
+            (Some(reason), _) => format!("function `{name}`: left to {compiler}: {reason}\n\n"),
             (None, 0) => format!("function `{name}`: no loops\n\n"),
             (None, 1) => format!("function `{name}`: 1 loop\n\n"),
             (None, count) => format!("function `{name}`: {count} loops\n\n"),

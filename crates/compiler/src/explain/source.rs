@@ -1,8 +1,8 @@
-//! The reports on the functions of a C file.
+//! The reports on the functions of a file.
 
 use loopcast_codegen::Parcel;
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Outlined};
+use loopcast_front::{Definition, Outlined};
 use loopcast_ir::interpret::Fault;
 use loopcast_ir::{Expr, Function, MathMode, Stmt};
 use loopcast_runtime::{Failure, Target};
@@ -24,7 +24,9 @@ impl Source {
         let mut outlined: Option<Vec<Outlined>> = None;
         let mut reports = Vec::new();
         for definition in definitions {
-            let mut report = FunctionReport { name: definition.name.clone(), skipped: None, loops: Vec::new() };
+            let compiler = self.unit.compiler();
+            let mut report =
+                FunctionReport { name: definition.name.clone(), compiler, skipped: None, loops: Vec::new() };
             if let Ok(function) = guarded(FRONT, || self.unit.whole(definition, Checks::Off))? {
                 report.loops = self.loops_of(&specialised(function, values), math)?;
             } else {
@@ -32,9 +34,10 @@ impl Source {
                     Some(all) => all,
                     none => none.insert(self.outline(Checks::Off)?),
                 };
-                for function in all.iter().filter(|it| it.definition.name == definition.name) {
+                for function in all.iter().filter(|it| it.definition.site == definition.site) {
                     let loops = function.nests.iter().map(|nest| self.loops_of(&nest.function, math));
-                    report = FunctionReport::of_outlined(function, loops.collect::<Result<Vec<_>, _>>()?.concat());
+                    report =
+                        FunctionReport::of_outlined(function, compiler, loops.collect::<Result<Vec<_>, _>>()?.concat());
                 }
             }
             reports.push(report);

@@ -1,55 +1,15 @@
-//! The layout of an array's elements.
+//! The layout of C's numbers and structs.
 
 use loopcast_ir::Scalar;
 
 use super::tokens::Span;
 use super::types::{Form, Length, Type};
 use super::typing::Program;
-
-/// The type of an array's elements.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Element {
-    /// A number. `Bool` takes one byte.
-    Number(Scalar),
-    /// An array inside a struct.
-    Array(usize, Box<Element>),
-    /// A struct.
-    Record {
-        /// Its size, padding included.
-        bytes: usize,
-        /// Its members, in the order of their offsets.
-        fields: Vec<Field>,
-    },
-}
-
-/// A member of a struct.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Field {
-    /// Its name.
-    pub name: String,
-    /// Bytes from the start of the struct.
-    pub offset: usize,
-    /// Its type.
-    pub element: Element,
-}
-
-/// One number of an element.
-#[derive(Clone, Debug)]
-pub struct Leaf {
-    /// The way to it, such as `.position[1]`; empty if the element is a number.
-    pub path: String,
-    /// Bytes from the start of the element.
-    pub offset: usize,
-    /// Its type.
-    pub scalar: Scalar,
-}
+use crate::{Element, Field};
 
 impl Element {
-    /// The size of the largest element.
-    pub const MOST_BYTES: usize = 1 << 20;
-
     /// The layout of a type that holds numbers and nothing else.
-    pub(super) fn of(program: &mut Program, ty: &Type) -> Option<Self> {
+    pub(in crate::c) fn of(program: &mut Program, ty: &Type) -> Option<Self> {
         let bytes = program.fixed_bytes(ty, Span::default()).ok()?.try_into().ok();
         let bytes = bytes.filter(|bytes| (1..=Self::MOST_BYTES).contains(bytes))?;
         Some(match ty.form {
@@ -75,33 +35,5 @@ impl Element {
             }
             _ => return None,
         })
-    }
-
-    /// Its size.
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Number(scalar) => scalar.bits().div_ceil(8) as usize,
-            Self::Array(count, inner) => count * inner.bytes(),
-            Self::Record { bytes, .. } => *bytes,
-        }
-    }
-
-    /// Its numbers, in order.
-    pub fn leaves(&self) -> Vec<Leaf> {
-        let within = |inner: &Self, path: String, offset: usize| {
-            let moved =
-                move |leaf: Leaf| Leaf { path: path.clone() + &leaf.path, offset: offset + leaf.offset, ..leaf };
-            inner.leaves().into_iter().map(moved)
-        };
-        match self {
-            &Self::Number(scalar) => vec![Leaf { path: String::new(), offset: 0, scalar }],
-            Self::Array(count, inner) => {
-                (0..*count).flat_map(|index| within(inner, format!("[{index}]"), index * inner.bytes())).collect()
-            }
-            Self::Record { fields, .. } => fields
-                .iter()
-                .flat_map(|field| within(&field.element, format!(".{}", field.name), field.offset))
-                .collect(),
-        }
     }
 }

@@ -22,19 +22,15 @@ mod tree;
 mod types;
 mod typing;
 
-use std::sync::Arc;
+use loopcast_ir::Function;
 
-use loopcast_ir::{Function, Site};
-
-use crate::{Checks, Refusal};
+use crate::{Checks, Definition, Refusal, Signature};
 use items::{Items, Role};
 use sites::Sites;
 use tokens::{Span, Tokens};
 use tree::{Body, Outcome, refuse};
 use typing::Program;
 
-pub use element::{Element, Field, Leaf};
-pub use signature::{Dimension, Parameter, Shape, Signature};
 pub use target::Target;
 
 const LIBRARY: &str = concat!("\n# 1 \"<loopcast>\" 3\n", include_str!("library.c"));
@@ -50,41 +46,11 @@ pub struct Unit {
     length: usize,
 }
 
-/// A function that is defined outside system headers.
-#[derive(Clone, Debug)]
-pub struct Definition {
-    /// Its name.
-    pub name: String,
-    /// Where that name stands.
-    pub site: Arc<Site>,
-    /// Whether it is `static`.
-    pub is_static: bool,
-    /// Whether it is in the file that was preprocessed, and not in a header.
-    pub in_main_file: bool,
-}
+/// What becomes of one C function's loops.
+pub type Outlined = crate::Outlined<rewrite::Call>;
 
-/// What becomes of one function's loops.
-#[derive(Clone, Debug)]
-pub struct Outlined {
-    /// The function.
-    pub definition: Definition,
-    /// Why all of it is left to the C compiler. Then there are no nests.
-    pub skipped: Option<Refusal>,
-    /// The largest nests that can be lowered, in source order.
-    pub nests: Vec<Nest>,
-    /// The headers of the loops that are in no nest, each with the reason.
-    pub left: Vec<(Arc<Site>, Refusal)>,
-}
-
-/// A loop nest, or several adjacent ones, as a function of the variables around it.
-#[derive(Clone, Debug)]
-pub struct Nest {
-    /// The code. The rewritten source declares it with hidden visibility.
-    pub function: Function,
-    /// The header of its first loop.
-    pub site: Arc<Site>,
-    call: rewrite::Call,
-}
+/// One of its nests. The rewritten source declares the function with hidden visibility.
+pub type Nest = crate::Nest<rewrite::Call>;
 
 impl Unit {
     /// Finds the top-level declarations. The files that line markers name are read later, if they can be,

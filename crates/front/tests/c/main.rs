@@ -9,7 +9,8 @@ mod signatures;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use loopcast_front::c::{Definition, Outlined, Target, Unit};
+use loopcast_front::Definition;
+use loopcast_front::c::{Outlined, Target, Unit};
 use loopcast_front::{Checks, Refusal};
 use loopcast_ir::{Function, validate};
 use tempfile::TempDir;

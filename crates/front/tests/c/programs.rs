@@ -5,7 +5,8 @@ use std::process::Command;
 
 use loopcast_codegen::{C_FLAGS, HOOKS, Isa, print_c};
 use loopcast_front::Checks;
-use loopcast_front::c::{Definition, Outlined, Unit};
+use loopcast_front::Definition;
+use loopcast_front::c::{Outlined, Unit};
 use loopcast_ir::interpret::{Interpreter, Memory, Settings};
 use loopcast_ir::{MathMode, validate};
 

@@ -1,6 +1,6 @@
 //! What callers learn of a function's parameters.
 
-use loopcast_front::c::{Dimension, Shape};
+use loopcast_front::{Dimension, Shape};
 use loopcast_ir::Scalar;
 
 use crate::Source;

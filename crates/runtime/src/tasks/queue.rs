@@ -94,6 +94,11 @@ impl Standing {
         Self { rank: next_rank(), is_urgent: true, desk: None }
     }
 
+    /// That of a task which has a thread of its own.
+    pub(crate) fn apart() -> Self {
+        Self { is_urgent: false, ..Self::urgent() }
+    }
+
     /// Lets more tasks start, and says whether any are on their way to a launch.
     pub(crate) fn contend(&self) -> (Contending, bool) {
         let desk = self.desk.clone().filter(|_| !self.is_urgent);

@@ -1,7 +1,7 @@
 /* Prints the processors that a made-up tree of control groups allows. */
-#include "../../c/system.h"
+#include "../../../toolchain/c/system.h"
 #include "hooks.h"
-#include "../../c/runtime.h"
-#include "../../c/settings.c"
+#include "../../../toolchain/c/runtime.h"
+#include "../../../toolchain/c/settings.c"
 
 int main(int count, char **arguments) { printf("%d", (int)cgroup_processors(arguments[1], arguments[2])); }

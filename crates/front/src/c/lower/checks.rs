@@ -3,9 +3,9 @@
 use loopcast_ir::{self as ir, Check, Op, Scalar, Stmt};
 
 use super::Lowering;
-use super::arithmetic::{apply, cast, count, elements, within};
 use super::values::Pointer;
 use crate::Checks;
+use crate::build::arithmetic::{apply, cast, count, elements, within};
 use crate::c::tokens::Span;
 use crate::c::tree::Expr;
 

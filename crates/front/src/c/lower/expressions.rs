@@ -2,27 +2,14 @@
 
 use loopcast_ir::{self as ir, Op, Stmt, visit};
 
-use super::arithmetic::{apply, cast, count, elements, typed};
 use super::checks::promise;
 use super::memory::Purpose;
 use super::values::{Place, Pointer, Value};
-use super::{Binding, Lowering, flow};
+use super::{Binding, Lowering};
+use crate::build::arithmetic::{apply, cast, count, elements, is_harmless, typed};
+use crate::build::flow;
 use crate::c::tree::{Expr, Kind, Outcome, refuse};
 use crate::c::types::Form;
-
-/// Whether evaluating an expression in vain is safe and cheap, given that `evaluated` has been.
-pub fn is_harmless(expr: &ir::Expr, evaluated: &ir::Expr) -> bool {
-    let may_harm = match expr.as_op() {
-        Some((Op::Div | Op::Rem, [_, divisor])) => expr.scalar().is_int() && divisor.as_int().is_none_or(|it| it == 0),
-        Some((Op::Math(function), _)) => !function.is_instruction(),
-        _ => expr.as_load().is_some(),
-    };
-    if may_harm {
-        evaluated.any(&mut |node| node == expr)
-    } else {
-        expr.operands().all(|it| is_harmless(it, evaluated))
-    }
-}
 
 impl Lowering<'_, '_> {
     pub(super) fn number(&mut self, expr: &Expr) -> Outcome<ir::Expr> {

@@ -2,7 +2,8 @@
 
 use super::memory::Purpose;
 use super::values::{Place, Value};
-use super::{Binding, Exits, Lowering, flow};
+use super::{Binding, Exits, Lowering};
+use crate::build::flow;
 use crate::c::tokens::Span;
 use crate::c::tree::{Body, Expr, ObjectId, Outcome};
 

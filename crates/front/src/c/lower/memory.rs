@@ -2,10 +2,10 @@
 
 use loopcast_ir::{self as ir, Op, Origin, Scalar};
 
-use super::arithmetic::{apply, count};
 use super::values::{Limits, Place, Pointer, Value};
 use super::{Binding, Lowering};
 use crate::Checks;
+use crate::build::arithmetic::{apply, count};
 use crate::c::tokens::Span;
 use crate::c::tree::{Expr, Kind, Outcome, refuse};
 use crate::c::types::{Form, Length, Type};

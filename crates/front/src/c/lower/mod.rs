@@ -1,9 +1,7 @@
 //! From the typed tree to IR.
 
-mod arithmetic;
 mod checks;
 mod expressions;
-pub mod flow;
 mod inlining;
 mod memory;
 pub mod nest;
@@ -22,6 +20,7 @@ use super::tokens::Span;
 use super::tree::{ObjectId, Outcome, refuse};
 use super::typing::Program;
 use crate::Checks;
+use crate::build::flow;
 use values::{Place, Slot, Value};
 
 /// How deeply expressions, statements and inlined helpers may nest, all together.

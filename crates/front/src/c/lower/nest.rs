@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use loopcast_ir::{self as ir, Function, Scalar, visit};
 
 use super::values::{Place, Value};
-use super::{Import, Lowering, Surroundings, flow};
+use super::{Import, Lowering, Surroundings};
 use crate::Checks;
+use crate::build::flow;
 use crate::c::liveness::Live;
 use crate::c::rewrite::{Call, Outgoing};
 use crate::c::sites::Sites;

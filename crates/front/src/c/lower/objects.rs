@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use loopcast_ir::{self as ir, Op, Table};
 
-use super::arithmetic::count;
 use super::memory::Purpose;
 use super::values::{Place, Pointer, Value};
 use super::{Binding, Import, Lowering};
+use crate::build::arithmetic::count;
 use crate::c::scope::Symbol;
 use crate::c::tokens::Span;
 use crate::c::tree::{Expr, Kind, ObjectId, Outcome, Storage, refuse};

@@ -2,12 +2,13 @@
 
 use loopcast_ir::{self as ir, Label, Op, Origin, Scalar, Var};
 
-use super::arithmetic::{apply, typed};
-use super::expressions::is_harmless;
+use super::Lowering;
 use super::memory::Purpose;
 use super::values::Place;
-use super::{Lowering, flow};
 use crate::Checks;
+use crate::build::arithmetic::is_harmless;
+use crate::build::arithmetic::{apply, typed};
+use crate::build::flow;
 use crate::c::tokens::Span;
 use crate::c::tree::{Arm, Expr, Kind, Loop, ObjectId, Outcome, Stmt, refuse};
 use crate::c::types::Form;

@@ -3,8 +3,8 @@
 use loopcast_ir::{Access, Expr, Op, Origin, Scalar, Stmt, Var};
 
 use super::Lowering;
-use super::arithmetic::{apply, count};
 use crate::Checks;
+use crate::build::arithmetic::{apply, count};
 use crate::c::tokens::Span;
 use crate::c::tree::{Outcome, refuse};
 use crate::c::types::{Form, Type};

@@ -2,10 +2,10 @@
 
 use loopcast_ir::{Expr, Function, Op, Scalar, Var};
 
-use super::arithmetic::{apply, elements};
 use super::values::{Limits, Place, Pointer, Value};
 use super::{Binding, Lowering};
 use crate::Checks;
+use crate::build::arithmetic::{apply, elements};
 use crate::c::sites::Sites;
 use crate::c::tokens::Span;
 use crate::c::tree::{Body, ObjectId, Outcome, refuse};

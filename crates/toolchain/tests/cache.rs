@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use loopcast_runtime::{Cache, Compiler, Error, Key, Toolchain};
+use loopcast_toolchain::{Cache, Compiler, Error, Key, Toolchain};
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -121,10 +121,12 @@ fn trouble_with_the_compiler_is_explained() {
     let file = folder.path().join("broken.txt");
     fs::write(&file, "#warning careful\nint f( {\n").unwrap();
     let compiler = Compiler::new("cc").unwrap();
-    assert!(compiler.preprocess(&["-DN"], loopcast_runtime::Input::File(&file)).unwrap().warnings.contains("careful"));
+    assert!(
+        compiler.preprocess(&["-DN"], loopcast_toolchain::Input::File(&file)).unwrap().warnings.contains("careful")
+    );
     assert!(
         compiler
-            .check_syntax(&["-DN"], loopcast_runtime::Input::File(&file))
+            .check_syntax(&["-DN"], loopcast_toolchain::Input::File(&file))
             .unwrap_err()
             .to_string()
             .contains("broken.txt:2:")

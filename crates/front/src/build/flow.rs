@@ -32,6 +32,7 @@ pub fn drop_last_breaks(body: &mut Vec<Stmt>, label: Label) {
     }
 }
 
+/// Whether there is a break to this label.
 pub fn breaks(body: &[Stmt], label: Label) -> bool {
     visit::any_statement(body, &mut |stmt| matches!(stmt, Stmt::Break(target) if *target == label))
 }
@@ -47,6 +48,7 @@ pub fn completes(body: &[Stmt]) -> bool {
     })
 }
 
+/// How deeply statements nest.
 pub fn depth(body: &[Stmt]) -> usize {
     body.iter().flat_map(Stmt::bodies).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }

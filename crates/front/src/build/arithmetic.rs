@@ -2,10 +2,12 @@
 
 use loopcast_ir::{Expr, Op, Scalar, fold};
 
+/// An `I64` constant.
 pub fn count(value: u64) -> Expr {
     Expr::bits(Scalar::I64, value)
 }
 
+/// An operation with the given type.
 pub fn typed(ty: Scalar, op: Op, operands: Vec<Expr>) -> Expr {
     let is = |operand: &Expr, value| operand.as_int() == Some(value);
     match (op, &operands[..]) {
@@ -40,10 +42,12 @@ fn truth_in(number: &Expr) -> Option<&Expr> {
     }
 }
 
+/// `left op right`
 pub fn apply(left: &Expr, op: Op, right: &Expr) -> Expr {
     typed(left.with(op, right).scalar(), op, vec![left.clone(), right.clone()])
 }
 
+/// A value converted as [`Op::Cast`] does.
 pub fn cast(value: &Expr, to: Scalar) -> Expr {
     typed(to, Op::Cast, vec![value.clone()])
 }
@@ -51,6 +55,20 @@ pub fn cast(value: &Expr, to: Scalar) -> Expr {
 /// `bytes / size`, where the size of a row may be zero.
 pub fn elements(bytes: &Expr, size: &Expr) -> Expr {
     apply(bytes, Op::Div, &apply(size, Op::Max, &count(1)))
+}
+
+/// Whether evaluating an expression in vain is safe and cheap, given that `evaluated` has been.
+pub fn is_harmless(expr: &Expr, evaluated: &Expr) -> bool {
+    let may_harm = match expr.as_op() {
+        Some((Op::Div | Op::Rem, [_, divisor])) => expr.scalar().is_int() && divisor.as_int().is_none_or(|it| it == 0),
+        Some((Op::Math(function), _)) => !function.is_instruction(),
+        _ => expr.as_load().is_some(),
+    };
+    if may_harm {
+        evaluated.any(&mut |node| node == expr)
+    } else {
+        expr.operands().all(|it| is_harmless(it, evaluated))
+    }
 }
 
 /// `0 <= index && index < length`

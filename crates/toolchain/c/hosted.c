@@ -1,4 +1,4 @@
-/* The surroundings of a module that loopcast has loaded. Its other half, src/module.rs, makes one call at a time. */
+/* The surroundings of a module that loopcast has loaded. Its other half is the runtime crate's module.rs. */
 
 #define EXPORTED __attribute__((visibility("default")))
 #define HINT_BITS 15
@@ -34,6 +34,17 @@ typedef struct {
   double fraction;
   const lc_site *site;
 } lc_progress;
+
+/* Where a call that shares its module with others goes when a check fails. */
+typedef struct {
+  const lc_site *site;
+  char message[1024];
+} lc_failure;
+
+static __thread struct lc_escape {
+  jmp_buf way_out;
+  lc_failure *failure;
+} *escape;
 
 static struct {
   lc_call *call;
@@ -106,10 +117,13 @@ static void launch_ended(const lc_site *site, uint64_t iterations, int threads) 
 }
 
 static void fail(const lc_site *site, const char *const *pieces, const int64_t *values, int count) {
-  size_t room = sizeof host.message, length = 0;
+  int is_shared = !on_calling_thread() && escape;
+  char *message = is_shared ? escape->failure->message : host.message;
+  size_t room = is_shared ? sizeof escape->failure->message : sizeof host.message, length = 0;
   for (int k = 0; k <= count && length < room; k++)
-    length += k < count ? snprintf(host.message + length, room - length, "%s%lld", pieces[k], (long long)values[k])
-                        : snprintf(host.message + length, room - length, "%s", pieces[k]);
+    length += k < count ? snprintf(message + length, room - length, "%s%lld", pieces[k], (long long)values[k])
+                        : snprintf(message + length, room - length, "%s", pieces[k]);
+  if (is_shared) escape->failure->site = site, longjmp(escape->way_out, 1);
   /* A thread that the user's code started has no way back to the caller. */
   if (!on_calling_thread()) print_place(site), fprintf(stderr, "%s\n", host.message), abort();
   host.call->message = host.message;
@@ -124,6 +138,7 @@ static void give_up(const lc_site *site) {
 
 /* The limits of the argument or block that a pointer is in or just past, or null. */
 static const atomic_uintptr_t *search_limits(const void *pointer) {
+  if (!host.call) return NULL;
   const lc_limits *allocations = host.call->allocations;
   size_t before = 0, after = host.call->allocation_count;
   while (before < after) {
@@ -163,6 +178,7 @@ static void drop_arena(void) {
   set_own_arena(NULL);
 }
 
+/* One at a time. */
 EXPORTED void loopcast_call_v1(lc_call *call) {
   double least_cycles = loopcast_hooks_v1.least_cycles;
   if (call->least_cycles < 0 && call->least_cycles < least_cycles) loopcast_hooks_v1.least_cycles = call->least_cycles;
@@ -182,6 +198,17 @@ EXPORTED void loopcast_call_v1(lc_call *call) {
   host.call = NULL;
   loopcast_hooks_v1.devices = NULL;
   loopcast_hooks_v1.least_cycles = least_cycles;
+}
+
+/* On the CPU, on any number of threads, in a module that gets no other calls. Returns 0 if a check failed. */
+EXPORTED int loopcast_call_shared_v1(int (*entry)(void *), void *argument, lc_failure *failure) {
+  struct lc_escape own;
+  own.failure = failure;
+  if (setjmp(own.way_out)) return escape = NULL, 0;
+  escape = &own;
+  entry(argument);
+  escape = NULL;
+  return 1;
 }
 
 EXPORTED void loopcast_progress_v1(lc_progress *progress) {

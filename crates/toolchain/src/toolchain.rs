@@ -48,24 +48,31 @@ impl Toolchain {
         self.object(hooks::source(Caller::Program), &joined(target_flags, hooks::FLAGS))
     }
 
-    /// A shared library for [`crate::Module::load`]: C units, each with its flags, the runtime and the maths library.
+    /// A shared library that loopcast can load as a module: C units, each with its flags, the runtime and the maths library.
     /// Only what symbols with default visibility reach is kept, and a function that it calls but nothing defines is an
     /// error.
     ///
     /// A unit may be generated code, or a user's preprocessed file. Its object is cached but the link is not: keep
     /// the result in [`Self::cache`], under a key that is known before the code has to be generated.
     pub fn build_module(&self, units: &[(&[u8], Vec<&str>)]) -> Result<Vec<u8>, Error> {
-        let separable = &["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"];
         let objects = thread::scope(|scope| {
             let mut jobs = vec![scope.spawn(|| self.object(hooks::source(Caller::Host), hooks::FLAGS))];
-            jobs.extend(
-                units.iter().map(|(text, flags)| scope.spawn(|| self.object(*text, &joined(flags, separable)))),
-            );
+            jobs.extend(units.iter().map(|(text, flags)| scope.spawn(|| self.library_part(*text, flags))));
             let ended = jobs.into_iter().map(|job| job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             ended.collect::<Result<Vec<_>, _>>()
         })?;
+        self.link_library(&objects)
+    }
+
+    /// As [`Self::object`], for a shared library.
+    pub fn library_part(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
+        self.object(source, &joined(flags, &["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]))
+    }
+
+    /// Links objects and the maths library.
+    pub fn link_library(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
         let names: Vec<_> = (0..objects.len()).map(|number| format!("unit{number}.o")).collect();
-        let inputs: Vec<_> = names.iter().zip(&objects).map(|(name, object)| (name.as_str(), &object[..])).collect();
+        let inputs: Vec<_> = names.iter().zip(objects).map(|(name, object)| (name.as_str(), &object[..])).collect();
         self.produce(&inputs, &[] as &[&str], &["-shared", "-pthread", "-Wl,--gc-sections,-z,defs", "-lm"])
     }
 

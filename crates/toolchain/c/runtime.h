@@ -25,7 +25,7 @@ static int is_hosted(void);
 /* Ends the call, or else the program, with the devices' error. */
 static void give_up(const lc_site *);
 /* Facts about the calling thread, while devices are in use. `__thread` would make libraries need the dynamic loader. */
-enum { HELD = 1, LOADING = 2 };
+enum { HELD = 1, LOADING = 2, CPU_ONLY = 4 };
 static uintptr_t thread_flags(void);
 static void set_thread_flags(uintptr_t);
 /* Where the calling thread's scratch memory is kept, if that is the call's and not the thread's own. */

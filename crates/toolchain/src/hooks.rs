@@ -3,7 +3,7 @@
 /// What the runtime is compiled with, after the target's flags.
 pub const FLAGS: &[&str] = &["-O2", "-std=gnu11", "-fPIC", "-fno-fast-math", "-fno-strict-aliasing", "-fwrapv"];
 
-/// Lines to put before a user's source in a [`crate::Module`], so that checks know the limits of what it allocates.
+/// Lines to put before a user's source in a module, so that checks know the limits of what it allocates.
 pub const WATCH_HEAP: &str = "\
 #pragma redefine_extname malloc loopcast_malloc
 #pragma redefine_extname calloc loopcast_calloc
@@ -27,7 +27,7 @@ macro_rules! files {
 pub enum Caller {
     /// A built program, with no loopcast in its process.
     Program,
-    /// A [`crate::Module`].
+    /// A module that loopcast has loaded.
     Host,
 }
 

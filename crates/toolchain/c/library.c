@@ -8,6 +8,8 @@ static _Atomic(const lc_devices *) library_devices;
 /* Why the program must end. */
 static char library_error[1024];
 static int is_fork_child;
+/* If set, a copy of the library that the process has already. */
+static _Atomic(const char *) library_path;
 static pthread_key_t flags_key;
 
 static uintptr_t thread_flags(void) { return (uintptr_t)pthread_getspecific(flags_key); }
@@ -18,7 +20,7 @@ static lc_library_entry find_library_entry(const char **why) {
   lc_open_module open_module = module_opener();
   *why = "this program cannot load libraries";
   if (!open_module) return NULL;
-  const char *path = variable("LOOPCAST_LIBRARY");
+  const char *path = library_path ? library_path : variable("LOOPCAST_LIBRARY");
   void *library = open_module(path ? path : "libloopcast.so", RTLD_NOW | RTLD_LOCAL);
   void *entry = library ? dlsym(library, LIBRARY_ENTRY) : NULL;
   const char *error = entry || !dlerror ? NULL : dlerror();
@@ -70,7 +72,7 @@ static void load_library_once(void) {
 
 static int offer_to_library(lc_parcel *parcel, int number, const lc_site *site, uint64_t *values, double cycles) {
   /* Loading may call back into the program, if that has its own `malloc`. */
-  if (is_fork_child || thread_flags() & LOADING) return LC_FOR_CPU;
+  if (is_fork_child || thread_flags() & (LOADING | CPU_ONLY)) return LC_FOR_CPU;
   load_library_once();
   const lc_devices *devices = LOAD(library_devices, acquire);
   return devices ? devices->offer(parcel, number, site, values, cycles) : *library_error ? LC_ERROR : LC_FOR_CPU;
@@ -107,17 +109,25 @@ static void forget_library(void) {
   STORE(library_devices, NULL, relaxed);
 }
 
-/* Sets the table's devices if the environment names any, and says whether even the smallest launch must be offered. */
-static int prepare_library(void) {
+/* Has launches offered from now on, before any has run. Returns 0 if they cannot be. */
+static int offer_launches(void) {
   static const lc_devices devices = {
       offer_to_library, tell_library_it_ran, acquire_from_library, error_of_library, NULL, library_lets_keep, tell_library_of_lack,
   };
-  const char *name = "LOOPCAST_ON";
-  if (!variable(name) || variable_is(name, "cpu") || variable_is(name, "cpu:0")) return 0;
+  if (loopcast_hooks_v1.devices) return 1;
   /* In a setuid program the environment is a stranger's, and it would pick the code to load and a file to write. */
   if (getauxval(AT_SECURE) || pthread_key_create(&flags_key, NULL)) return 0;
   pthread_atfork(NULL, NULL, forget_library);
   loopcast_hooks_v1.devices = &devices;
+  return 1;
+}
+
+static int is_cpu(const char *devices) { return !devices || !strcmp(devices, "cpu") || !strcmp(devices, "cpu:0"); }
+
+/* Sets the table's devices if the environment names any, and says whether even the smallest launch must be offered. */
+static int prepare_library(void) {
+  const char *name = "LOOPCAST_ON";
+  if (is_cpu(variable(name)) || !offer_launches()) return 0;
   /* Ranks must find each other before the program prints anything. */
   if (strstr(variable(name), "mpi")) {
     load_library_once();
