@@ -12,3 +12,5 @@ mod functions;
 mod gpgpu;
 mod programs;
 mod stream;
+
+pub use programs::loopcast_program_devices_v1;

@@ -9,7 +9,7 @@ use loopcast_compiler::MathMode;
 
 use crate::live::{self, Cores};
 
-/// Runs plain sequential C loops on vector lanes, cores and GPUs, with the sequential answer.
+/// Runs plain sequential loops on vector lanes, cores and GPUs, with the sequential answer.
 #[derive(Parser)]
 #[command(name = "loopcast", version)]
 pub struct CommandLine {
@@ -19,7 +19,7 @@ pub struct CommandLine {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Call a C function on numbers and files
+    /// Call a function of C, Java or Rust on numbers and files
     #[command(after_help = "Example:\n  loopcast run blur.c in=photo.png -o out=soft.png --check")]
     Run(Run),
     /// Call a C function block after block, on sound or pictures, in real time
@@ -42,6 +42,13 @@ pub enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Take javac's place: loopcast javac -d out Main.java
+    #[command(disable_help_flag = true)]
+    Javac {
+        /// [--math MODE] [--explain] and javac's own arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Emulate or test a fixed-function accelerator
     #[command(subcommand)]
     Almaif(crate::almaif::Command),
@@ -61,12 +68,12 @@ pub enum Command {
     },
 }
 
-/// The C file, and how to read it.
+/// The source file, and how to read it.
 #[derive(Args)]
 pub struct Input {
-    /// A C source file, or the name of a built-in
+    /// A .c, .java or .rs file, or the name of a built-in
     pub file: PathBuf,
-    /// The function, if the file has several that are not static
+    /// The function, if the file has several that other files can call
     #[arg(long = "fn", value_name = "NAME")]
     pub function: Option<String>,
     /// How freely floating-point arithmetic may be changed
@@ -248,7 +255,7 @@ pub struct Emit {
 pub enum Target {
     /// The intermediate representation
     Ir,
-    /// A C file that replaces the source file
+    /// A C file that replaces a C source file; for Java and Rust, the generated code alone
     C,
     /// Fragment shaders for OpenGL ES 2.0
     Gles,

@@ -1,4 +1,4 @@
-//! The C file and the function that the command line names.
+//! The source file and the function that the command line names.
 
 use std::ffi::OsString;
 
@@ -58,7 +58,9 @@ impl Origin {
 
 /// The built-in that is named in place of a file. A file of that name wins.
 pub fn builtin(input: &Input) -> Result<Option<Named>> {
-    let is_word = |name: &&str| !name.contains('/') && !name.ends_with(".c") && !input.file.is_file();
+    let is_word = |name: &&str| {
+        !name.contains('/') && ![".c", ".java", ".rs"].iter().any(|it| name.ends_with(it)) && !input.file.is_file()
+    };
     let Some(name) = input.file.to_str().filter(is_word) else { return Ok(None) };
     match Named::find(name)? {
         Some(_) if input.function.as_ref().is_some_and(|function| function != name) => {
@@ -80,7 +82,7 @@ pub fn read(input: &Input) -> Result<Source> {
     let mut flags: Vec<OsString> = Vec::new();
     flags.extend(input.include.iter().flat_map(|folder| ["-I".into(), folder.into()]));
     flags.extend(input.define.iter().flat_map(|definition| ["-D".into(), definition.clone()]));
-    let source = Source::read(&input.file, &flags)?;
+    let source = crate::read_source(&input.file, &flags, input.math.into())?;
     if !source.warnings.is_empty() && crate::ranks::is_first() {
         crate::progress::say(source.warnings.trim_end());
     }

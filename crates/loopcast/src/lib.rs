@@ -34,6 +34,7 @@ pub mod cluster;
 mod error;
 mod fence;
 mod function;
+mod kernel;
 mod outcome;
 mod registry;
 mod rows;
@@ -48,6 +49,29 @@ pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind, Result};
 pub use fence::{Fence, Gate};
 pub use function::Function;
+/// Runs the loops of a function on vector lanes, cores and GPUs. The function keeps its signature and its meaning, panics included.
+///
+/// ```
+/// #[loopcast::kernel]
+/// fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
+///     for (y, x) in y.iter_mut().zip(x) {
+///         *y += a * x;
+///     }
+/// }
+///
+/// let mut y = vec![1.0; 100_000];
+/// saxpy(2.0, &[3.0; 100_000], &mut y);
+/// assert_eq!(y[99_999], 7.0);
+///
+/// // A type of the same name calls it on buffers, which stay on their device.
+/// let (x, y) = (loopcast::Buffer::from_slice(&[3.0; 4])?, loopcast::Buffer::zeros(4)?);
+/// saxpy::enqueue(&loopcast::Runtime::new()?.device("auto")?, 2.0, &x, &y)?.wait()?;
+/// assert_eq!(y.to_vec()?, [6.0; 4]);
+/// # Ok::<(), loopcast::Error>(())
+/// ```
+///
+/// `#[loopcast::kernel(math = "fast")]` is [`Math::Fast`]. Building it needs a C compiler, and what it does not support is a compile error.
+pub use loopcast_macros::kernel;
 pub use loopcast_runtime::{Options, Wait};
 pub use outcome::{Launch, Outcome};
 pub use runtime::{Device, DeviceInfo, Devices, MissingKind, Runtime};
@@ -61,6 +85,7 @@ pub mod internal {
     pub use crate::argument::{bytes_for, lent, number_of};
     pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of};
     pub use crate::function::{Manner, call_in_manner, call_on_frame, load, progress};
+    pub use crate::kernel::{Kernel, Plain, lend, lend_mut};
     pub use crate::registry::{Named, contract_of_id};
     pub use crate::runtime::{among, assume, device_named_by, machine_of, runtime_with_drivers, target_of};
     pub use crate::source::compiling;

@@ -14,7 +14,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, ScopedJoinHandle};
 
@@ -30,23 +30,23 @@ const STACK_BYTES: usize = 256 << 20;
 /// The runtime names `libdl` only weakly, which would not keep it in the link.
 const OLD_GLIBC_LIBRARIES: [&str; 4] = ["-pthread", "-Wl,--push-state,--no-as-needed", "-ldl", "-Wl,--pop-state"];
 
-/// Runs `loopcast cc` with the arguments after `cc`. It acts as a whole program: it may replace this process with the
+/// Runs `loopcast cc` with the arguments after `cc`, and gives its exit status. It acts as a whole program: it may replace this process with the
 /// compiler, and it silences panics, which it reports in its own words.
-pub fn main(arguments: &[OsString]) -> ExitCode {
+pub fn main(arguments: &[OsString]) -> u8 {
     let invocation = match Invocation::parse(arguments) {
         Ok(invocation) => invocation,
         Err(usage) => {
             eprintln!("loopcast: error: {usage}");
-            return ExitCode::from(2);
+            return 2;
         }
     };
     drive(invocation).unwrap_or_else(|error| {
         eprintln!("loopcast: error: {error}");
-        ExitCode::FAILURE
+        1
     })
 }
 
-fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
+fn drive(invocation: Invocation) -> Result<u8, Error> {
     let toolchain = Toolchain::from_env()?;
     let mut arguments = invocation.as_given();
     let links = invocation.stage == Stage::Link && invocation.inputs().next().is_some();
@@ -60,7 +60,7 @@ fn drive(invocation: Invocation) -> Result<ExitCode, Error> {
     if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
         match TemporaryFolder::new() {
             Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(&arguments, &macros, &sources),
-            Err(error) if !tolerated(&[error.to_string()]) => return Ok(ExitCode::FAILURE),
+            Err(error) if !tolerated(&[error.to_string()]) => return Ok(1),
             Err(_) => {}
         }
     }
@@ -148,7 +148,7 @@ impl Driver {
         Ok(())
     }
 
-    fn run(&self, arguments: &[OsString], macros: &Macros, sources: &[Input]) -> Result<ExitCode, Error> {
+    fn run(&self, arguments: &[OsString], macros: &Macros, sources: &[Input]) -> Result<u8, Error> {
         std::panic::set_hook(Box::new(|_| {}));
         let mut command = self.toolchain.compiler.command();
         self.feed_stdin(command.args(arguments))?;
@@ -172,11 +172,11 @@ impl Driver {
             self.toolchain.compiler.output(&mut again)?;
         }
         if faults.is_empty() || tolerated(&faults) {
-            return Ok(ExitCode::SUCCESS);
+            return Ok(0);
         }
         // Or `make` would take them for up to date.
         sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
-        Ok(ExitCode::FAILURE)
+        Ok(1)
     }
 
     /// Builds the sources, as many at a time as there are processors.
@@ -248,9 +248,9 @@ fn replace(file: &Path, with: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A signal counts as in a shell.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+/// A compiler's status as our own. A signal counts as in a shell.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 fn joined<T>(thread: ScopedJoinHandle<T>) -> T {

@@ -143,6 +143,10 @@ pub fn quotient_fits(dividend: &Expr, divisor: &Expr) -> Expr {
 
 /// `Div` or `Rem` by a divisor that is not zero, where the least integer over -1 wraps.
 pub fn wrapping_division(dividend: &Expr, op: Op, divisor: &Expr) -> Expr {
-    // Dividing by 1 gives just the wrapped answers.
-    apply(dividend, op, &select(&quotient_fits(dividend, divisor), divisor, &like(divisor, 1)))
+    if quotient_fits(dividend, divisor).as_int() == Some(1) {
+        return apply(dividend, op, divisor);
+    }
+    let negates = apply(divisor, Op::Eq, &like(divisor, -1));
+    let result = apply(dividend, op, &select(&negates, &like(divisor, 1), divisor));
+    if op == Op::Div { select(&negates, &unary(Op::Neg, dividend), &result) } else { result }
 }

@@ -112,6 +112,24 @@ impl Writer {
         self.body.extend(flow::block(exit, vec![Stmt::Loop(Origin(site), inner)]));
     }
 
+    /// Ends that list, which starts with the tests of an [`Exit`] to `label`. The rest runs if they hold.
+    pub fn close_branch(&mut self, outer: Vec<Stmt>, label: Label) {
+        let mut list = self.suspend(outer);
+        let leaves = |stmt: &Stmt| matches!(stmt, Stmt::If(_, _, second) if second[..] == [Stmt::Break(label)]);
+        while let Some(at) = list.iter().rposition(leaves) {
+            let rest = flow::close(list.split_off(at + 1));
+            let Some(Stmt::If(condition, ..)) = list.pop() else { break };
+            list.push(match &rest[..] {
+                // A check can be made once for a whole loop, and a branch cannot.
+                [Stmt::Check(check)] if check.condition.as_int() == Some(0) => {
+                    Stmt::Check(Check { condition: super::numbers::unary(Op::Not, &condition), ..check.clone() })
+                }
+                _ => Stmt::If(condition, rest, Vec::new()),
+            });
+        }
+        self.body.extend(flow::close(list));
+    }
+
     /// Jumps unless a condition holds.
     pub fn leave_unless(&mut self, condition: Expr, label: Label) {
         if condition.as_int() != Some(1) {

@@ -1,4 +1,4 @@
-//! The `loopcast` program.
+//! The command line. Its Rust interface is only for loopcast's own programs.
 
 mod advise;
 mod almaif;
@@ -13,6 +13,7 @@ mod devices;
 mod formats;
 mod inspect;
 mod interrupt;
+mod languages;
 mod live;
 mod mix;
 mod outputs;
@@ -22,15 +23,16 @@ mod run;
 mod source;
 mod stream;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use loopcast_cluster::World;
 
 use args::{Command, CommandLine};
+pub use languages::read_source;
 
 /// C functions keep whole arrays on the stack, and the compiler recurses over their nesting. Only what is used counts.
 const STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
@@ -40,14 +42,15 @@ const STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
 #[error("{0}")]
 struct Usage(String);
 
-fn main() -> ExitCode {
+/// Acts as a whole program with these arguments, its own name first, and gives the exit status.
+pub fn main(arguments: Vec<OsString>) -> u8 {
     // Without this, an interrupt only leaves litter.
     let _ = interrupt::tidy_on_signal();
-    // The C compiler's arguments go on untouched: clap would drop a `--` and answer `--version` itself.
-    let arguments: Vec<_> = std::env::args_os().collect();
+    // A compiler's arguments go on untouched: clap would drop a `--` and answer `--version` itself.
     let command = match arguments.get(1) {
         Some(first) if first == "cc" => Command::Cc { arguments: arguments[2..].to_vec() },
-        _ => match CommandLine::try_parse() {
+        Some(first) if first == "javac" => Command::Javac { arguments: arguments[2..].to_vec() },
+        _ => match CommandLine::try_parse_from(&arguments) {
             Ok(line) => line.command,
             Err(error) => match error.use_stderr().then(World::join) {
                 Some(Ok(world)) if world.size() > 1 => world.fail(2, "", error.to_string().trim_end()),
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
     };
     let done = match command {
         Command::Cc { arguments } => return loopcast_compiler::cc::main(&arguments),
+        Command::Javac { arguments } => return on_large_stack(|| loopcast_java::javac::main(&arguments)),
         Command::Run(run) => ranks::together(|world| on_large_stack(|| run::run(&run, world))),
         Command::Stream(stream) => on_large_stack(|| stream::stream(&stream)),
         Command::Mix(mix) => on_large_stack(|| mix::mix(&mix)),
@@ -70,17 +74,18 @@ fn main() -> ExitCode {
             read => read.and_then(|_| devices::list(json)),
         },
     };
-    let Err(error) = done else { return ExitCode::SUCCESS };
+    let Err(error) = done else { return 0 };
     let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(loopcast_stream::Error::Usage(_)));
     let status = if is_usage { 2 } else { 1 };
     if let Some(world) = World::joined() {
         world.fail(status, "error: ", &format!("{error:#}"));
     }
     progress::say(format!("error: {error:#}"));
-    ExitCode::from(status)
+    status
 }
 
-fn on_large_stack(work: impl Fn() -> Result<()> + Sync) -> Result<()> {
+/// Runs work with stack enough for the compiler.
+pub fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
     std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         // `ulimit -v` leaves no room for it.

@@ -1,0 +1,98 @@
+//! From syntax to IR.
+
+mod arrays;
+mod calls;
+mod declared;
+mod expressions;
+mod floats;
+mod flow;
+mod integers;
+mod iterators;
+mod macros;
+mod operators;
+mod paths;
+mod patterns;
+mod slices;
+mod values;
+mod whole;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use flow::Target;
+use loopcast_front::build::Writer;
+use loopcast_ir::{Expr, Stmt, Var};
+use proc_macro2::Span;
+use values::Value;
+pub use whole::kernel;
+
+use crate::Settings;
+use crate::scope::Scope;
+use crate::text::{Outcome, Text, refuse};
+use crate::types::Classes;
+
+/// What names stand for at one place.
+#[derive(Clone, Default)]
+struct Names<'a> {
+    /// The latest comes last. One that is declared without a value gets it later.
+    variables: Vec<(String, Rc<RefCell<Option<Value<'a>>>>)>,
+    scope: Scope<'a>,
+}
+
+struct Lowering<'a> {
+    text: &'a Text<'a>,
+    settings: Settings,
+    /// The arguments of macros, parsed.
+    expansions: &'a typed_arena::Arena<syn::Expr>,
+    classes: Classes,
+    writer: Writer,
+    names: Names<'a>,
+    /// Where `break`, `continue` and `return` may go, the innermost last.
+    targets: Vec<Target<'a>>,
+    /// What gives the arrays of the innermost loop's body their memory.
+    arrays: Vec<Stmt>,
+    /// Variables that keep their value for as long as anything can read them.
+    fixed: HashSet<Var>,
+    /// How many ways of panicking at once have been met.
+    panics: usize,
+    /// The helpers that are being inlined.
+    helpers: Vec<&'a syn::Signature>,
+}
+
+impl Lowering<'_> {
+    /// Lowers one node of the tree, within the limits.
+    fn deeper<T>(&mut self, span: impl Fn() -> Span, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        self.writer.descend().or_else(|limit| refuse(span(), limit))?;
+        let result = work(self);
+        self.writer.ascend();
+        result
+    }
+
+    /// Lets `work` declare names that end with it.
+    fn scoped<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
+        let (variables, scope) = (self.names.variables.len(), self.names.scope.clone());
+        let result = work(self);
+        self.names.variables.truncate(variables);
+        self.names.scope = scope;
+        result
+    }
+
+    /// Panics unless a condition holds.
+    fn check(&mut self, condition: Expr, span: Span, message: &str) {
+        if condition.as_int() != Some(1) {
+            let site = self.text.site(span);
+            self.writer.check(condition, &site, &[&format!("{message} in `{}`", site.text)], &[]);
+        }
+    }
+
+    /// A value that stays as it is now.
+    fn hold(&mut self, name: &str, value: Expr) -> Expr {
+        if value.as_var().is_some_and(|var| self.fixed.contains(&var)) {
+            return value;
+        }
+        let held = self.writer.hold(name, value);
+        self.fixed.extend(held.as_var());
+        held
+    }
+}
