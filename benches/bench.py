@@ -16,6 +16,7 @@ import accelerator
 import cluster
 import consoles
 import indirect
+import languages
 import mixer
 import opencl
 import overheads
@@ -46,6 +47,9 @@ SECTIONS = {
     "accelerator": accelerator.section,
     "ranks": cluster.section,
     "model": cluster.model_section,
+    "java": languages.java,
+    "rust": languages.rust,
+    "python": languages.python,
 }
 
 

@@ -10,8 +10,6 @@ from cases import Values
 from race import Loader
 from rig import THREADS
 
-NUMBA_CASES = ["heat", "mandelbrot", "matmul", "nbody", "options", "kde"]
-
 
 def openblas_matmul(arguments: Values) -> Callable[[], Any]:
     os.environ["OPENBLAS_NUM_THREADS"] = str(THREADS)
@@ -56,11 +54,14 @@ def halide_blur(arguments: Values) -> Callable[[], Any]:
     return lambda: pipeline(source, result)
 
 
-def numba_version(name: str) -> Loader:
+def numba_version(name: str, takes_python_numbers: bool = False) -> Loader:
+    """Numba tells the types of Python's own numbers fastest, but computes with them in 64 bits."""
+
     def load(arguments: Values) -> Callable[[], Any]:
         import numba_kernels
 
-        kernel, passed = getattr(numba_kernels, name), list(arguments.values())
+        kernel = getattr(numba_kernels, name)
+        passed = [it.item() if takes_python_numbers and not it.ndim else it for it in arguments.values()]
         return lambda: kernel(*passed)
 
     return load

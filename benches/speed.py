@@ -66,20 +66,14 @@ def libraries(rig: Rig, cases: dict[str, Case]) -> list[str]:
             matches.append((f"matmul at {n}", cases["matmul"].sized(n=n, m=n, p=n), "OpenBLAS", rivals.openblas_matmul))
     if "blur" in cases:
         matches.append(("blur", cases["blur"], "Halide", rivals.halide_blur))
-    matches += [
-        (name, cases[name], "Numba", rivals.numba_version(name)) for name in rivals.NUMBA_CASES if name in cases
-    ]
     if not matches:
         return []
     table = Table(["Loop", "Library", "library, ms", "exact, ms", "fast, ms", "fast's time over the library's"])
-    over_numba = {}
     for label, case, library, load in matches:
         row = rig.race([Contender(library, case, load), *rig.contenders(case, ["exact", "fast"])])
         ratio = row["fast"].seconds / row[library].seconds
         table.add(label, library, *map(milliseconds, row.values()), times(ratio))
-        if library == "Numba":
-            over_numba[label] = 1 / ratio
-    return [str(table), *([summary("Fast's speed over Numba's", over_numba)] if over_numba else [])]
+    return [str(table)]
 
 
 def limit(rig: Rig, file: str, **sizes: int) -> Contender:

@@ -11,6 +11,7 @@ const PACKAGES: &[Package] = &[
     ("clang-16", "clang-16"),
     ("libomp-16-dev", "/usr/lib/llvm-16/lib/libomp.so"),
     ("time", "time"),
+    ("default-jdk-headless", "javac"),
     ("faust", "faust"),
     ("ocl-icd-opencl-dev", "/usr/share/doc/ocl-icd-opencl-dev"),
     ("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd"),
@@ -25,7 +26,14 @@ pub fn run(arguments: &[String]) -> Outcome {
     script.args(["-B", "benches/bench.py"]).args(arguments);
     if !arguments.iter().any(|argument| argument.starts_with("--loopcast") || argument == "--help" || argument == "-h")
     {
-        let packages = ["loopcast-cli", "loopcast-bench", "loopcast-c", "loopcast-opencl"];
+        let packages = [
+            "loopcast-cli",
+            "loopcast-bench",
+            "loopcast-bench-rust",
+            "loopcast-c",
+            "loopcast-opencl",
+            "loopcast-python",
+        ];
         shell::run(
             cargo()
                 .args(["build", "--release", "--features=mpi"])

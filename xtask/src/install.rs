@@ -27,7 +27,9 @@ pub fn run(prefix: &Path, with_mpi: bool) -> Outcome {
 }
 
 fn copy_all(built: &Path, prefix: &Path) -> Outcome {
-    copy(&built.join("loopcast"), &prefix.join("bin/loopcast"))?;
+    ["loopcast", "loopcast-javac"]
+        .iter()
+        .try_for_each(|name| copy(&built.join(name), &prefix.join("bin").join(name)))?;
     install_platform(&built.join("libloopcast_opencl.so"), prefix)?;
     install_library(&built.join("libloopcast_c.so"), prefix)
 }
@@ -47,7 +49,7 @@ mod tests {
     fn files_are_replaced_and_not_written_over() {
         let (built, prefix) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let install = |version: &str| {
-            ["loopcast", "libloopcast_c.so", "libloopcast_opencl.so"]
+            ["loopcast", "loopcast-javac", "libloopcast_c.so", "libloopcast_opencl.so"]
                 .iter()
                 .for_each(|name| fs::write(built.path().join(name), version).unwrap());
             copy_all(built.path(), prefix.path()).unwrap();
@@ -58,6 +60,7 @@ mod tests {
         assert_eq!(std::io::read_to_string(in_use).unwrap(), "old");
         for place in [
             "bin/loopcast",
+            "bin/loopcast-javac",
             "lib/libloopcast.so",
             fs::read_to_string(prefix.path().join(VENDOR_FILE)).unwrap().trim_end(),
         ] {

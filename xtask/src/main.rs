@@ -3,6 +3,8 @@
 mod bench;
 mod hardware;
 mod install;
+mod jar;
+mod package;
 mod packages;
 mod prefix;
 mod rigs;
@@ -20,7 +22,7 @@ use clap::Parser;
 enum Chore {
     /// Install missing system packages, then check formatting and lints and run every test
     Test,
-    /// Build for release, and install loopcast, libloopcast.so, its headers, loopcast.pc and the OpenCL platform
+    /// Build for release, and install loopcast, loopcast-javac, libloopcast.so, its headers, loopcast.pc and the OpenCL platform
     Install {
         /// The folder to install under, such as /usr/local
         #[arg(long)]
@@ -29,7 +31,9 @@ enum Chore {
         #[arg(long)]
         mpi: bool,
     },
-    /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO; and on a virtual network
+    /// Build the wheel and the jar, into target/packages
+    Package,
+    /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO; on a virtual network; and the packages
     Rigs {
         /// Run this one alone
         only: Option<rigs::Rig>,
@@ -52,6 +56,7 @@ fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
         Chore::Install { prefix, mpi } => install::run(&prefix, mpi),
+        Chore::Package => package::run().map(drop),
         Chore::Rigs { only } => rigs::run(only),
         Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),

@@ -12,6 +12,15 @@ pub type Package = (&'static str, &'static str);
 pub const MPI: &[Package] =
     &[("libopenmpi-dev", "mpicc"), ("openmpi-bin", "mpirun"), ("libclang-16-dev", "/usr/share/doc/libclang-16-dev")];
 
+/// The JDK, and Maven with the plug-ins that it needs to work offline.
+pub const JAVA: &[Package] = &[
+    ("default-jdk-headless", "javac"),
+    ("maven", "mvn"),
+    ("libmaven-compiler-plugin-java", "/usr/share/doc/libmaven-compiler-plugin-java"),
+    ("libmaven-jar-plugin-java", "/usr/share/doc/libmaven-jar-plugin-java"),
+    ("libmaven-resources-plugin-java", "/usr/share/doc/libmaven-resources-plugin-java"),
+];
+
 /// Installs the packages that are missing, through apt.
 pub fn ensure(packages: &[Package]) -> Outcome {
     let is_there = |sign: &str| if sign.starts_with('/') { Path::new(sign).exists() } else { shell::has_program(sign) };

@@ -31,7 +31,7 @@ const PACKAGES: &[Package] = &[
 
 /// The quick checks come first.
 pub fn run() -> Outcome {
-    packages::ensure(&[PACKAGES, packages::MPI, crate::rigs::arm::PACKAGES].concat())?;
+    packages::ensure(&[PACKAGES, packages::MPI, packages::JAVA, crate::rigs::arm::PACKAGES].concat())?;
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args([
         "clippy",
@@ -56,6 +56,7 @@ pub fn run() -> Outcome {
     shell::run(cargo().args(["test", "--package=loopcast-cluster", "--locked"]))?;
     check_python()?;
     packages::python("python-opencl", &["pyopencl==2026.1.5"])?;
+    packages::python("python-numpy", &["numpy==2.4.6"])?;
     // A cache of their own keeps the tests from evicting the user's compiled code.
     let cache = shell::target_folder().join("loopcast-cache");
     let test = ["test", "--workspace", "--features=mpi", "--profile", "checked", "--locked", "--no-fail-fast"];
@@ -94,7 +95,7 @@ fn python_files(folder: &Path) -> Vec<PathBuf> {
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
             let is_ours = !entry.file_name().to_string_lossy().starts_with('.') && path != shell::target_folder();
             files.extend(if is_ours { python_files(&path) } else { Vec::new() });
-        } else if path.extension().is_some_and(|extension| extension == "py") {
+        } else if path.extension().is_some_and(|extension| extension == "py" || extension == "pyi") {
             files.push(path);
         }
     }

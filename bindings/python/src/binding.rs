@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use loopcast::Number;
 use loopcast::internal::bytes_for;
 use loopcast_compiler::{Compiled, Dimension, Element, Parameter, Scalar, Shape, Signature, Sizes};
-use numpy::npyffi::{NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, PY_ARRAY_API, _PyArray_GET_ITEM_DATA};
+use numpy::npyffi::{
+    _PyArray_GET_ITEM_DATA, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, PY_ARRAY_API,
+};
 use numpy::prelude::*;
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};

@@ -105,7 +105,12 @@ impl Function {
     }
 
     #[pyo3(signature = (*arguments, **named))]
-    fn enqueue<'py>(&self, py: Python<'py>, arguments: &Bound<'py, PyTuple>, named: Option<&Bound<'py, PyDict>>) -> PyResult<Fence> {
+    fn enqueue<'py>(
+        &self,
+        py: Python<'py>,
+        arguments: &Bound<'py, PyTuple>,
+        named: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Fence> {
         let values = self.interface.arrange(arguments, named)?;
         let is_array = |(value, dtype): (&Option<Bound<PyAny>>, &Option<_>)| {
             dtype.is_some() && value.as_ref().is_some_and(|it| it.is_instance_of::<numpy::PyUntypedArray>())

@@ -214,6 +214,10 @@ impl Kernel {
             (Ok(bits), _) => Some(bits),
             (Err(error), Some(saved)) if error.kind() == ErrorKind::Check => {
                 saved.restore();
+                if device.0.logs() {
+                    let fault = error.to_string();
+                    eprintln!("loopcast: {}, so the original function runs", fault.lines().next().unwrap_or_default());
+                }
                 None
             }
             (Err(error), _) => panic!("loopcast: {error}"),

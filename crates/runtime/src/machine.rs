@@ -298,6 +298,11 @@ impl Target {
         &self.machine.settings.options
     }
 
+    /// Whether the user wants to be told of each launch.
+    pub fn logs(&self) -> bool {
+        self.machine.settings.log
+    }
+
     /// Does work that offers no launch, unless the scheduler would do something with them. Its time counts towards a survey.
     pub fn without_scheduler<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let Machine { survey, settings, .. } = &*self.machine;

@@ -1,10 +1,11 @@
-//! `cargo xtask rigs`: tests on emulated machines and networks.
+//! `cargo xtask rigs`: tests on emulated machines and networks, and of the packages.
 
 mod accelerator;
 pub mod arm;
 mod camera;
 mod guest;
 mod network;
+mod projects;
 
 use std::fs;
 use std::path::Path;
@@ -24,6 +25,8 @@ pub enum Rig {
     Accelerator,
     /// Ranks in network namespaces, on TCP
     Network,
+    /// A Cargo, a Python and a Maven project, outside the checkout
+    Projects,
 }
 
 pub fn run(only: Option<Rig>) -> Outcome {
@@ -33,6 +36,7 @@ pub fn run(only: Option<Rig>) -> Outcome {
         Rig::Camera => camera::run(&folder),
         Rig::Accelerator => accelerator::run(&folder),
         Rig::Network => network::run(),
+        Rig::Projects => projects::run(),
     })
 }
 

@@ -13,7 +13,7 @@ from ._native import Storage
 class Buffer(Storage):
     """An array that moves to the device that needs it, and stays there. Calls on it keep their order."""
 
-    def __new__(cls, values: ArrayLike, dtype: DTypeLike | None = None) -> "Buffer":
+    def __new__(cls, values: ArrayLike, dtype: DTypeLike | None = None) -> "Buffer":  # noqa: PYI034 - Python 3.10 has no Self
         """A copy of some values."""
         array = np.asarray(values, dtype)
         buffer = cls.zeros(array.shape, array.dtype)
