@@ -6,20 +6,20 @@ use std::sync::{Arc, Mutex, PoisonError};
 use loopcast::Number;
 use loopcast::internal::bytes_for;
 use loopcast_compiler::{Compiled, Dimension, Element, Parameter, Scalar, Shape, Signature, Sizes};
-use numpy::npyffi::{
-    _PyArray_GET_ITEM_DATA, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, PY_ARRAY_API,
-};
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
 use numpy::prelude::*;
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
 use smallvec::SmallVec;
 
 use crate::buffer::Storage;
 
 /// One for each parameter. A small call must not wait for the allocator.
 pub type Each<T> = SmallVec<[T; 12]>;
+
+type Outputs = Vec<Py<PyAny>>;
 
 pub enum Given<'py> {
     Number([u8; 8]),
@@ -60,6 +60,11 @@ pub fn span_of(array: &Bound<PyUntypedArray>) -> Range<usize> {
 fn has_flags(array: &Bound<PyUntypedArray>, flags: i32) -> bool {
     // SAFETY: as in `span_of`.
     unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).flags & flags == flags }
+}
+
+/// NumPy calls a record aligned at any address. `_views` has the same test.
+fn is_aligned(array: &Bound<PyUntypedArray>) -> bool {
+    span_of(array).start.trailing_zeros() >= array.dtype().itemsize().trailing_zeros().min(3)
 }
 
 pub fn is_writable(array: &Bound<PyUntypedArray>) -> bool {
@@ -142,7 +147,8 @@ impl Interface {
         let order = |has_sizes: bool| (0..parameters.len()).filter(move |&at| has_sizes || !self.is_size[at]);
         let matches = |has_sizes| {
             let fits = |(value, at): (Borrowed<PyAny>, usize)| {
-                given[at].is_none() && (value.is_none() || is_array(&value) == self.dtypes[at].is_some())
+                let has_many = is_array(&value) || value.is_instance_of::<PyList>();
+                given[at].is_none() && (value.is_none() || has_many == self.dtypes[at].is_some())
             };
             order(has_sizes).count() >= arguments.len() && arguments.iter_borrowed().zip(order(has_sizes)).all(fits)
         };
@@ -190,11 +196,9 @@ impl Interface {
             return self.number(position, value).map(|it| Some(Given::Number(it)));
         };
         if let Ok(array) = value.cast::<PyUntypedArray>() {
-            let flags = NPY_ARRAY_C_CONTIGUOUS
-                | NPY_ARRAY_ALIGNED
-                | if self.writes[position] { NPY_ARRAY_WRITEABLE } else { 0 };
+            let flags = NPY_ARRAY_C_CONTIGUOUS | if self.writes[position] { NPY_ARRAY_WRITEABLE } else { 0 };
             let is_flat = matches!(self.signature.parameters[position].shape, Shape::Array(_));
-            return Ok((is_flat && has_flags(array, flags) && array.dtype().is_equiv_to(dtype))
+            return Ok((is_flat && is_aligned(array) && has_flags(array, flags) && array.dtype().is_equiv_to(dtype))
                 .then(|| Given::Array(array.clone())));
         }
         match value.cast::<Storage>() {
@@ -220,7 +224,7 @@ impl Interface {
         py: Python<'py>,
         given: &[Option<Bound<'py, PyAny>>],
         wants_buffers: bool,
-    ) -> PyResult<Option<(Each<Given<'py>>, Vec<Py<PyAny>>)>> {
+    ) -> PyResult<Option<(Each<Given<'py>>, Outputs)>> {
         let mut bound = Each::new();
         for (position, value) in given.iter().enumerate() {
             match value.as_ref().map(|value| self.one(position, value)).transpose()? {
@@ -229,7 +233,6 @@ impl Interface {
             }
         }
         let (solution, mut made) = (self.solution(&bound)?, Vec::new());
-        let wants_buffers = wants_buffers || bound.iter().any(|it| matches!(it, Some(Given::Buffer(_))));
         for ((bound, missing), dtype) in bound.iter_mut().zip(&solution.missing).zip(&self.dtypes) {
             match (missing, dtype) {
                 (Some(Missing::Size(bytes)), _) => *bound = Some(Given::Number(*bytes)),

@@ -1,6 +1,6 @@
 //! The memory of `loopcast.Buffer`.
 
-use loopcast::internal::{HostUse, host_part};
+use loopcast::internal::{HostUse, with_host_part};
 use numpy::prelude::*;
 use numpy::{PyArrayDescr, PyUntypedArray};
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
@@ -49,16 +49,13 @@ impl Storage {
         {
             return Err(PyValueError::new_err("the array does not fit the buffer"));
         }
-        let copy = || {
-            let own =
-                host_part(&self.bytes, 0..span.len(), if fills_array { HostUse::Read } else { HostUse::Overwrite })?
-                    .cast::<u8>();
-            let theirs = std::ptr::with_exposed_provenance_mut(span.start);
+        let copy = |own: *mut [u8]| {
+            let (own, theirs) = (own.cast::<u8>(), std::ptr::with_exposed_provenance_mut(span.start));
             let (from, to) = if fills_array { (own, theirs) } else { (theirs, own) };
-            // SAFETY: both have so many bytes of plain numbers, and the calls that were using the buffer are over.
+            // SAFETY: both have so many bytes of plain numbers, and no call is using the buffer.
             unsafe { std::ptr::copy_nonoverlapping(from, to, span.len()) };
-            Ok(())
         };
-        py.detach(copy).map_err(raised)
+        let purpose = if fills_array { HostUse::Read } else { HostUse::Overwrite };
+        py.detach(|| with_host_part(&self.bytes, 0..span.len(), purpose, copy)).map_err(raised)
     }
 }

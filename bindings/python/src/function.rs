@@ -10,9 +10,13 @@ use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
 
 use crate::binding::{Given, Interface, span_of};
+use crate::buffer::Storage;
 use crate::outcome::{Fence, Outcome, value_of};
 use crate::raised;
 use crate::source::Origin;
+
+/// Whether a call gives an `Outcome`, and whether the outputs that it makes are buffers.
+type Wishes = (bool, bool);
 
 #[pyclass(frozen, module = "loopcast")]
 pub struct Function {
@@ -70,9 +74,18 @@ impl Function {
     }
 
     fn call<'py>(this: &Bound<'py, Self>, values: &[Option<Bound<'py, PyAny>>], reports: bool) -> PyResult<Py<PyAny>> {
+        Self::call_for(this, values, (reports, values.iter().flatten().any(|it| it.is_instance_of::<Storage>())))
+    }
+
+    fn call_for<'py>(
+        this: &Bound<'py, Self>,
+        values: &[Option<Bound<'py, PyAny>>],
+        wishes: Wishes,
+    ) -> PyResult<Py<PyAny>> {
+        let (reports, wants_buffers) = wishes;
         let (py, own) = (this.py(), this.get());
-        let Some((given, made)) = own.interface.bind(py, values, false)? else {
-            return Ok(py.import("loopcast._views")?.call_method1("call", (this, values.to_vec(), reports))?.unbind());
+        let Some((given, made)) = own.interface.bind(py, values, wants_buffers)? else {
+            return Ok(py.import("loopcast._views")?.call_method1("call", (this, values.to_vec(), wishes))?.unbind());
         };
         if let Some(result) = (!reports).then(|| own.call_directly(py, &given)).flatten() {
             return value_of(py, result.map_err(raised)?, &made);
@@ -164,10 +177,10 @@ impl Function {
     fn _call<'py>(
         this: &Bound<'py, Self>,
         values: Vec<Option<Bound<'py, PyAny>>>,
-        reports: bool,
+        wishes: Wishes,
     ) -> PyResult<Py<PyAny>> {
         if values.len() == this.get().interface.dtypes.len() {
-            Self::call(this, &values, reports)
+            Self::call_for(this, &values, wishes)
         } else {
             Err(PyValueError::new_err("there must be a value for each parameter"))
         }

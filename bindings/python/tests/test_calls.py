@@ -96,8 +96,8 @@ class Calls(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "`on`", lambda: loopcast.from_source(SOURCE, on="abacus").saxpy)
 
     def test_built_ins_and_explanations(self):
-        self.assertIn("add", loopcast.builtins())
-        assert_array_equal(loopcast.builtin("add")(X, X), 2 * X)
+        self.assertIn("add_f32", loopcast.builtins())
+        assert_array_equal(loopcast.builtin("add_f32")(X, X), 2 * X)
         self.assertIn("parallel", MODULE.explain("saxpy"))
 
     def test_files_in_each_language_and_the_command_line(self):

@@ -17,10 +17,11 @@ struct point { float x, y; };
 void flip(int n, struct point p[n]) {
   for (int i = 0; i < n; i++) p[i].x = -p[i].y;
 }
-void rows(int h, int w, float **a) {
+void rows(int h, int w, float **a, float last[h]) {
   for (int i = 0; i < h; i++)
-    for (int j = 0; j < w; j++) a[i][j] += i;
+    for (int j = 0; j < w; j++) last[i] = a[i][j] += i;
 }
+long misalignment(struct point p[1]) { return (long)p % _Alignof(struct point); }
 """)
 SIDE = 12
 VIEWS = {
@@ -58,12 +59,13 @@ class Views(unittest.TestCase):
         records, plain = np.array([(1, 2), (3, 4)], [("x", "f4"), ("y", "f4")]), np.float32([[1, 2], [3, 4]])
         MODULE.flip(records)
         MODULE.flip(plain)
+        self.assertEqual(MODULE.misalignment(np.zeros(9, np.uint8)[1:].view(records.dtype)), 0)
         self.assertEqual(records.tolist(), [(-2, 2), (-4, 4)])
         assert_array_equal(plain, [[-2, 2], [-4, 4]])
 
     def test_a_table_of_rows_is_two_dimensions(self):
         table = np.zeros((3, 2), np.float32)
-        MODULE.rows(3, 2, table)
+        self.assertEqual(MODULE.rows(3, 2, table).tolist(), [0, 1, 2])
         assert_array_equal(table, [[0, 0], [1, 1], [2, 2]])
 
 

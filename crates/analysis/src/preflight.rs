@@ -17,7 +17,7 @@ use crate::version::{Nest, Trust, version};
 /// A quick function of the same parameters as another. It writes nothing, and reads only constant memory.
 ///
 /// Its results are a [`Forecast`] as `I64`, the cycles of [`Self::work`] or else infinity, and for each parameter two `I64` offsets
-/// between which it may be written.
+/// between which it may be written. For a table, they bound the pointers to the rows that may be written.
 #[derive(Clone, Debug)]
 pub struct Preflight {
     /// The code.
@@ -116,14 +116,18 @@ fn written_hulls(host: &Function, nest: &Nest) -> BTreeMap<usize, [Expr; 2]> {
     for touch in touches(host, &nest.guard.scope, &nest.root).iter().filter(|it| it.writes) {
         let position = match touch.region {
             Region::Private(_) => continue,
-            Region::View(view) => host.parameters.iter().position(|it| *it == view),
+            Region::View(view) | Region::Rows(view) => host.parameters.iter().position(|it| *it == view),
             _ => None,
         };
         let Some(position) = position else { return BTreeMap::new() };
-        let bound = |side| {
-            touch.scope.bound(&touch.offset, side, 1, Ranges::Narrow).filter(|it| it.fits(56) && !may_trap(&it.expr()))
+        let (offset, bytes) = match touch.region {
+            Region::Rows(_) => (touch.row.as_ref(), host.pointer_bytes.into()),
+            _ => (Some(&touch.offset), touch.bytes),
         };
-        let own = bound(Side::Lower).zip(bound(Side::Upper)).map(|(low, high)| [low, high + touch.bytes]);
+        let bound = |side| {
+            touch.scope.bound(offset?, side, 1, Ranges::Narrow).filter(|it| it.fits(56) && !may_trap(&it.expr()))
+        };
+        let own = bound(Side::Lower).zip(bound(Side::Upper)).map(|(low, high)| [low, high + bytes]);
         let joined = |([a, b], [c, d]): ([Poly; 2], [Poly; 2])| [a.with(Op::Min, &c), b.with(Op::Max, &d)];
         let hull = hulls.remove(&position).map_or(own.clone(), |earlier| earlier.zip(own).map(joined));
         hulls.insert(position, hull);

@@ -16,6 +16,9 @@ use crate::Error;
 use crate::code::Code;
 use crate::generate::guarded;
 
+/// What messages call a source that is no file.
+const TEXT_NAME: &str = "<source>";
+
 /// A file that its language's compiler accepts.
 pub struct Source {
     pub(crate) toolchain: Toolchain,
@@ -36,8 +39,8 @@ impl Source {
 
     /// Takes the text of a file, which is called `<source>`.
     pub fn from_text(text: &str) -> Result<Self, Error> {
-        let text = format!("#line 1 \"<source>\"\n{}", text.trim_start_matches('\u{feff}'));
-        Self::new(Path::new("<source>"), Input::Text(&text), &[])
+        let text = format!("#line 1 \"{TEXT_NAME}\"\n{}", text.trim_start_matches('\u{feff}'));
+        Self::new(Path::new(TEXT_NAME), Input::Text(&text), &[])
     }
 
     /// Its lines after preprocessing, but for those that only say where others came from.
@@ -80,7 +83,9 @@ impl Source {
 
     /// The functions that it defines, in source order.
     pub fn definitions(&self) -> Vec<Definition> {
-        self.unit.definitions()
+        let with_text =
+            |it: Definition| Definition { in_main_file: it.in_main_file || &*it.site.file == TEXT_NAME, ..it };
+        self.unit.definitions().into_iter().map(with_text).collect()
     }
 
     /// Narrows functions down to those that a user would mean without naming one.

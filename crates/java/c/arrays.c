@@ -15,7 +15,7 @@ typedef struct {
   jint *lengths;
   /* The rows side by side; and if they may be written, a second copy. */
   char *packed;
-  /* Bytes low..high of each row, as they were. */
+  /* Bytes low..high as they were; or for a table, the rows whose pointers are there. */
   char *saved;
   int64_t low, high;
 } lc_array;
@@ -89,7 +89,10 @@ static void unpack(const lc_array *array) {
 static size_t exchange(const lc_array *array, int restores) {
   size_t total = 0;
   for (jint row = 0; row < array->count && array->low < array->high; row++) {
-    size_t end = lesser(array->high, row_bytes(array, row)), start = lesser(array->low, end);
+    int64_t place = row * (int64_t)sizeof(char *);
+    if (array->type.is_rows && (place < array->low || place >= array->high)) continue;
+    size_t end = row_bytes(array, row), start = 0;
+    if (!array->type.is_rows) end = lesser(array->high, end), start = lesser(array->low, end);
     char *own = array->rows[row] + start;
     if (array->saved && start < end) memcpy(restores ? own : array->saved + total, restores ? array->saved + total : own, end - start);
     total += end - start;

@@ -7,10 +7,10 @@ enum { CHECK_LIKELY_FAILS, CHECK_MAY_FAIL };
 
 typedef enum { DONE, DECLINED, CHECK_FAILED, DEVICE_FAILED } lc_ending;
 
-/* Points at the `jmp_buf` of the thread's call. */
-static pthread_key_t way_out_key;
+/* That of the thread's call. */
+static __thread jmp_buf *way_out;
 
-static void leave_call(lc_ending ending) { longjmp(*(jmp_buf *)pthread_getspecific(way_out_key), ending); }
+static void leave_call(lc_ending ending) { longjmp(*way_out, ending); }
 static void leave_after_device(const lc_site *site) { (void)site, leave_call(DEVICE_FAILED); }
 
 static void leave_after_check(const lc_site *site, const char *const *pieces, const int64_t *values, int count) {
@@ -18,9 +18,9 @@ static void leave_after_check(const lc_site *site, const char *const *pieces, co
 }
 
 static lc_ending enter(const lc_version *version, uint64_t *frame) {
-  jmp_buf way_out;
-  if (pthread_setspecific(way_out_key, &way_out)) return DECLINED;
-  switch (setjmp(way_out)) {
+  jmp_buf here;
+  way_out = &here;
+  switch (setjmp(here)) {
     case 0: return version->entry(frame), DONE;
     case CHECK_FAILED: return CHECK_FAILED;
     default: return DEVICE_FAILED;
@@ -86,7 +86,7 @@ static lc_ending run_pinned(const lc_nest *nest, lc_array *arrays, uint64_t *num
   return ending;
 }
 
-/* `numbers` has the inputs, and gets the results. `library` and `device` come from loopcast's jar, if that is in use. */
+/* `numbers` has the inputs, and gets the results after them. `library` and `device` come from loopcast's jar, if that is in use. */
 static jboolean run(JNIEnv *env, jclass owner, jint number, jlongArray numbers, jobjectArray objects, jbyteArray library, jstring device) {
   (void)owner;
   const lc_nest *nest = &loopcast_nests[number];
@@ -116,7 +116,7 @@ static jboolean run(JNIEnv *env, jclass owner, jint number, jlongArray numbers, 
   for (int k = 0; k < nest->array_count; k++) unpin(env, &arrays[k]);
 
   if (ending == DONE) {
-    (*env)->SetLongArrayRegion(env, numbers, 0, nest->results, (jlong *)values);
+    (*env)->SetLongArrayRegion(env, numbers, nest->numbers, nest->results, (jlong *)values);
   } else if (ending == DEVICE_FAILED) {
     char message[2048];
     snprintf(message, sizeof message, "loopcast: %s: %s", nest->place, loopcast_hooks_v1.devices->error());
@@ -133,8 +133,7 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *machine, void *reserved) {
   if ((*machine)->GetEnv(machine, (void **)&env, JNI_VERSION_1_6)) return JNI_ERR;
   const char *lack = !loopcast_is_supported(reserved) ? "it was built for instructions that this processor lacks; see LOOPCAST_VECTORS"
                      : !pins_in_place(env)            ? "this JVM gives native code copies of arrays"
-                     : pthread_key_create(&way_out_key, NULL) ? "the process has no thread-specific keys left"
-                                                              : NULL;
+                                                      : NULL;
   jclass found = (*env)->FindClass(env, lack ? "java/lang/UnsatisfiedLinkError" : loopcast_class);
   if (found && lack) (*env)->ThrowNew(env, found, lack);
   JNINativeMethod method = {"run", "(I[J[Ljava/lang/Object;[BLjava/lang/String;)Z", (void *)run};

@@ -38,6 +38,11 @@ final class Arguments {
         System.setProperty("env.class.path", withJars(System.getenv().getOrDefault("CLASSPATH", ".")));
     }
 
+    /** From Java 11 on, nested classes reach each other's private members directly. */
+    boolean targetHasNests() {
+        return !String.join(" ", options).matches("(?s).*--?(release|target)[ =](1\\.)?([6-9]|10)( .*)?");
+    }
+
     private static String withJars(String classPath) {
         List<String> entries = new ArrayList<>();
         for (String entry : classPath.split(File.pathSeparator, -1)) {

@@ -80,8 +80,14 @@ final class Expressions {
         if (variable.getConstantValue() != null && !hasValueBefore(path)) return constant(variable.getConstantValue());
         if (!variable.getKind().isField()) return Json.variant("Local", unit.variable(variable));
         if (variable.getModifiers().contains(Modifier.VOLATILE)) return other("`" + name + "` is volatile");
+        if (isSuper(path) && unit.ownerOf(variable) == null) return other("`" + name + "` can be named only through `super`");
+        if (unit.hasFragileAccess(variable)) return other("before Java 11, to use the private `" + name + "` anew may change a `serialVersionUID`");
         Json obstacle = obstacleTo(variable, path);
         return obstacle != null ? obstacle : Json.variant("Field", unit.variable(variable), receiver(variable, path));
+    }
+
+    private static boolean isSuper(TreePath member) {
+        return member.getLeaf() instanceof MemberSelectTree select && select.getExpression().toString().matches("(.*\\.)?super");
     }
 
     /** Whether a member is named through something that has to be evaluated. */
@@ -97,9 +103,12 @@ final class Expressions {
         if (!member.getModifiers().contains(Modifier.STATIC)) return null;
         TypeElement owner = (TypeElement) member.getEnclosingElement();
         if (hasValueBefore(path)) return other("it names the static `" + member.getSimpleName() + "` through an object");
-        boolean isReady = unit.enclosing(path).stream()
-                .anyMatch(it -> it.equals(owner) || owner.getKind().isClass() && unit.types.isSubtype(unit.types.erasure(it.asType()), unit.types.erasure(owner.asType())));
-        return isReady || unit.uses.isQuiet(owner) ? null
+        for (TypeElement it : unit.enclosing(path)) {
+            if (it.equals(owner) || owner.getKind().isClass() && unit.isSubtype(it, owner)) return null;
+            // Its code can run before the class around it is initialised.
+            if (it.getModifiers().contains(Modifier.STATIC)) break;
+        }
+        return unit.uses.isQuiet(owner) ? null
                 : other("`" + member.getSimpleName() + "` is a member of `" + owner.getSimpleName() + "`, whose static initialiser may not have run yet");
     }
 
@@ -134,7 +143,7 @@ final class Expressions {
             return other("it calls `" + name + "`, which is a constructor, is `synchronized`, or takes any number of arguments");
         }
         boolean isFinal = isStatic || method.getModifiers().contains(Modifier.PRIVATE) || method.getModifiers().contains(Modifier.FINAL)
-                || owner.getModifiers().contains(Modifier.FINAL) || call.getMethodSelect().toString().startsWith("super.");
+                || owner.getModifiers().contains(Modifier.FINAL) || isSuper(select);
         Json obstacle = obstacleTo(method, select);
         return obstacle != null ? obstacle : Json.variant("Call", number, receiver(method, select), isFinal, all(path, call.getArguments()));
     }

@@ -98,7 +98,7 @@ public final class Reader {
             boolean isCompiled = isGiven || !arguments.options.contains("-implicit:none");
             if (!isCompiled || !tree.getSourceFile().toUri().getScheme().equals("file") || files.owns(tree.getSourceFile())) continue;
             sources.add(tree.getSourceFile());
-            units.add(new Unit(task, tree).describe(isGiven));
+            units.add(new Unit(task, tree, arguments.targetHasNests()).describe(isGiven));
         }
         return Json.list(errors(found), units);
     }

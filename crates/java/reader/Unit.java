@@ -18,12 +18,14 @@ final class Unit {
     final Types types;
     final CompilationUnitTree tree;
     final Uses uses;
+    private final boolean hasNests;
     /** Methods, lambdas and initialisers. */
     private final List<TreePath> bodies = new ArrayList<>();
     private final Map<Element, Integer> methods = new HashMap<>();
     private final Map<Element, Integer> variables = new LinkedHashMap<>(), classes = new LinkedHashMap<>();
 
-    Unit(JavacTask task, CompilationUnitTree tree) {
+    Unit(JavacTask task, CompilationUnitTree tree, boolean hasNests) {
+        this.hasNests = hasNests;
         trees = Trees.instance(task);
         elements = task.getElements();
         types = task.getTypes();
@@ -81,15 +83,28 @@ final class Unit {
                 && list.getInitializers() != null && uses.areConstants(new TreePath(record.declaration, list))) {
             table = new Expressions(this, null).all(new TreePath(record.declaration, list), list.getInitializers());
         }
-        Json field = null;
-        if (variable.getKind().isField()) {
-            TypeElement owner = (TypeElement) variable.getEnclosingElement();
-            boolean isOutOfReach = variable.getModifiers().contains(Modifier.PROTECTED) && !variable.getModifiers().contains(Modifier.STATIC)
-                    && !elements.getPackageOf(owner).equals(trees.getElement(new TreePath(tree)));
-            field = Json.list(isOutOfReach ? null : nameOf(owner), variable.getModifiers().contains(Modifier.PRIVATE));
-        }
+        Json field = variable.getKind().isField() ? Json.list(ownerOf(variable), variable.getModifiers().contains(Modifier.PRIVATE)) : null;
         return Json.list(variable.getSimpleName(), type(variable.asType()), declaration == null ? null : span(declaration), isBare,
                 record.isChanged, record.reads, record.resets, table, field);
+    }
+
+    /** The class to cast an object to, to reach a field. Null if there is none. */
+    String ownerOf(VariableElement field) {
+        TypeElement owner = (TypeElement) field.getEnclosingElement();
+        boolean isOutOfReach = field.getModifiers().contains(Modifier.PROTECTED) && !field.getModifiers().contains(Modifier.STATIC)
+                && !elements.getPackageOf(owner).equals(trees.getElement(new TreePath(tree)));
+        return isOutOfReach ? null : nameOf(owner);
+    }
+
+    boolean isSubtype(TypeElement type, TypeElement other) {
+        return types.isSubtype(types.erasure(type.asType()), types.erasure(other.asType()));
+    }
+
+    /** Whether javac may add a method for a nested class to reach a field, and so change how its objects are serialised. */
+    boolean hasFragileAccess(VariableElement field) {
+        TypeElement owner = (TypeElement) field.getEnclosingElement();
+        return !hasNests && field.getModifiers().contains(Modifier.PRIVATE) && isSubtype(owner, elements.getTypeElement("java.io.Serializable"))
+                && owner.getEnclosedElements().stream().noneMatch(it -> it.getSimpleName().contentEquals("serialVersionUID"));
     }
 
     private static boolean isLoopVariable(TreePath declaration) {

@@ -131,8 +131,10 @@ pub enum Kind {
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Unary {
-    UnaryPlus,
-    UnaryMinus,
+    #[serde(rename = "UNARY_PLUS")]
+    Plus,
+    #[serde(rename = "UNARY_MINUS")]
+    Minus,
     BitwiseComplement,
     LogicalComplement,
     PrefixIncrement,
@@ -258,6 +260,16 @@ impl Stmt {
 }
 
 impl Unit {
+    /// The simple name of the class that calls its native code.
+    pub fn support_class(&self) -> String {
+        let stem = std::path::Path::new(&*self.file).file_stem().unwrap_or_default().to_string_lossy();
+        let name: String = stem
+            .chars()
+            .map(|it| if it.is_ascii_alphanumeric() { it.to_string() } else { format!("_{:x}", it as u32) })
+            .collect();
+        format!("{}{name}$$Loops", if name.starts_with(char::is_numeric) { "_" } else { "" })
+    }
+
     pub fn source(&self, Span { start, end }: Span) -> String {
         String::from_utf16_lossy(self.text.units.get(start..end).unwrap_or_default())
     }

@@ -168,8 +168,18 @@ pub enum HostUse {
 /// Some bytes of a buffer, which must be inside it, once the calls that stand in the way are over. They stay where they are for as
 /// long as the buffer lives, and may be used until the next call that touches them.
 pub fn host_part(buffer: &Buffer<u8>, bytes: std::ops::Range<usize>, purpose: HostUse) -> Result<*mut [u8]> {
+    with_host_part(buffer, bytes, purpose, |part| part)
+}
+
+/// The same, for work during which other threads' calls wait.
+pub fn with_host_part<T>(
+    buffer: &Buffer<u8>,
+    bytes: std::ops::Range<usize>,
+    purpose: HostUse,
+    work: impl FnOnce(*mut [u8]) -> T,
+) -> Result<T> {
     let (slice, _turn) = buffer.take_turn_on(bytes, purpose != HostUse::Read);
-    if purpose == HostUse::Overwrite { Ok(slice.discard()) } else { slice.bring_home().map_err(Error::spoilt) }
+    Ok(work(if purpose == HostUse::Overwrite { slice.discard() } else { slice.bring_home().map_err(Error::spoilt)? }))
 }
 
 /// Gives the pages back, without a copy.

@@ -59,7 +59,8 @@ macro_rules! plain {
 }
 
 plain! {
-    i8 i16 i32 i64 isize u8 u16 u32 u64 usize: |it| it as u64, |bits| bits as Self;
+    i8 i16 i32 i64 isize u8 u16 u32 usize: |it| it as u64, |bits| bits as Self;
+    u64: u64::from, u64::from;
     f32 f64: |it: Self| it.to_bits() as _, |bits| Self::from_bits(bits as _);
     bool: u64::from, |bits| bits as u8 != 0;
 }

@@ -83,7 +83,7 @@ pub mod internal {
     pub use loopcast_runtime::{Cache, Calibration, Pages, Until};
 
     pub use crate::argument::{bytes_for, lent, number_of};
-    pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of};
+    pub use crate::buffer::{HostUse, buffer_of, host_part, pages_of, with_host_part};
     pub use crate::function::{Manner, call_in_manner, call_on_frame, load, progress};
     pub use crate::kernel::{Kernel, Plain, lend, lend_mut};
     pub use crate::registry::{Named, contract_of_id};

@@ -27,7 +27,8 @@ class _Argument:
         return is_alike and mine["data"][0] == theirs["data"][0] and self.is_rows == other.is_rows
 
     def is_in_place(self) -> bool:
-        return self.array.flags.c_contiguous and self.array.flags.aligned and not self.is_rows
+        is_aligned = self.array.ctypes.data % math.gcd(self.dtype.itemsize, 8) == 0
+        return self.array.flags.c_contiguous and is_aligned and not self.is_rows
 
     def as_declared(self, block: NDArray[Any]) -> NDArray[Any]:
         """A contiguous block of its shape, as elements of the parameter's type."""
@@ -76,7 +77,7 @@ def _entangled(arguments: list[_Argument]) -> _Argument | None:
     return None
 
 
-def call(function: Function, values: list[Any], reports: bool) -> Any:
+def call(function: Function, values: list[Any], wishes: tuple[bool, bool]) -> Any:
     arguments = [
         _Argument(position, about, np.asarray(value), dtype, is_written, is_rows)
         for position, (value, (about, dtype, is_written, is_rows)) in enumerate(
@@ -87,16 +88,18 @@ def call(function: Function, values: list[Any], reports: bool) -> Any:
     for it in arguments:
         _check(it)
     if entangled := _entangled(arguments):
-        return _call_through_map(function, values, arguments, entangled, reports)
+        return _call_through_map(function, values, arguments, entangled, wishes)
 
     blocks: dict[int, NDArray[Any] | Buffer] = {}
     for it in arguments:
         twin = next(other for other in arguments if other.is_same_view(it))
         if twin.position not in blocks:
-            blocks[twin.position] = Buffer(it.array) if it.is_rows else np.require(it.array, requirements="CA")
+            blocks[twin.position] = (
+                Buffer(it.array) if it.is_rows else it.array if it.is_in_place() else it.array.copy()
+            )
         block = blocks[it.position] = blocks[twin.position]
         values[it.position] = block if isinstance(block, Buffer) else it.as_declared(block)
-    result = function._call(values, reports)
+    result = function._call(values, wishes)
     for it in arguments:
         if it.is_written and not it.is_in_place():
             it.array[...] = blocks[it.position]
@@ -109,7 +112,7 @@ def _scattered(function: Function, grain: int) -> Function:
 
 
 def _call_through_map(
-    function: Function, values: list[Any], arguments: list[_Argument], entangled: _Argument, reports: bool
+    function: Function, values: list[Any], arguments: list[_Argument], entangled: _Argument, wishes: tuple[bool, bool]
 ) -> Any:
     """Runs it in order on the arrays themselves. It is given stand-ins, and a map from those to each element."""
     trouble = f"{entangled.about} overlaps itself or another array, and one of them is not contiguous"
@@ -131,4 +134,4 @@ def _call_through_map(
         for indices, stride in zip(np.indices(shape, sparse=True), (*array.strides, grain), strict=True):
             own += indices * stride
         values[it.position] = it.as_declared(arena[start:][: array.nbytes].view(array.dtype).reshape(array.shape))
-    return scattered._call([*values, arena.ctypes.data, arena.nbytes, addresses.ctypes.data], reports)
+    return scattered._call([*values, arena.ctypes.data, arena.nbytes, addresses.ctypes.data], wishes)

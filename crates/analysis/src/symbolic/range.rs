@@ -76,6 +76,8 @@ pub fn guess(expr: &Expr, value_of: &dyn Fn(Var) -> f64) -> f64 {
         Kind::Op(Op::Add, _) => operand(0) + operand(1),
         Kind::Op(Op::Sub, _) => operand(0) - operand(1),
         Kind::Op(Op::Mul, _) => operand(0) * operand(1),
+        // A variable's value is guessed as a size, which is too much for a count of bits.
+        Kind::Op(Op::Shl, _) => operand(0) * operand(1).clamp(0.0, 8.0).exp2(),
         Kind::Op(Op::Neg, _) => -operand(0),
         Kind::Op(Op::Min, _) => operand(0).min(operand(1)),
         Kind::Op(Op::Max, _) => operand(0).max(operand(1)),

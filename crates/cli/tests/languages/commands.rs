@@ -51,7 +51,7 @@ fn a_function_runs_by_the_rules_of_its_language() {
 fn loops_are_explained_and_emitted() {
     each_language(|command, _, name| {
         assert_says(&succeeds(&mut command("explain FILE")).0, &["reduction", &format!("{name}:4:"), "threads"]);
-        assert_says(&succeeds(&mut command("emit FILE --target opencl")).0, &["kernel void"]);
+        assert_says(&succeeds(&mut command("emit FILE --target opencl")).0, &["__kernel"]);
     });
 }
 
@@ -66,8 +66,8 @@ fn a_bad_source_is_refused_with_its_place() {
         write(
             folder.path(),
             name,
-            source.replace("sum = 0", &format!("sum = {}0{}", "(".repeat(50_000), ")".repeat(50_000))),
+            source.replace("sum = 0", &format!("sum = {}0{}", "-(".repeat(1000), ")".repeat(1000))),
         );
-        fails(&mut command("explain FILE"), &[name, "nest"]);
+        fails(&mut command("run FILE by=1 x=x.csv y=zeros:3"), &[name, "nest"]);
     });
 }

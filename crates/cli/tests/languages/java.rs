@@ -111,6 +111,29 @@ fn messages_and_statuses_are_those_of_javac() {
 }
 
 #[test]
+fn an_argument_file_may_be_a_pipe() {
+    for script in ["echo Main.java | \"$0\" javac @/dev/stdin", "\"$0\" javac @<(echo Main.java)"] {
+        let folder = TempDir::new().unwrap();
+        write(folder.path(), "Main.java", DOUBLING);
+        succeeds(command("bash").args(["-c", script, env!("CARGO_BIN_EXE_loopcast")]).current_dir(folder.path()));
+        assert_says(&succeeds(&mut logged(&folder)).1, &["100000 iterations on cpu"]);
+    }
+}
+
+#[test]
+fn objects_are_serialised_as_before() {
+    let source = "public class Main implements java.io.Serializable {
+        private int total;
+        class Inner { void add(int[] a) { for (int value : a) total += value; } }
+        public static void main(String[] arguments) { System.out.println(java.io.ObjectStreamClass.lookup(Main.class)); }
+    }";
+    let folder = compiled(source, &["--release", "8"]);
+    let ours = succeeds(&mut logged(&folder));
+    succeeds(command("javac").args(["--release", "8"]).arg(folder.path().join("Main.java")).env("LC_ALL", "C.UTF-8"));
+    assert_eq!(ours, succeeds(&mut logged(&folder)));
+}
+
+#[test]
 fn tasks_pick_their_devices_and_give_back_exceptions() {
     let folder = TempDir::new().unwrap();
     let source = r#"import loopcast.Device;

@@ -82,8 +82,8 @@ fn the_example_runs_with_no_c_compiler_and_enqueues_on_a_device() {
 
 #[test]
 fn what_is_not_supported_is_an_error_on_its_own_span() {
-    let source = r#"#![allow(unused)]
-mod other { pub fn far(x: f32) -> f32 { x } }
+    let source = r#"#![allow(unused, non_upper_case_globals)]
+mod other { pub const N: u32 = 3; pub const low: u32 = 1; pub fn far(x: f32) -> f32 { x } }
 fn again(x: u32) -> u32 { if x > 0 { again(x - 1) } else { 0 } }
 #[loopcast::kernel] fn prints(x: &[f32]) { for v in x { println!("{v}"); } }
 #[loopcast::kernel] fn owns(x: Vec<f32>) {}
@@ -93,6 +93,12 @@ fn again(x: u32) -> u32 { if x > 0 { again(x - 1) } else { 0 } }
 #[loopcast::kernel] fn recurses(x: &mut [u32]) { x[0] = again(3); }
 #[loopcast::kernel(quick)] fn optional() {}
 #[loopcast::kernel] struct Thing;
+#[loopcast::kernel] fn resumes(n: u32) -> usize { let mut it = 0..n; it.any(|v| v == 2); it.count() }
+#[loopcast::kernel] fn narrows() -> u8 { let k = 100; u8::from(k + k) }
+#[loopcast::kernel] fn idle(n: u32) { let f = |i: u32| i; }
+#[loopcast::kernel] fn late(n: usize) -> usize { let x; loop { x = [n, 2]; break; } x[n] }
+#[loopcast::kernel] fn foreign(n: u32) -> u32 { use other::*; match n { N => 1, _ => 2 } }
+#[loopcast::kernel] fn lowly(n: u32) -> u32 { use other::*; match n { low => 1, _ => 2 } }
 fn main() { prints(&[]) }"#;
     let folder = TempDir::new().unwrap();
     let mut rustc = rustc(&write(folder.path(), "bad.rs", source), &newest_library(), &folder.path().join("bad"));
@@ -107,7 +113,13 @@ fn main() { prints(&[]) }"#;
             "bad.rs:9:57: error: `recurses` cannot be a kernel",
             "bad.rs:10:20: error: the only option",
             "bad.rs:11:1: error: only a function",
-            "due to 8 previous errors",
+            "bad.rs:12:70: error: `resumes` cannot be a kernel: it leaves an iterator partly used",
+            "bad.rs:13:55: error: `narrows` cannot be a kernel: the types of this conversion",
+            "bad.rs:14:47: error: `idle` cannot be a kernel: a closure is never called",
+            "bad.rs:15:64: error: `late` cannot be a kernel: in a loop, an array",
+            "bad.rs:16:73: error: `foreign` cannot be a kernel: `N` is not a constant",
+            "bad.rs:17:71: error: `lowly` cannot be a kernel: `low` is not a constant",
+            "due to 14 previous errors",
         ],
     );
 }

@@ -8,13 +8,17 @@ mod native;
 mod rewrite;
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use loopcast_compiler::explain::{self, FunctionReport};
 use loopcast_compiler::generate;
 use loopcast_front::Outlined;
 use loopcast_ir::MathMode;
 use loopcast_portable::{Builder, in_parallel};
+use loopcast_toolchain::TemporaryFolder;
 use native::Taken;
 use rewrite::Rewritten;
 
@@ -76,11 +80,22 @@ pub fn main(arguments: &[OsString]) -> u8 {
     }
 }
 
+/// An argument file that is a pipe, or one of our own descriptors, is copied. Of one that cannot be read, javac will speak.
+fn readable_twice(argument: &OsString, copy: &Path) -> OsString {
+    let file = argument.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)));
+    let fleeting = file.filter(|it| !it.is_file() || it.starts_with("/dev") || it.starts_with("/proc"));
+    let copied = fleeting.and_then(|file| fs::write(copy, fs::read(file).ok()?).ok());
+    copied.map_or_else(|| argument.clone(), |()| [OsStr::new("@"), copy.as_os_str()].into_iter().collect())
+}
+
 fn drive(invocation: &Invocation) -> Result<u8, Error> {
-    let javac = Javac::from_env()?;
+    let (javac, folder) = (Javac::from_env()?, TemporaryFolder::new()?);
+    let lasting =
+        |(number, argument): (usize, &OsString)| readable_twice(argument, &folder.path().join(number.to_string()));
+    let arguments = Vec::from_iter(invocation.arguments.iter().enumerate().map(lasting));
     // This comes first, as javac would take its own new classes in place of the sources that it finds by itself.
-    let read = Jdk::from_env().and_then(|jdk| Ok((Reader::start(&jdk, &invocation.arguments)?, jdk)));
-    let mut running = javac.command().args(&invocation.arguments).spawn().map_err(|cause| javac.unusable(cause))?;
+    let read = Jdk::from_env().and_then(|jdk| Ok((Reader::start(&jdk, &arguments)?, jdk)));
+    let mut running = javac.command().args(&arguments).spawn().map_err(|cause| javac.unusable(cause))?;
     let prepared = read.and_then(|((reader, errors, units), jdk)| match errors.into_iter().next() {
         Some(error) => Err(Error::Reader(error.in_full)),
         None => prepare(&jdk, &units, invocation).map(|built| (reader, units, built)),

@@ -8,7 +8,6 @@ use loopcast_ir::{Function, MathMode};
 use loopcast_portable::{Builder, Error, Planned};
 use loopcast_toolchain::hooks;
 
-use super::rewrite::support_class;
 use crate::lower::Call;
 use crate::tree::{Type, Unit};
 
@@ -83,7 +82,7 @@ pub fn library(
     math: MathMode,
 ) -> Result<Vec<u8>, Error> {
     let functions = Vec::from_iter(nests.iter().flat_map(|it| &it.versions));
-    let class = Vec::from_iter(unit.package.split_terminator('.').chain([&*support_class(unit)])).join("/");
+    let class = Vec::from_iter(unit.package.split_terminator('.').chain([&*unit.support_class()])).join("/");
     let declared: String = functions
         .iter()
         .map(|it| format!("int {0}_entry(void *), {0}_preflight(void *);\n", it.function.name))

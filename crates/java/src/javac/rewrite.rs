@@ -14,16 +14,6 @@ const SUPPORT: &str = include_str!("Support.java.in");
 /// What it takes to hold one row still.
 const ROW_CYCLES: f64 = 400.0;
 
-/// The simple name of the class that calls a file's native code.
-pub fn support_class(unit: &Unit) -> String {
-    let stem = std::path::Path::new(&*unit.file).file_stem().unwrap_or_default().to_string_lossy();
-    let name: String = stem
-        .chars()
-        .map(|it| if it.is_ascii_alphanumeric() { it.to_string() } else { format!("_{:x}", it as u32) })
-        .collect();
-    format!("{}{name}$$Loops", if name.starts_with(char::is_numeric) { "_" } else { "" })
-}
-
 /// New text for a file.
 pub struct Rewritten {
     pub text: String,
@@ -34,7 +24,7 @@ pub struct Rewritten {
 impl Rewritten {
     /// Each nest comes with its number in the library.
     pub fn new(unit: &Unit, nests: &[(usize, &Taken)]) -> Self {
-        let (class, mut edits, mut initialised) = (support_class(unit), Vec::new(), BTreeSet::new());
+        let (class, mut edits, mut initialised) = (unit.support_class(), Vec::new(), BTreeSet::new());
         for &(number, Taken { call, .. }) in nests {
             edits.extend([
                 (call.span.start, opening(&class, number, call), number),
@@ -91,10 +81,25 @@ fn result(ty: Type, place: usize) -> String {
 fn opening(class: &str, number: usize, call: &Call) -> String {
     let arguments = Vec::from_iter(call.inputs.iter().map(|it| it.source.as_str())).join(", ");
     let guards: String = call.guards.iter().map(|it| format!("!({it}) ? null : ")).collect();
-    let (mut after, mut place, mut returned) = (String::new(), 0, String::new());
+    let is_number = |it: &&Input| matches!(it.ty, Type::Number(_));
+    let (mut after, mut place, mut returned) =
+        (String::new(), call.inputs.iter().filter(is_number).count(), String::new());
     for output in &call.outputs {
         match output {
-            Output::Assigned(target, ty) => after += &format!("{target} = {}; ", result(*ty, place)),
+            Output::Assigned(position) => {
+                let Input { source, ty, is_field, .. } = &call.inputs[*position];
+                // Another thread may have set a field that the loop has left alone.
+                after += &match ty {
+                    _ if !is_field => String::new(),
+                    Type::Number(it) => format!("if ($ran.differs({place}, {position}, {})) ", it.bits().max(8)),
+                    _ => format!(
+                        "if ($ran.array({place}) != $ran.arrays[{}]) ",
+                        position - call.inputs.iter().filter(is_number).count()
+                    ),
+                };
+                after += &format!("{source} = {}; ", result(*ty, place));
+                place += usize::from(!matches!(ty, Type::Number(_)));
+            }
             Output::Returned(ty) => returned = format!("return {};", result(*ty, place)),
             Output::Exit(statements) => {
                 let taken = result(Type::Number(Scalar::I32), place);
@@ -106,7 +111,7 @@ fn opening(class: &str, number: usize, call: &Call) -> String {
                 );
             }
         }
-        place += if matches!(output, Output::Assigned(_, Type::Array(_) | Type::Rows(_))) { 2 } else { 1 };
+        place += 1;
     }
     let end =
         if call.completes { format!("break $loop{number};") } else { "throw new java.lang.AssertionError();".into() };

@@ -25,7 +25,7 @@ impl<'u> Lowering<'u> {
         let receiver = receiver.map(|it| self.object(it)).transpose()?;
         // Nothing can extend a class that has no name.
         if let (Some(object), Some(class)) = (receiver.as_ref().filter(|_| !is_final), &unit.classes[method.class]) {
-            self.guard(format!("((java.lang.Object) {object}).getClass() == {class}.class"));
+            self.guard(format!("{}.inherits({object}, {class}.class, \"{name}\")", unit.support_class()));
         }
         let values = self.arguments(arguments, method.parameters.iter().map(|id| unit.variables[*id].ty))?;
         let result = self.vacant(name, method.result.unwrap_or(Type::Void), span)?;

@@ -152,8 +152,8 @@ impl<'u> Lowering<'u> {
 
     fn unary(&mut self, operator: Unary, operand: &'u Expr, span: Span) -> Outcome<ir::Expr> {
         let op = match operator {
-            Unary::UnaryPlus => None,
-            Unary::UnaryMinus => Some(Op::Neg),
+            Unary::Plus => None,
+            Unary::Minus => Some(Op::Neg),
             Unary::BitwiseComplement | Unary::LogicalComplement => Some(Op::Not),
             _ => return self.step(operator, operand, true, span),
         };

@@ -109,6 +109,9 @@ impl<'u> Lowering<'u> {
                     select(&is_undefined, &Expr::float(Scalar::F64, f64::NAN), &math(MathFn::Pow, &operands))
                 }
             }),
+            ("copySign", [x, sign]) if class == "StrictMath" => {
+                Some(math(MathFn::Copysign, &[x.clone(), select(&is_nan(sign), &like(x, 1), sign)]))
+            }
             ("abs", [x]) => Some(unary(Op::Abs, x)),
             ("min" | "max", [a, b]) => Some(extreme(a, if name == "min" { Op::Min } else { Op::Max }, b)),
             ("sum", [a, b]) => Some(apply(a, Op::Add, b)),
@@ -179,7 +182,8 @@ impl<'u> Lowering<'u> {
             self.arguments(arguments, types.into_iter())?.into_iter().map(|it| self.held("argument", it)),
         );
         let origin = self.origin(span);
-        let (to, value): (_, Box<dyn Fn(&Expr) -> Expr>) = match &values[..] {
+        type Element<'a> = Box<dyn Fn(&Expr) -> Expr + 'a>;
+        let (to, value): (_, Element) = match &values[..] {
             [Value::Array(array), Value::Number(value)] => {
                 (self.stretch(array, scalar, [&int(0), &array.length], span), Box::new(|_| value.clone()))
             }

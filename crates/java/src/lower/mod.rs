@@ -74,6 +74,8 @@ struct Lowering<'u> {
     imports: Vec<Import>,
     /// Java conditions without which the imports cannot be read, or helpers may be others.
     guards: Vec<String>,
+    /// Statements of which only the original code works out a part.
+    messages: Vec<Span>,
     /// Variables that keep their value for as long as anything can read them.
     fixed: HashSet<Var>,
     /// How many statements enclose the present one.
@@ -92,6 +94,7 @@ impl<'u> Lowering<'u> {
             exits: None,
             imports: Vec::new(),
             guards: Vec::new(),
+            messages: Vec::new(),
             fixed: HashSet::new(),
             depth: 0,
         }

@@ -71,11 +71,19 @@ impl<'u> Lowering<'u> {
     pub(super) fn field(&mut self, id: usize, receiver: Option<&'u Expr>, span: Span) -> Outcome<Value> {
         let Variable { name, field, .. } = &self.unit.variables[id];
         let object = receiver.map(|it| self.object(it)).transpose()?;
+        let is_own_class = self.frames.iter().all(|it| {
+            it.method.class == self.frames[0].method.class && it.receiver.as_ref().is_none_or(|it| it == "this")
+        });
         let source = match (field.as_ref().and_then(|it| it.owner.as_ref()), object) {
-            (_, None) if let Some(table) = self.table(id) => return Ok(table),
+            (Some(owner), None) if let Some(table) = self.table(id) => {
+                // An initialiser that comes before it may be running.
+                self.guard(format!("(({owner}) null).{name} != null"));
+                return Ok(table);
+            }
             // A cast finds the class even where a variable has its name.
             (Some(owner), object) => format!("(({owner}) {}).{name}", object.as_deref().unwrap_or("null")),
-            (None, Some(object)) => format!("{object}.{name}"),
+            (None, Some(object)) if is_own_class => format!("{object}.{name}"),
+            (None, Some(_)) => return refuse(span, format!("a helper uses `{name}`, which the loop's class may hide")),
             (None, None) => return refuse(span, format!("`{name}` is a static field of a class with no name")),
         };
         self.import(id, source, span)

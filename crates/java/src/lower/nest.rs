@@ -39,13 +39,14 @@ pub struct Input {
     /// The Java that reads it.
     pub source: String,
     pub ty: Type,
+    pub is_field: bool,
     pub parameters: Vec<Var>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    /// For a variable or field. An array takes two results: its place among those that were given, and its row there.
-    Assigned(String, Type),
+    /// For the input at this position. An array takes two results: its place among those that were given, and its row there.
+    Assigned(usize),
     /// The method's result.
     Returned(Type),
     /// 0, or 1 more than the place of the statement that follows. `None` returns the result.
@@ -99,7 +100,12 @@ impl<'u> Lowering<'u> {
         self.writer.body = flow::block(label, body);
         for import @ Import { variable: id, source, value, parameters, .. } in &imports {
             let (variable, own) = (&self.unit.variables[*id], variables_of(value));
-            call.inputs.push(Input { source: source.clone(), ty: variable.ty, parameters: parameters.clone() });
+            call.inputs.push(Input {
+                source: source.clone(),
+                ty: variable.ty,
+                is_field: variable.field.is_some(),
+                parameters: parameters.clone(),
+            });
             self.writer.function.parameters.extend(parameters);
             entry.extend(import.entry.iter().cloned());
             if own.is_disjoint(&assigned) {
@@ -111,9 +117,10 @@ impl<'u> Lowering<'u> {
                 );
             }
             call.bare.extend(variable.is_bare.then_some(*id));
-            // The loop may be its own next reader.
-            if is_read_after(variable, span) || !own.is_disjoint(&read_first) {
-                call.outputs.push(Output::Assigned(source.clone(), variable.ty));
+            // The loop may be its own next reader, if only for the message of an exception.
+            let is_in_message = variable.reads.iter().any(|&at| self.messages.iter().any(|it| it.contains(at)));
+            if is_read_after(variable, span) || is_in_message || !own.is_disjoint(&read_first) {
+                call.outputs.push(Output::Assigned(call.inputs.len() - 1));
                 self.give_back(value);
             }
         }

@@ -73,7 +73,10 @@ impl<'u> Lowering<'u> {
                     this.writer.emit(ir::Stmt::Break(exit));
                 }
                 Action::Return(value) => this.leave_method(value.as_ref(), span)?,
-                Action::Throw => this.check(ir::Expr::bool(false), span, "an exception is thrown"),
+                Action::Throw => {
+                    this.messages.push(span);
+                    this.check(ir::Expr::bool(false), span, "an exception is thrown");
+                }
                 Action::Assert(test) => this.assertion(test, span)?,
                 Action::Other(reason, _) => return refuse(stmt.header(), reason),
             }
@@ -86,6 +89,7 @@ impl<'u> Lowering<'u> {
         if self.exits.is_none() {
             return Ok(());
         }
+        self.messages.push(span);
         let (length, earlier) = (self.writer.body.len(), self.writer.function.variables.len() as u32);
         let holds = self.number(test)?;
         let added = &self.writer.body[length..];

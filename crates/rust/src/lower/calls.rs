@@ -9,7 +9,7 @@ use super::Lowering;
 use super::declared::Declared;
 use super::flow::Kind;
 use super::paths::{used_at, words_of};
-use super::values::{Number, Place, Slice, Value};
+use super::values::{Number, Place, Value};
 use crate::scope::{Found, Meaning};
 use crate::text::{Outcome, name_of, refuse, shown};
 use crate::types::Class;
@@ -39,14 +39,9 @@ impl<'a> Lowering<'a> {
         self.deeper(
             || span,
             |this| match this.referent(callee.clone()) {
-                Value::Closure(closure) => this.with_names(closure.1.clone(), |this| {
-                    let it = closure.0;
-                    if it.inputs.len() != arguments.len() {
-                        return refuse(span, "a closure is given the wrong number of arguments");
-                    }
-                    it.inputs.iter().zip(arguments).try_for_each(|(pattern, value)| this.bind(pattern, value))?;
-                    this.body(&it.output, Declared::Any, span, |this| this.value(&it.body))
-                }),
+                Value::Closure(closure) => {
+                    this.with_names(closure.1.clone(), |this| this.call_closure(closure.0, arguments, span))
+                }
                 Value::Function(path, names) => this.with_names((*names).clone(), |this| {
                     let words = words_of(path);
                     match this.names.scope.find(&words.join("::"), false) {
@@ -128,7 +123,7 @@ impl<'a> Lowering<'a> {
                 self.dispatch(receiver, method(name, arguments))
             }
             ([ty, name], [first, ..]) if let Some(class) = Class::named(ty) => match *name {
-                "from" => Ok(self.converted(self.as_number(first.clone(), span)?.expr, class)),
+                "from" => self.widened(self.as_number(first.clone(), span)?.expr, class, span),
                 "from_bits" => {
                     let bits = self.as_class(first.clone(), self.classes.with_sign(class, false), span)?;
                     Ok(Value::number(reinterpreted(&bits, self.scalar(class)), class))
@@ -149,9 +144,7 @@ impl<'a> Lowering<'a> {
         let mut values = [self.read(a), self.read(b)];
         for value in &mut values {
             match value {
-                Value::Slice(array @ Slice { .. }) if array.is_array() => {
-                    *array = self.owned("swapped", array.clone(), span)?
-                }
+                _ if value.has_array() => *value = self.kept("swapped", value.clone(), false, span)?,
                 _ => value.parts().into_iter().for_each(|part| *part = self.hold("swapped", part.clone())),
             }
         }
@@ -161,13 +154,22 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn method(&mut self, it: &'a syn::ExprMethodCall) -> Outcome<Value<'a>> {
-        let receiver = self.value(&it.receiver)?;
-        let mut receiver = self.referent(receiver);
+        let name = name_of(&it.method);
+        let changes = name.contains("_mut") || name.ends_with("_from_slice") || name == "fill" || name == "swap";
+        let given = self.in_place(&it.receiver, changes)?;
+        let mut receiver = self.referent(given.clone());
+        // Our iterators have no state.
+        let outlives =
+            matches!(given, Value::Reference(_)) || (self.is_place(&it.receiver) && (name == "any" || name == "all"));
+        if outlives
+            && matches!(receiver, Value::Range(_) | Value::Iterator(_))
+            && !["contains", "len", "clone"].contains(&&*name)
+        {
+            return refuse(it.span(), "it leaves an iterator partly used");
+        }
         let arguments = self.after(&mut receiver, |this| this.operands(&it.args))?;
-        let result = self.dispatch(
-            receiver,
-            Method { name: name_of(&it.method), arguments, span: it.span(), name_span: it.method.span() },
-        )?;
+        let result =
+            self.dispatch(receiver, Method { name, arguments, span: it.span(), name_span: it.method.span() })?;
         match it.turbofish.as_ref().and_then(|it| it.args.first()) {
             Some(GenericArgument::Type(ty)) => {
                 self.declared(ty).and_then(|declared| self.coerced(result, &declared, it.span()))
@@ -178,10 +180,10 @@ impl<'a> Lowering<'a> {
 
     fn dispatch(&mut self, receiver: Value<'a>, method: Method<'a>) -> Outcome<Value<'a>> {
         match self.referent(receiver) {
-            Value::Number(number) if method.name == "clone" => Ok(Value::Number(number)),
+            same @ (Value::Number(_) | Value::Range(_) | Value::Iterator(_)) if method.name == "clone" => Ok(same),
             Value::Number(number) if method.name == "into" => {
                 let class = self.classes.of_conversion(method.name_span, number.expr.scalar());
-                Ok(self.converted(number.expr, class))
+                self.widened(number.expr, class, method.span)
             }
             Value::Number(Number { expr, class }) => {
                 let number = Number { expr: self.writer.shared("receiver", expr), class };

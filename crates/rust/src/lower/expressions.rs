@@ -39,19 +39,14 @@ impl<'a> Lowering<'a> {
                 Expr::Paren(it) => this.value(&it.expr),
                 Expr::Path(it) if it.qself.is_none() => this.path(&it.path),
                 Expr::Index(_) | Expr::Field(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
-                    let place = this.place(expr)?;
+                    let place = this.place(expr, false)?;
                     Ok(this.read(&place))
                 }
                 Expr::Reference(it) => {
-                    let place = match this.place(&it.expr)? {
-                        Place::Variable(value)
-                            if !Self::is_place(&it.expr)
-                                || matches!(&*value, Value::Slice(array) if array.owner == Owner::Constant) =>
-                        {
-                            Place::Variable(
-                                this.kept("temporary", (*value).clone(), it.mutability.is_some(), it.span())?.into(),
-                            )
-                        }
+                    let place = match this.place(&it.expr, it.mutability.is_some())? {
+                        Place::Variable(value) if !this.is_place(&it.expr) && !value.has_array() => Place::Variable(
+                            this.kept("temporary", (*value).clone(), it.mutability.is_some(), it.span())?.into(),
+                        ),
                         place => place,
                     };
                     Ok(Self::borrow(place))
@@ -60,7 +55,7 @@ impl<'a> Lowering<'a> {
                 Expr::Binary(it) => this.binary(it),
                 Expr::Assign(it) => {
                     let mut value = this.value(&it.right)?;
-                    if !Self::is_place(&it.left) {
+                    if !this.is_place(&it.left) {
                         value = this.kept("assigned", value, false, it.span())?;
                     }
                     this.assign(&it.left, value).map(|()| Value::UNIT)
@@ -72,9 +67,7 @@ impl<'a> Lowering<'a> {
                 Expr::Range(it) => this.range(it),
                 Expr::Call(it) => this.call(it),
                 Expr::MethodCall(it) => this.method(it),
-                Expr::Closure(it) if it.capture.is_none() && it.asyncness.is_none() => {
-                    Ok(Value::Closure((it, this.names.clone()).into()))
-                }
+                Expr::Closure(it) if it.asyncness.is_none() => this.closure(it),
                 Expr::Macro(it) => this.invocation(&it.mac),
                 _ => this.control(expr),
             },
@@ -146,11 +139,14 @@ impl<'a> Lowering<'a> {
         Ok(Value::Range(Range { start, end, is_closed: matches!(it.limits, RangeLimits::Closed(_)) }))
     }
 
-    fn is_place(expr: &Expr) -> bool {
+    pub(super) fn is_place(&self, expr: &Expr) -> bool {
         match expr {
-            Expr::Paren(it) => Self::is_place(&it.expr),
+            Expr::Paren(it) => self.is_place(&it.expr),
             Expr::Unary(it) => matches!(it.op, UnOp::Deref(_)),
-            _ => matches!(expr, Expr::Index(_) | Expr::Field(_)) || as_name(expr).is_some(),
+            _ => {
+                matches!(expr, Expr::Index(_) | Expr::Field(_))
+                    || as_name(expr).is_some_and(|name| self.is_variable(&name))
+            }
         }
     }
 
@@ -175,18 +171,23 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn place(&mut self, expr: &'a Expr) -> Outcome<Place<'a>> {
+    /// What is in a place, to be read or changed there.
+    pub(super) fn in_place(&mut self, expr: &'a Expr, is_mutable: bool) -> Outcome<Value<'a>> {
+        self.place(expr, is_mutable).map(|place| self.read(&place))
+    }
+
+    pub(super) fn place(&mut self, expr: &'a Expr, is_mutable: bool) -> Outcome<Place<'a>> {
         self.deeper(
             || expr.span(),
             |this| match expr {
-                Expr::Paren(it) => this.place(&it.expr),
+                Expr::Paren(it) => this.place(&it.expr, is_mutable),
                 Expr::Unary(it) if matches!(it.op, UnOp::Deref(_)) => {
                     let value = this.value(&it.expr)?;
                     this.dereferenced(value, it.span())
                 }
-                Expr::Index(it) => this.index(it),
+                Expr::Index(it) => this.index(it, is_mutable),
                 Expr::Field(it) => {
-                    let whole = this.value(&it.base)?;
+                    let whole = this.in_place(&it.base, is_mutable)?;
                     match (this.referent(whole), &it.member) {
                         (Value::Tuple(mut all), Member::Unnamed(at)) if (at.index as usize) < all.len() => {
                             Ok(Place::Variable(all.swap_remove(at.index as usize).into()))
@@ -194,7 +195,8 @@ impl<'a> Lowering<'a> {
                         _ => refuse(it.span(), "it uses a field of something other than a tuple"),
                     }
                 }
-                _ => Ok(Place::Variable(this.value(expr)?.into())),
+                _ if this.is_place(expr) => Ok(Place::Variable(this.value(expr)?.into())),
+                _ => Ok(Place::Variable(this.temporary(expr, is_mutable)?.into())),
             },
         )
     }
@@ -209,6 +211,9 @@ impl<'a> Lowering<'a> {
                 targets.elems.iter().zip(all).try_for_each(|(target, it)| self.assign(target, it))
             }
             (.., Some((name, cell))) if cell.borrow().is_none() => {
+                if value.has_array() && self.is_in_loop(0) {
+                    return refuse(span, "in a loop, an array must get its first value where it is declared");
+                }
                 self.kept(&name, value, true, span).map(|kept| drop(cell.replace(Some(kept))))
             }
             (_, Value::Slice(Slice { owner: Owner::Vector(..), .. }), _) => refuse(span, "it moves a `Vec`"),
@@ -218,7 +223,7 @@ impl<'a> Lowering<'a> {
                 {
                     value = Value::Slice(self.owned("copy", array.clone(), span)?);
                 }
-                let place = self.after(&mut value, |this| this.place(target))?;
+                let place = self.after(&mut value, |this| this.place(target, true))?;
                 self.write(&place, value, span)
             }
         }

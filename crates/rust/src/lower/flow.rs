@@ -119,7 +119,7 @@ impl<'a> Lowering<'a> {
                 self.with_target(Kind::Block, label_of(it.label.as_ref()), it.span(), |this, _| this.block(&it.block))
             }
             Expr::Block(it) => self.block(&it.block),
-            Expr::Const(it) => self.block(&it.block),
+            Expr::Const(it) => self.at_entry(expr, |this| this.block(&it.block)),
             Expr::If(it) => self.branch(it),
             Expr::Match(it) => {
                 let subject = self.value(&it.expr)?;
@@ -171,7 +171,7 @@ impl<'a> Lowering<'a> {
                 let value = self.coerced(value, &declared, it.span())?;
                 self.leave(at, value, it.span())
             }
-            Expr::Closure(it) => refuse(it.span(), "`move` and `async` closures are not supported"),
+            Expr::Closure(it) => refuse(it.span(), "`async` closures are not supported"),
             Expr::Unsafe(it) => {
                 refuse(it.unsafe_token.span, "`unsafe` is not supported; loopcast hoists the checks of plain indexing")
             }
@@ -185,12 +185,13 @@ impl<'a> Lowering<'a> {
         self.targets.iter().rposition(is_it).map_or_else(|| refuse(span, "it jumps out of no loop"), Ok)
     }
 
+    /// Whether any target from this one on is a loop.
+    pub(super) fn is_in_loop(&self, first: usize) -> bool {
+        self.targets[first..].iter().any(|it| matches!(it.kind, Kind::Loop(_)))
+    }
+
     fn leave(&mut self, at: usize, value: Value<'a>, span: Span) -> Outcome<Value<'a>> {
-        fn has_array(value: &Value) -> bool {
-            matches!(value, Value::Slice(it) if it.is_array())
-                || matches!(value, Value::Tuple(all) if all.iter().any(has_array))
-        }
-        if has_array(&value) && self.targets[at..].iter().any(|it| matches!(it.kind, Kind::Loop(_))) {
+        if value.has_array() && self.is_in_loop(at) {
             return refuse(span, "it leaves a loop with an array as the value");
         }
         let mut join = std::mem::replace(&mut self.targets[at].join, Join { value: None, start: (0, 0) });
@@ -275,8 +276,17 @@ impl<'a> Lowering<'a> {
         ensure_unconditional(&arm.attrs)?;
         let (pattern, guard) =
             if let Pat::Guard(it) = &arm.pat { (&*it.pat, Some(&*it.guard)) } else { (&arm.pat, None) };
+        if matches!(pattern, Pat::Ident(it) if it.subpat.is_none() && !self.is_constant(it))
+            && guard.is_none()
+            && !rest.is_empty()
+        {
+            return refuse(
+                pattern.span(),
+                format!("`{}` is not a constant of this module in this file", shown(pattern.span())),
+            );
+        }
         let (holds, first) = self.scoped(|this| {
-            let mut holds = this.matches(pattern, subject.clone())?;
+            let mut holds = this.matches(pattern, subject.clone(), true)?;
             if let Some(guard) = guard {
                 let outer = this.writer.open();
                 let also = this.number_of(guard, Class::BOOL)?;

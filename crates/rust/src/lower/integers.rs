@@ -48,6 +48,10 @@ impl<'a> Lowering<'a> {
         let as_class = |this: &Self, value: Expr, class| Ok(Value::number(cast(&value, this.scalar(class)), class));
         let expr = match (name, name.split_once('_').and_then(|(kind, rest)| Some((kind, operation(rest)?)))) {
             _ if ty == Scalar::Bool => return method.unknown("`bool`"),
+            // Those would be some trait's.
+            ("div_ceil" | "is_multiple_of" | "is_power_of_two", _) if ty.is_signed() && self.knows_types => {
+                return method.unknown("a signed integer");
+            }
             (_, Some(("wrapping", op @ (Op::Neg | Op::Abs)))) => unary(op, &x),
             (_, Some(("wrapping", op @ (Op::Shl | Op::Shr)))) => {
                 apply(&x, op, &cast(&self.argument(method, 0, Class::U32)?, ty))

@@ -1,7 +1,7 @@
 //! The macros of the standard library that assert, panic or make a vector.
 
 use loopcast_ir::{self as ir, Op};
-use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Macro, Token};
 
@@ -10,47 +10,66 @@ use super::values::Value;
 use crate::text::{Outcome, refuse, shown};
 use crate::types::Class;
 
-/// The first arguments. The rest are a message, which only the original code needs.
-fn leading(count: usize) -> impl Fn(ParseStream) -> syn::Result<Vec<Expr>> {
-    move |input| {
-        let mut all = Vec::new();
-        for at in 0..count {
-            (at > 0).then(|| input.parse::<Token![,]>()).transpose()?;
-            all.push(input.parse()?);
-        }
-        input.parse::<proc_macro2::TokenStream>().map(|_| all)
-    }
-}
-
 impl<'a> Lowering<'a> {
     /// Keeps syntax for as long as the function's own.
     fn keep(&self, expr: Expr) -> &'a Expr {
         self.expansions.alloc(expr)
     }
 
+    /// Lowers code that never runs here, for what it says of types.
+    fn discarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<()> {
+        let (outer, arrays) = (self.writer.open(), self.arrays.len());
+        work(self)?;
+        self.writer.suspend(outer);
+        self.arrays.truncate(arrays);
+        Ok(())
+    }
+
+    /// So many arguments. The rest are a message, which only the original code prints.
+    fn leading<const N: usize>(&mut self, it: &Macro) -> Outcome<[&'a Expr; N]> {
+        let all = it.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?;
+        let mut all = Vec::from_iter(all.into_iter().map(|it| self.keep(it)));
+        for part in all.split_off(N.min(all.len())) {
+            let part = if let Expr::Assign(named) = part { &*named.right } else { part };
+            if !self.variables_in(part).is_empty() {
+                self.discarded(|this| this.value(part))?;
+            }
+        }
+        all.try_into().or_else(|_| refuse(it.span(), "a macro is given too few arguments"))
+    }
+
+    fn assertion(&mut self, kind: &str, it: &Macro) -> Outcome<()> {
+        let holds = if kind == "assert" {
+            let [test] = self.leading(it)?;
+            self.number_of(test, Class::BOOL)?
+        } else {
+            let sides = self.leading(it)?;
+            let [a, b] = self.some_operands(sides)?;
+            let (a, b) = (self.as_number(a, sides[0].span())?, self.as_number(b, sides[1].span())?);
+            self.operate(a, if kind == "assert_eq" { Op::Eq } else { Op::Ne }, b, it.span())?.expr
+        };
+        self.check(holds, it.span(), "an assertion fails");
+        Ok(())
+    }
+
     pub(super) fn invocation(&mut self, it: &Macro) -> Outcome<Value<'a>> {
         let (span, name) = (it.span(), it.path.get_ident().map(ToString::to_string).unwrap_or_default());
-        let holds = match name.strip_prefix("debug_").unwrap_or(&name) {
-            "assert" | "assert_eq" | "assert_ne" if name.starts_with("debug_") && !self.settings.asserts_in_debug => {
-                return Ok(Value::UNIT);
+        match name.strip_prefix("debug_").unwrap_or(&name) {
+            kind @ ("assert" | "assert_eq" | "assert_ne") if kind == name || self.settings.asserts_in_debug => {
+                self.assertion(kind, it).map(|()| Value::UNIT)
             }
-            "assert" => self.number_of(self.keep(it.parse_body_with(leading(1))?.remove(0)), Class::BOOL)?,
-            kind @ ("assert_eq" | "assert_ne") => {
-                let sides = Vec::from_iter(it.parse_body_with(leading(2))?.into_iter().map(|it| self.keep(it)));
-                let [a, b] = self.some_operands([sides[0], sides[1]])?;
-                let (a, b) = (self.as_number(a, sides[0].span())?, self.as_number(b, sides[1].span())?);
-                self.operate(a, if kind == "assert_eq" { Op::Eq } else { Op::Ne }, b, span)?.expr
+            kind @ ("assert" | "assert_eq" | "assert_ne") => {
+                self.discarded(|this| this.assertion(kind, it)).map(|()| Value::UNIT)
             }
             "panic" | "unreachable" | "unimplemented" | "todo" => {
+                self.leading::<0>(it)?;
                 self.check(ir::Expr::bool(false), span, "it panics");
                 self.panics += 1;
-                return Ok(Value::Never);
+                Ok(Value::Never)
             }
-            "vec" => return refuse(span, "a vector must be `vec![value; length]`, and the whole value of a `let`"),
-            _ => return refuse(span, format!("the macro `{}!` is not supported", shown(it.path.span()))),
-        };
-        self.check(holds, span, "an assertion fails");
-        Ok(Value::UNIT)
+            "vec" => refuse(span, "a vector must be `vec![value; length]`, and the whole value of a `let`"),
+            _ => refuse(span, format!("the macro `{}!` is not supported", shown(it.path.span()))),
+        }
     }
 
     /// The inside of `vec![value; length]`.

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod calls;
+mod closures;
 mod declared;
 mod expressions;
 mod floats;
@@ -13,11 +14,12 @@ mod operators;
 mod paths;
 mod patterns;
 mod slices;
+mod temporaries;
 mod values;
 mod whole;
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use flow::Target;
@@ -52,6 +54,12 @@ struct Lowering<'a> {
     targets: Vec<Target<'a>>,
     /// What gives the arrays of the innermost loop's body their memory.
     arrays: Vec<Stmt>,
+    /// What works out constants, before all else, and their values.
+    entry: Vec<Stmt>,
+    constants: HashMap<*const syn::Expr, Value<'a>>,
+    closures: HashMap<*const syn::ExprClosure, closures::Closure<'a>>,
+    /// False in the first pass.
+    knows_types: bool,
     /// Variables that keep their value for as long as anything can read them.
     fixed: HashSet<Var>,
     /// How many ways of panicking at once have been met.

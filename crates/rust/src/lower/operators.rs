@@ -90,7 +90,7 @@ impl<'a> Lowering<'a> {
                 .map(Value::Number);
         }
         let mut right = self.value(&it.right)?;
-        let mut place = self.after(&mut right, |this| this.place(&it.left))?;
+        let mut place = self.after(&mut right, |this| this.place(&it.left, true))?;
         if let Place::Memory(address, ..) = &mut place {
             address.offset = self.writer.shared("offset", address.offset.clone());
         }
@@ -156,7 +156,21 @@ impl<'a> Lowering<'a> {
         Ok(self.converted(from.expr, to))
     }
 
-    pub(super) fn converted(&mut self, value: Expr, to: Class) -> Value<'a> {
+    /// `from` and `into`. Rust also infers a literal's type from there being only one that loses nothing.
+    pub(super) fn widened(&mut self, value: Expr, to: Class, span: Span) -> Outcome<Value<'a>> {
+        let (from, ty) = (value.scalar(), self.scalar(to));
+        let is_lossless = match (from.is_int(), ty.is_int()) {
+            (true, true) => ty.limits().0 <= from.limits().0 && from.limits().1 <= ty.limits().1,
+            (true, false) => from.bits() < ty.bits(),
+            (false, _) => !from.is_float() || (ty.is_float() && from.bits() <= ty.bits()),
+        };
+        if is_lossless || !self.knows_types {
+            return Ok(self.converted(value, to));
+        }
+        refuse(span, "the types of this conversion are not clear; give its literals a suffix")
+    }
+
+    fn converted(&mut self, value: Expr, to: Class) -> Value<'a> {
         let ty = self.scalar(to);
         let saturates = value.scalar().is_float() && ty.is_int();
         Value::number(if saturates { saturated(&self.writer.shared("float", value), ty) } else { cast(&value, ty) }, to)

@@ -88,7 +88,9 @@ impl<'a> Lowering<'a> {
                 let (declared, value) = (this.declared(ty)?, this.value(expr)?);
                 this.coerced(value, &declared, expr.span())
             };
-            return self.among_items(scope, evaluate).map_err(|it| used_at(it, &name, span));
+            return self
+                .among_items(scope, |this| this.at_entry(expr, evaluate))
+                .map_err(|it| used_at(it, &name, span));
         }
         let path = self.in_library(words, span);
         let known = match &Vec::from_iter(path.iter().map(String::as_str))[..] {

@@ -21,36 +21,36 @@ impl<'a> Lowering<'a> {
 
     /// Binds a pattern that always matches.
     pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value<'a>) -> Outcome<()> {
-        match self.matches(pattern, value)?.as_int() {
+        match self.matches(pattern, value, false)?.as_int() {
             Some(1) => Ok(()),
             _ => refuse(pattern.span(), "it has a pattern that may not match"),
         }
     }
 
     /// Whether a name in a pattern is compared, and not bound.
-    fn is_constant(&self, it: &syn::PatIdent) -> bool {
+    pub(super) fn is_constant(&self, it: &syn::PatIdent) -> bool {
         let name = name_of(&it.ident);
-        match self.names.scope.find(&name, false) {
-            _ if it.mutability.is_some() || it.subpat.is_some() => false,
-            Some(Meaning::Constant(..)) => true,
-            _ => name.len() > 1 && name.starts_with(char::is_uppercase),
-        }
+        let is_plain = it.mutability.is_none() && it.subpat.is_none();
+        // A glob may bring in any name.
+        is_plain
+            && (name.starts_with(char::is_uppercase)
+                || !matches!(self.names.scope.find(&name, false), None | Some(Meaning::Function(_))))
     }
 
     /// Binds a pattern's names, and gives whether it matches.
-    pub(super) fn matches(&mut self, pattern: &'a Pat, value: Value<'a>) -> Outcome<Expr> {
+    pub(super) fn matches(&mut self, pattern: &'a Pat, value: Value<'a>, may_fail: bool) -> Outcome<Expr> {
         let span = pattern.span();
         self.deeper(
             || span,
             |this| match pattern {
                 Pat::Wild(_) => Ok(Expr::bool(true)),
-                Pat::Paren(it) => this.matches(&it.pat, value),
+                Pat::Paren(it) => this.matches(&it.pat, value, may_fail),
                 Pat::Type(it) => {
                     let declared = this.declared(&it.ty)?;
                     let value = this.coerced(value, &declared, span)?;
-                    this.matches(&it.pat, value)
+                    this.matches(&it.pat, value, may_fail)
                 }
-                Pat::Ident(it) if this.is_constant(it) => {
+                Pat::Ident(it) if may_fail && this.is_constant(it) => {
                     let constant = this.named_value(&[name_of(&it.ident)], span)?;
                     this.compares(&value, Op::Eq, constant, span)
                 }
@@ -58,11 +58,11 @@ impl<'a> Lowering<'a> {
                     let name = name_of(&it.ident);
                     let value = this.kept(&name, value, it.mutability.is_some(), span)?;
                     this.declare(name, Some(value.clone()));
-                    it.subpat.as_ref().map_or(Ok(Expr::bool(true)), |(_, inner)| this.matches(inner, value))
+                    it.subpat.as_ref().map_or(Ok(Expr::bool(true)), |(_, inner)| this.matches(inner, value, may_fail))
                 }
                 Pat::Reference(it) => {
                     let place = this.dereferenced(value, span)?;
-                    this.matches(&it.pat, this.read(&place))
+                    this.matches(&it.pat, this.read(&place), may_fail)
                 }
                 Pat::Tuple(it) => {
                     let is_borrowed = matches!(value, Value::Reference(_));
@@ -70,12 +70,12 @@ impl<'a> Lowering<'a> {
                         return refuse(span, "it takes something apart that is no tuple");
                     };
                     let lend = |it: Value<'a>| if is_borrowed { Self::borrow(Place::Variable(it.into())) } else { it };
-                    this.match_all(&it.elems, all.into_iter().map(lend).collect(), span)
+                    this.match_all(&it.elems, all.into_iter().map(lend).collect(), may_fail, span)
                 }
                 Pat::Slice(it) => {
                     let slice = this.as_slice(value, span)?;
                     let elements = this.elements_of(&slice, span)?;
-                    this.match_all(&it.elems, elements, span)
+                    this.match_all(&it.elems, elements, may_fail, span)
                 }
                 Pat::Lit(it) => {
                     let literal = this.literal(&it.lit)?;
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
                 Pat::Or(it) => {
                     let names = this.names.variables.len();
                     let any = it.cases.iter().try_fold(Expr::bool(false), |any, case| {
-                        Ok(apply(&any, Op::Or, &this.matches(case, value.clone())?))
+                        Ok(apply(&any, Op::Or, &this.matches(case, value.clone(), may_fail)?))
                     });
                     if this.names.variables.len() > names {
                         refuse(span, "it binds a name in one of several patterns")
@@ -137,6 +137,7 @@ impl<'a> Lowering<'a> {
         &mut self,
         patterns: impl IntoIterator<Item = &'a Pat>,
         mut values: Vec<Value<'a>>,
+        may_fail: bool,
         span: Span,
     ) -> Outcome<Expr> {
         let mut patterns = Vec::from_iter(patterns);
@@ -150,7 +151,7 @@ impl<'a> Lowering<'a> {
             return refuse(span, format!("the pattern has {} parts, and the value {}", patterns.len(), values.len()));
         }
         patterns.into_iter().zip(values).try_fold(Expr::bool(true), |all, (pattern, value)| {
-            Ok(apply(&all, Op::And, &self.matches(pattern, value)?))
+            Ok(apply(&all, Op::And, &self.matches(pattern, value, may_fail)?))
         })
     }
 }

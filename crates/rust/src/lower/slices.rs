@@ -41,8 +41,8 @@ impl<'a> Lowering<'a> {
         Ok(cast(&self.writer.shared("position", position), Scalar::I64))
     }
 
-    pub(super) fn index(&mut self, it: &'a syn::ExprIndex) -> Outcome<Place<'a>> {
-        let (whole, span) = (self.value(&it.expr)?, it.span());
+    pub(super) fn index(&mut self, it: &'a syn::ExprIndex, is_mutable: bool) -> Outcome<Place<'a>> {
+        let (whole, span) = (self.in_place(&it.expr, is_mutable)?, it.span());
         let mut whole = self.referent(whole);
         let index = self.after(&mut whole, |this| this.value(&it.index))?;
         let slice = self.as_slice(whole, it.expr.span())?;

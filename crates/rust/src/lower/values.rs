@@ -44,7 +44,7 @@ pub enum Owner {
     Place,
     /// It is an array that nothing else has.
     Itself,
-    /// It is an array in a table.
+    /// It is an array in a table, or one that is made at the function's entry and never changed.
     Constant,
     /// It is a `Vec` that was declared where so many `Target`s were open, in the block that starts here.
     Vector(usize, (usize, usize)),
@@ -113,6 +113,11 @@ impl<'a> Value<'a> {
 
     pub fn truth(expr: Expr) -> Self {
         Self::number(expr, Class::BOOL)
+    }
+
+    pub fn has_array(&self) -> bool {
+        matches!(self, Self::Slice(it) if it.is_array())
+            || matches!(self, Self::Tuple(all) if all.iter().any(Self::has_array))
     }
 
     /// Its expressions that may change with variables or memory.

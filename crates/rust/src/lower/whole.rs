@@ -28,7 +28,7 @@ struct Interface {
 
 pub fn kernel(text: &Text, found: &Found, settings: Settings) -> Outcome<Kernel> {
     let (name, span, expansions) = (name_of(&found.signature.ident), found.signature.ident.span(), Default::default());
-    let lower = |classes| {
+    let lower = |classes, knows_types| {
         let mut lowering = Lowering {
             text,
             settings,
@@ -38,15 +38,20 @@ pub fn kernel(text: &Text, found: &Found, settings: Settings) -> Outcome<Kernel>
             names: Names { variables: Vec::new(), scope: found.scope.clone() },
             targets: Vec::new(),
             arrays: Vec::new(),
+            entry: Vec::new(),
+            constants: Default::default(),
+            closures: Default::default(),
+            knows_types,
             fixed: HashSet::new(),
             panics: 0,
             helpers: vec![found.signature],
         };
         lowering.whole(found).map(|lowered| (lowering, lowered))
     };
-    let (first, _) = lower(Classes::new(settings.pointer_bytes))?;
-    let (Lowering { writer, arrays, .. }, (interface, result)) = lower(first.classes)?;
-    let function = writer.finish(arrays).or_else(|limit| refuse(span, limit))?;
+    let (first, _) = lower(Classes::new(settings.pointer_bytes), false)?;
+    first.ensure_closures_called()?;
+    let (Lowering { writer, entry, arrays, .. }, (interface, result)) = lower(first.classes, true)?;
+    let function = writer.finish([entry, arrays].concat()).or_else(|limit| refuse(span, limit))?;
     validate(&function).or_else(|problem| refuse(span, format!("its types do not agree: {problem}")))?;
     let Interface { parameters, numbers, constants, .. } = interface;
     let signature = Signature { name, parameters, result: function.results.first().map(|it| it.ty.scalar) };

@@ -51,7 +51,7 @@ class Dependences {
             for (int x = 0; x < w; x++) a[y * w + x] += a[(y - 1) * w + x];
     }
 
-    // runs: anywhere
+    // runs: somehow
     static void mirror(float[][] a) {
         for (int i = 0; i < a.length; i++)
             for (int j = 0; j < i; j++) a[j][i] = a[i][j];
@@ -87,7 +87,7 @@ class Dependences {
         }
     }
 
-    // runs: in order
+    // runs: anywhere
     static int compact(float[] x, float[] kept) {
         int count = 0;
         for (float value : x) if (value > 0.5f) kept[count++] = value;

@@ -31,7 +31,7 @@ class Reductions {
         return sum;
     }
 
-    // runs: in order
+    // runs: anywhere
     static int runningTotal(int[] x, int[] y) {
         int sum = 0;
         for (int i = 0; i < x.length; i++) y[i] = sum += x[i];

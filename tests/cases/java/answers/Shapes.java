@@ -48,7 +48,7 @@ class Shapes {
             for (int x = 1; x <= w; x++) a[y][x] += 5;
     }
 
-    // runs: in order
+    // runs: somehow, or falls back
     static int emptyRanges(int h, int w, int[] touched) {
         int count = 0;
         for (int y = 0; y < h; y++)

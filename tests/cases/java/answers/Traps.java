@@ -20,7 +20,7 @@ class Traps {
         Data.show("twoWaysOut", () -> twoWaysOut(5, 8) + " " + twoWaysOut(3003, 2000));
     }
 
-    // runs: in order
+    // runs: anywhere
     static int records(int[] a) {
         int most = -1, count = 0;
         for (int value : a)
@@ -71,7 +71,7 @@ class Traps {
         }
     }
 
-    // runs: anywhere
+    // runs: somehow
     static void oneRowTwice(int n, int m, int[][] row) {
         for (int b = 0; b < n; b++)
             for (int r = 0; r < 16; r++)
@@ -93,7 +93,7 @@ class Traps {
         return 1;
     }
 
-    // runs: in order
+    // runs: anywhere
     static int stepFromAnEarlyReturn(float y, int[] out) {
         int sum = 0;
         for (int i = 0; i < out.length; i++) {

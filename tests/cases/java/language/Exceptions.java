@@ -16,6 +16,7 @@ class Exceptions {
         Data.show("gathers", () -> gathers(at, x, y), y);
         Data.show("exact", () -> exact(x, 1 << 24));
         Data.show("throwing", () -> throwing(x, y), y);
+        Data.show("remembers", () -> remembers(Data.between(n, 1, 9), new int[] {0}));
         Data.show("caught", () -> caught(Data.between(n, 1, 9), y) + " " + caught(x, y), y);
     }
 
@@ -50,6 +51,19 @@ class Exceptions {
         for (int i = 0; i < y.length; i++) {
             if (x[i] == 0) throw new IllegalArgumentException("a zero at " + i);
             y[i] -= x[i];
+        }
+    }
+
+    // runs: anywhere, or falls back
+    static void remembers(int[]... all) {
+        int last = -1;
+        for (int[] x : all) {
+            System.out.flush();
+            for (int i = 0; i < x.length; i++) {
+                if (x[i] == 0) throw new IllegalStateException("after " + last);
+                last = x[i];
+                x[i] *= 2;
+            }
         }
     }
 

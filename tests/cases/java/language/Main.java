@@ -5,5 +5,7 @@ public class Main {
         Jumps.run();
         Rows.run();
         Exceptions.run();
+        Classes.run();
+        Threads.run();
     }
 }

@@ -13,7 +13,7 @@ class Rows {
         for (float[] row : new float[][] {Data.floats(101), even[120]}) Data.show("subtract", () -> subtract(even, row), (Object) even);
     }
 
-    // runs: on the CPU
+    // runs: somehow
     static void ragged(float[][] rows, float[] totals) {
         for (int r = 0; r < rows.length; r++) {
             float[] row = rows[r];

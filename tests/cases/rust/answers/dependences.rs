@@ -10,7 +10,7 @@ pub fn run() {
     for h in [41, 0] {
         show!(down_columns(h, 403, &mut y), y);
     }
-    show!(mirror(101, &mut y), y);
+    show!(mirror(y[..101 * 101].as_chunks_mut().0), y);
     for step in [0, 1, 17] {
         show!(shifted(N, step, &mut a), a);
     }
@@ -73,10 +73,10 @@ fn down_columns(h: usize, w: usize, a: &mut [f32]) {
 
 // runs: anywhere
 #[loopcast::kernel]
-fn mirror(n: usize, a: &mut [f32]) {
-    for i in 0..n {
+fn mirror(a: &mut [[f32; 101]]) {
+    for i in 0..a.len() {
         for j in 0..i {
-            a[j * n + i] = a[i * n + j];
+            a[j][i] = a[i][j];
         }
     }
 }
@@ -121,7 +121,7 @@ fn held_over(x: &[f32], y: &mut [f32]) {
     }
 }
 
-// runs: in order
+// runs: anywhere
 #[loopcast::kernel]
 fn compact(x: &[f32], kept: &mut [f32]) -> usize {
     let mut count = 0;
@@ -132,7 +132,7 @@ fn compact(x: &[f32], kept: &mut [f32]) -> usize {
     count
 }
 
-// runs: in order
+// runs: somehow
 #[loopcast::kernel]
 fn first_match(key: i32, x: &[i32], seen: &mut [i32]) -> isize {
     for i in 0..x.len() {

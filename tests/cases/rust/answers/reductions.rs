@@ -31,7 +31,7 @@ fn ordered_total(x: &[f32]) -> f32 {
     x.iter().sum()
 }
 
-// runs: in order
+// runs: anywhere
 #[loopcast::kernel]
 fn running_total(x: &[i32], y: &mut [i32]) -> i32 {
     let mut sum = 0;

@@ -58,7 +58,7 @@ fn odd_start_inclusive_end(h: usize, w: usize, a: &mut [[i32; 260]]) {
     }
 }
 
-// runs: in order
+// runs: anywhere
 #[loopcast::kernel]
 fn empty_ranges(h: i32, w: i32, touched: &mut i32) -> i32 {
     let mut count = 0;

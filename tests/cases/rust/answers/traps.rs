@@ -21,7 +21,7 @@ pub fn run() {
     show!(two_ways_out(3003, 2000));
 }
 
-// runs: in order
+// runs: anywhere
 #[loopcast::kernel]
 fn records(a: &[i32]) -> i32 {
     let (mut most, mut count) = (-1, 0);
@@ -49,7 +49,7 @@ fn winner_used_twice(t: &[f32], c: &[f32], square: &mut f32) -> f32 {
     x
 }
 
-// runs: anywhere
+// runs: on the CPU
 #[loopcast::kernel]
 fn moving_start(n: usize, m: usize, a: &[i32], out: &mut [i32]) {
     for i in 0..n {
@@ -116,7 +116,7 @@ fn first_of_two(y: f32) -> f32 {
     1.0
 }
 
-// runs: in order
+// runs: anywhere
 #[loopcast::kernel]
 fn step_from_an_early_return(y: f32, out: &mut [i32]) -> i32 {
     let mut sum = 0;

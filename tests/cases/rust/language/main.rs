@@ -6,8 +6,10 @@
 mod data;
 mod forms;
 mod panics;
+mod subtleties;
 
 fn main() {
     forms::run();
     panics::run();
+    subtleties::run();
 }
