@@ -179,9 +179,10 @@ def python(rig: Rig, cases: dict[str, Case]) -> list[str]:
     ours = from_python(rig)
 
     def loader(name: str, case: Case) -> Loader:
-        return next((ours(case, mode) for mode in MODES if mode == name), rivals.numba_version(case.name))
+        math: Math = "fast" if "fast" in name else "exact"
+        return ours(case, math) if name in MODES else rivals.numba_version(case.name, math)
 
-    parts = compared(rig, cases, ["Numba"], loader)
+    parts = compared(rig, cases, ["Numba", "Numba with fastmath"], loader)
     if "saxpy" not in cases:
         return parts
     small = cases["saxpy"].sized(n=16)

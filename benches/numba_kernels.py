@@ -1,12 +1,14 @@
-"""The core cases as a careful Numba user writes them: `prange`, fast maths, and no slips into double precision."""
+"""The core cases as a careful Numba user writes them: `prange`, and no slips into double precision."""
 
 import math
+import os
 
 import numba
 import numpy as np
 from numba import float32, prange
 
-kernel = numba.njit(parallel=True, fastmath=True, error_model="numpy")
+IS_FAST = os.environ["BENCH_MATH"] == "fast"
+kernel = numba.njit(parallel=True, fastmath=IS_FAST, error_model="numpy")
 
 
 @kernel
@@ -58,7 +60,7 @@ def nbody(n, body, accel):
         accel[i, 0], accel[i, 1], accel[i, 2] = ax, ay, az
 
 
-@numba.njit(fastmath=True)
+@numba.njit(fastmath=IS_FAST)
 def normal_cdf(x):
     return float32(0.5) * (float32(1) + math.erf(x * float32(0.70710678)))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cases import Values
+from cases import Math, Values
 from race import Loader
 from rig import THREADS
 
@@ -54,10 +54,11 @@ def halide_blur(arguments: Values) -> Callable[[], Any]:
     return lambda: pipeline(source, result)
 
 
-def numba_version(name: str, takes_python_numbers: bool = False) -> Loader:
+def numba_version(name: str, math: Math = "exact", takes_python_numbers: bool = False) -> Loader:
     """Numba tells the types of Python's own numbers fastest, but computes with them in 64 bits."""
 
     def load(arguments: Values) -> Callable[[], Any]:
+        os.environ["BENCH_MATH"] = math
         import numba_kernels
 
         kernel = getattr(numba_kernels, name)

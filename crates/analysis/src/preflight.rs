@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use loopcast_ir::{Expr, Function, Op, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Expr, Function, Kind, Op, Scalar, Stmt, Var, visit};
 
 use crate::cost::{cycles, scalar_ticks, ticks};
 use crate::planner::{DEEPEST_NEST, depth, prepare};
@@ -85,8 +85,9 @@ fn as_one_nest(host: &mut Function, mut body: Vec<Stmt>, constants: &BTreeSet<Va
     }
     let changed = &visit::assigned(&body) & &host.parameters.iter().copied().collect();
     let copies = rename(host, &mut body, &changed);
-    let live = Live::of(Vec::from_iter(host.results.iter().map(|var| *copies.get(var).unwrap_or(var))));
+    let mut live = Live::of(Vec::from_iter(host.results.iter().map(|var| *copies.get(var).unwrap_or(var))));
     let (once, exit) = (host.var("once", Scalar::I32), host.label());
+    live.jumps.push((exit, live.after.clone()));
     let [zero, one] = [0, 1].map(|it| Expr::int(Scalar::I32, it));
     let test = Stmt::If(one.with(Op::Le, &once.into()), vec![Stmt::Break(exit)], Vec::new());
     body.splice(..0, [test].into_iter().chain(copies.iter().map(|(old, new)| Stmt::Assign(*new, (*old).into()))));
@@ -113,19 +114,31 @@ fn work_of(function: &Function, nest: &Nest) -> Option<Expr> {
 /// By position, the offsets between which a parameter is written, where those are known.
 fn written_hulls(host: &Function, nest: &Nest) -> BTreeMap<usize, [Expr; 2]> {
     let mut hulls = BTreeMap::<usize, Option<[Poly; 2]>>::new();
-    for touch in touches(host, &nest.guard.scope, &nest.root).iter().filter(|it| it.writes) {
-        let position = match touch.region {
-            Region::Private(_) => continue,
-            Region::View(view) | Region::Rows(view) => host.parameters.iter().position(|it| *it == view),
+    let loaded_by_guard = |row: Var| {
+        nest.guard.stmts.iter().find_map(|stmt| match stmt {
+            Stmt::Assign(var, value) if let (true, Kind::Load(access)) = (*var == row, value.kind()) => {
+                Some((access.view.as_var()?, Poly::of(&access.offset)))
+            }
             _ => None,
+        })
+    };
+    for touch in touches(host, &nest.guard.scope, &nest.root).iter().filter(|it| it.writes) {
+        let pointer_bytes = host.pointer_bytes.into();
+        let (view, offset, bytes) = match touch.region {
+            Region::Private(_) => continue,
+            Region::View(row) if let Some((table, offset)) = loaded_by_guard(row) => {
+                (table, Some(offset), pointer_bytes)
+            }
+            Region::View(view) => (view, Some(touch.offset.clone()), touch.bytes),
+            Region::Rows(table) => (table, touch.row.clone(), pointer_bytes),
+            Region::Unknown => return BTreeMap::new(),
         };
-        let Some(position) = position else { return BTreeMap::new() };
-        let (offset, bytes) = match touch.region {
-            Region::Rows(_) => (touch.row.as_ref(), host.pointer_bytes.into()),
-            _ => (Some(&touch.offset), touch.bytes),
-        };
+        let Some(position) = host.parameters.iter().position(|it| *it == view) else { return BTreeMap::new() };
         let bound = |side| {
-            touch.scope.bound(offset?, side, 1, Ranges::Narrow).filter(|it| it.fits(56) && !may_trap(&it.expr()))
+            touch
+                .scope
+                .bound(offset.as_ref()?, side, 1, Ranges::Narrow)
+                .filter(|it| it.fits(56) && !may_trap(&it.expr()))
         };
         let own = bound(Side::Lower).zip(bound(Side::Upper)).map(|(low, high)| [low, high + bytes]);
         let joined = |([a, b], [c, d]): ([Poly; 2], [Poly; 2])| [a.with(Op::Min, &c), b.with(Op::Max, &d)];

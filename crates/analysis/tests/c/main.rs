@@ -4,6 +4,7 @@ mod checked;
 mod footprints;
 mod guards;
 mod orders;
+mod preflights;
 mod verdicts;
 
 use std::io::Write;

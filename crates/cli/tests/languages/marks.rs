@@ -30,7 +30,7 @@ impl Mark {
     fn fault(&self, log: &str, device: &str) -> Option<String> {
         let line = |text: &str| text.split_once(&self.file)?.1.split(':').next()?.parse().ok();
         let mut own = Vec::from_iter(log.lines().filter(|it| line(it).is_some_and(|it| self.lines.contains(&it))));
-        let ran_on = |device: &str| own.iter().any(|it| it.contains(&format!("iterations on {device}")));
+        let ran_on = |device: &str| own.iter().any(|it| it.contains(&format!(" on {device}")));
         let is_placed = match &*self.place {
             "anywhere" => ran_on(device),
             "on the CPU" => ran_on("cpu") || ran_on(device),

@@ -83,12 +83,13 @@ impl<'a> Lowering<'a> {
 
     /// An integer as an `I64` that stays as it is, and to which another such can be added.
     pub(super) fn moderate(&mut self, value: Expr, span: Span) -> Outcome<Expr> {
-        const LIMIT: u64 = 1 << 60;
+        // Analysis can move a test of this size out of a loop.
+        const LIMIT: u64 = 1 << 39;
         let (ty, value) = (value.scalar(), self.hold("bound", cast(&value, Scalar::I64)));
         if ty.bits() == 64 {
             let least = count(if ty.is_signed() { LIMIT.wrapping_neg() } else { 0 });
             let holds = apply(&apply(&least, Op::Le, &value), Op::And, &apply(&value, Op::Le, &count(LIMIT)));
-            self.check(holds, span, "a number beyond 2^60 is not supported");
+            self.check(holds, span, "a number beyond 2^39 is not supported");
         }
         Ok(value)
     }

@@ -56,7 +56,6 @@ fn types_come_from_idle_code(n: usize, out: &mut [i64]) {
     }
     debug_assert!(sum >= n);
     assert!(n > 0, "{}", tenth * 2.0_f32);
-    out.fill(0);
     for out in out {
         *out += sum as i64 + (tenth as f64 * 1e12) as i64;
     }
@@ -76,11 +75,11 @@ fn closures_have_one_type(out: &mut [i64]) {
 #[loopcast::kernel]
 fn moves_and_swaps(out: &mut [i64]) {
     let mut step = 3;
-    let scaled = move |x: i64| x * step;
+    let scaled = move |x: i64| x << step;
     step += 1;
     for (i, out) in out.iter_mut().enumerate() {
         let (mut a, mut b) = (([1, 2], 1), ([i as i64, 4], 2));
         std::mem::swap(&mut a, &mut b);
-        *out = scaled(a.0[0]) + b.0[0] * step + a.1;
+        *out = scaled(a.0[0]) ^ (b.0[0] << step) ^ a.1;
     }
 }
