@@ -85,9 +85,9 @@ fn as_one_nest(host: &mut Function, mut body: Vec<Stmt>, constants: &BTreeSet<Va
     }
     let changed = &visit::assigned(&body) & &host.parameters.iter().copied().collect();
     let copies = rename(host, &mut body, &changed);
-    let mut live = Live::of(Vec::from_iter(host.results.iter().map(|var| *copies.get(var).unwrap_or(var))));
+    let live = Live::of(Vec::from_iter(host.results.iter().map(|var| *copies.get(var).unwrap_or(var))));
     let (once, exit) = (host.var("once", Scalar::I32), host.label());
-    live.jumps.push((exit, live.after.clone()));
+    let live = live.inside(&Stmt::Block(exit, Vec::new()), 0);
     let [zero, one] = [0, 1].map(|it| Expr::int(Scalar::I32, it));
     let test = Stmt::If(one.with(Op::Le, &once.into()), vec![Stmt::Break(exit)], Vec::new());
     body.splice(..0, [test].into_iter().chain(copies.iter().map(|(old, new)| Stmt::Assign(*new, (*old).into()))));

@@ -31,6 +31,16 @@ fn variables(poly: &Poly) -> Vec<Var> {
     found
 }
 
+fn divisors(expr: &Expr) -> BTreeSet<Var> {
+    let mut found = BTreeSet::new();
+    expr.walk(&mut |node| {
+        if let Some((Op::Div | Op::FloorDiv, [_, divisor])) = node.as_op() {
+            divisor.walk(&mut |part| found.extend(part.as_var()));
+        }
+    });
+    found
+}
+
 impl Sizes {
     /// Guesses for a launch, of which a chunk runs the part `range`.
     pub fn of(whole: &For, range: (Var, Var)) -> Self {
@@ -75,7 +85,11 @@ impl Sizes {
 
     /// Gives values to the symbols that first appear in a loop's bounds.
     fn fit(&mut self, it: &For, depth: usize) {
-        let typical = TRIPS_BY_DEPTH[depth.min(TRIPS_BY_DEPTH.len() - 1)];
+        let [typical, inner] = [depth, depth + 1].map(|depth| TRIPS_BY_DEPTH[depth.min(TRIPS_BY_DEPTH.len() - 1)]);
+        // A loop over the pieces of an array divides by the length of the loop inside it.
+        let divisors = divisors(&it.end);
+        divisors.iter().for_each(|var| _ = self.values.entry(*var).or_insert(inner));
+        let piece: f64 = divisors.iter().map(|var| self.values[var].max(1.0)).product();
         let (longer, shorter) = length(it).partition(|_, coefficient| coefficient > 0);
         let (at_end, mut unknown) = (variables(&Poly::of(&it.end)), variables(&longer));
         unknown.retain(|var| !self.values.contains_key(var) && at_end.contains(var));
@@ -84,7 +98,7 @@ impl Sizes {
             self.values.entry(var).or_insert(MARGIN);
         }
         let lack = (typical - self.value(&length(it).expr())).max(0.0);
-        self.values.extend(unknown.iter().map(|var| (*var, typical + lack)));
+        self.values.extend(unknown.iter().map(|var| (*var, (typical + lack) * piece)));
     }
 
     /// The same guesses, but with a length made short by the symbol that makes it long.
