@@ -15,7 +15,8 @@ const MOST_BYTES: u64 = 16 << 20;
 
 /// `.java` is Java, `.rs` is Rust, and anything else is C, which alone takes `flags`. It needs a large stack.
 pub fn read_source(file: &Path, flags: &[OsString], math: MathMode) -> Result<Source> {
-    let Some(language @ ("java" | "rs")) = file.extension().and_then(|it| it.to_str()) else {
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    let Some(language @ ("java" | "rs")) = extension.to_str() else {
         return Ok(Source::read(file, flags)?);
     };
     ensure!(flags.is_empty(), Usage(format!("-I and -D are for C, which {} is not", file.display())));
