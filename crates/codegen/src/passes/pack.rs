@@ -53,7 +53,11 @@ pub fn rows(function: &mut Function, lanes: &mut For, place: &Place, sizes: &Siz
 
 fn repeated_rows(function: &Function, lanes: &For, place: &Place, sizes: &Sizes) -> Vec<Row> {
     let (own, all, regions) = (visit::assigned(&lanes.body), sites(&lanes.body), place.regions.with(&lanes.body));
-    let is_fixed = |expr: &Expr| !may_trap(expr) && !expr.reads_any(|var| own.contains(&var) || var == lanes.counter);
+    let is_positive = |it: &Expr| it.scalar() == Scalar::Index && place.scope.proves(&(Poly::of(it) - 1));
+    let is_safe = |expr: &Expr| {
+        !expr.any(&mut |node| matches!(node.as_op(), Some((Op::Div | Op::Rem | Op::FloorDiv, [_, by])) if may_trap(node) && !is_positive(by)))
+    };
+    let is_fixed = |expr: &Expr| is_safe(expr) && !expr.reads_any(|var| own.contains(&var) || var == lanes.counter);
     let row_of = |site: &Site| {
         let walk = site.loops.last().filter(|walk| walk.step == 1 && is_fixed(&walk.start) && is_fixed(&walk.end))?;
         let follows_walk = !site.reads_any(|var| own.contains(&var) && var != walk.counter);
