@@ -83,3 +83,20 @@ void norms(int n, int d, const float p[n][d], float out[n]) {
     out[i] = sqrtf(sum);
   }
 }
+
+// The number of centres is a quotient, as with Rust's `chunks_exact`.
+// inputs: n = 1003; floats = 204; d = 12; slack = 0.01
+void nearest_chunk(long n, long floats, long d, const float point[n * d], const float centre[floats], int label[n]) {
+  for (long i = 0; i < n; i++) { // parallel, lanes, threads, "packed into panels"
+    float best = 1e30f;
+    for (long c = 0; c < floats / d; c++) {
+      float dist = 0;
+      for (long j = 0; j < d; j++)
+        dist += (point[i * d + j] - centre[c * d + j]) * (point[i * d + j] - centre[c * d + j]);
+      if (dist < best) {
+        best = dist;
+        label[i] = c;
+      }
+    }
+  }
+}
