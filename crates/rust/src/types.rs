@@ -73,6 +73,10 @@ impl Classes {
         at
     }
 
+    pub fn is_settled(&self, class: Class) -> bool {
+        self.root(class) < NAMES.len()
+    }
+
     pub fn scalar(&self, class: Class) -> Scalar {
         self.entries[self.root(class)].1
     }

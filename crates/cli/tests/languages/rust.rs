@@ -98,7 +98,8 @@ fn again(x: u32) -> u32 { if x > 0 { again(x - 1) } else { 0 } }
 #[loopcast::kernel] fn idle(n: u32) { let f = |i: u32| i; }
 #[loopcast::kernel] fn late(n: usize) -> usize { let x; loop { x = [n, 2]; break; } x[n] }
 #[loopcast::kernel] fn foreign(n: u32) -> u32 { use other::*; match n { N => 1, _ => 2 } }
-#[loopcast::kernel] fn lowly(n: u32) -> u32 { use other::*; match n { low => 1, _ => 2 } }
+#[loopcast::kernel] fn lowly(n: u32) -> u32 { use other::*; match (n, n) { (low, _) => 1, _ => 2 } }
+#[loopcast::kernel] fn counts(n: u32) -> u32 { let mut s = n; (0..n).map(move |x| { s += x; s }).sum() }
 fn main() { prints(&[]) }"#;
     let folder = TempDir::new().unwrap();
     let mut rustc = rustc(&write(folder.path(), "bad.rs", source), &newest_library(), &folder.path().join("bad"));
@@ -118,8 +119,9 @@ fn main() { prints(&[]) }"#;
             "bad.rs:14:47: error: `idle` cannot be a kernel: a closure is never called",
             "bad.rs:15:64: error: `late` cannot be a kernel: in a loop, an array",
             "bad.rs:16:73: error: `foreign` cannot be a kernel: `N` is not a constant",
-            "bad.rs:17:71: error: `lowly` cannot be a kernel: `low` is not a constant",
-            "due to 14 previous errors",
+            "bad.rs:17:76: error: `lowly` cannot be a kernel: `(low, _)` has no constant",
+            "bad.rs:18:85: error: `counts` cannot be a kernel: it assigns to something",
+            "due to 15 previous errors",
         ],
     );
 }

@@ -180,7 +180,7 @@ impl<'a> Lowering<'a> {
 
     fn dispatch(&mut self, receiver: Value<'a>, method: Method<'a>) -> Outcome<Value<'a>> {
         match self.referent(receiver) {
-            same @ (Value::Number(_) | Value::Range(_) | Value::Iterator(_)) if method.name == "clone" => Ok(same),
+            same @ (Value::Number(_) | Value::Range(_)) if method.name == "clone" => Ok(same),
             Value::Number(number) if method.name == "into" => {
                 let class = self.classes.of_conversion(method.name_span, number.expr.scalar());
                 self.widened(number.expr, class, method.span)

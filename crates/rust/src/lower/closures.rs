@@ -5,7 +5,7 @@ use syn::spanned::Spanned;
 
 use super::Lowering;
 use super::declared::Declared;
-use super::values::Value;
+use super::values::{Owner, Slice, Value};
 use crate::text::{Outcome, flattened, refuse};
 
 /// A closure of the source. All its calls have one set of types.
@@ -30,8 +30,14 @@ impl<'a> Lowering<'a> {
         self.scoped(|this| {
             for name in it.capture.map(|_| this.variables_in(&it.body)).unwrap_or_default() {
                 let own = this.names.variables.iter().rfind(|it| it.0 == name).and_then(|it| it.1.borrow().clone());
-                let is_number = matches!(own, Some(Value::Number(_) | Value::Tuple(_)));
-                let moved = own.map(|value| this.kept(&name, value, is_number, it.span())).transpose()?;
+                // Each copy of the closure would have a state of its own, so it may change nothing that it owns.
+                let moved = match own {
+                    None | Some(Value::Slice(Slice { owner: Owner::Vector(..) | Owner::Constant, .. })) => own,
+                    Some(value) if value.has_array() => {
+                        return refuse(it.span(), format!("a `move` closure cannot take the array `{name}`"));
+                    }
+                    Some(value) => Some(this.kept(&name, value, false, it.span())?),
+                };
                 this.declare(name, moved);
             }
             Ok(Value::Closure((it, this.names.clone()).into()))

@@ -276,13 +276,13 @@ impl<'a> Lowering<'a> {
         ensure_unconditional(&arm.attrs)?;
         let (pattern, guard) =
             if let Pat::Guard(it) = &arm.pat { (&*it.pat, Some(&*it.guard)) } else { (&arm.pat, None) };
-        if matches!(pattern, Pat::Ident(it) if it.subpat.is_none() && !self.is_constant(it))
-            && guard.is_none()
-            && !rest.is_empty()
-        {
+        if self.takes_all(pattern) && guard.is_none() && !rest.is_empty() {
             return refuse(
                 pattern.span(),
-                format!("`{}` is not a constant of this module in this file", shown(pattern.span())),
+                format!(
+                    "`{}` has no constant of this module in this file, so it hides the arms after it",
+                    shown(pattern.span())
+                ),
             );
         }
         let (holds, first) = self.scoped(|this| {

@@ -1,6 +1,7 @@
 //! The macros of the standard library that assert, panic or make a vector.
 
 use loopcast_ir::{self as ir, Op};
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Macro, Token};
@@ -16,8 +17,22 @@ impl<'a> Lowering<'a> {
         self.expansions.alloc(expr)
     }
 
+    /// Whether nothing more can be learnt of a value's types.
+    fn is_settled(&self, value: Value<'a>) -> bool {
+        match self.referent(value) {
+            Value::Number(it) => self.classes.is_settled(it.class),
+            Value::Slice(it) => self.classes.is_settled(it.element.number()),
+            Value::Tuple(all) => all.into_iter().all(|it| self.is_settled(it)),
+            _ => false,
+        }
+    }
+
     /// Lowers code that never runs here, for what it says of types.
-    fn discarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<()> {
+    fn discarded<T>(&mut self, code: &impl ToTokens, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<()> {
+        let value_of = |name: &String| self.names.variables.iter().rfind(|it| it.0 == *name)?.1.borrow().clone();
+        if self.knows_types || self.variables_in(code).iter().filter_map(value_of).all(|it| self.is_settled(it)) {
+            return Ok(());
+        }
         let (outer, arrays) = (self.writer.open(), self.arrays.len());
         work(self)?;
         self.writer.suspend(outer);
@@ -31,9 +46,7 @@ impl<'a> Lowering<'a> {
         let mut all = Vec::from_iter(all.into_iter().map(|it| self.keep(it)));
         for part in all.split_off(N.min(all.len())) {
             let part = if let Expr::Assign(named) = part { &*named.right } else { part };
-            if !self.variables_in(part).is_empty() {
-                self.discarded(|this| this.value(part))?;
-            }
+            self.discarded(part, |this| this.value(part))?;
         }
         all.try_into().or_else(|_| refuse(it.span(), "a macro is given too few arguments"))
     }
@@ -59,7 +72,7 @@ impl<'a> Lowering<'a> {
                 self.assertion(kind, it).map(|()| Value::UNIT)
             }
             kind @ ("assert" | "assert_eq" | "assert_ne") => {
-                self.discarded(|this| this.assertion(kind, it)).map(|()| Value::UNIT)
+                self.discarded(it, |this| this.assertion(kind, it)).map(|()| Value::UNIT)
             }
             "panic" | "unreachable" | "unimplemented" | "todo" => {
                 self.leading::<0>(it)?;

@@ -28,13 +28,24 @@ impl<'a> Lowering<'a> {
     }
 
     /// Whether a name in a pattern is compared, and not bound.
-    pub(super) fn is_constant(&self, it: &syn::PatIdent) -> bool {
+    fn is_constant(&self, it: &syn::PatIdent) -> bool {
         let name = name_of(&it.ident);
-        let is_plain = it.mutability.is_none() && it.subpat.is_none();
-        // A glob may bring in any name.
-        is_plain
-            && (name.starts_with(char::is_uppercase)
-                || !matches!(self.names.scope.find(&name, false), None | Some(Meaning::Function(_))))
+        match self.names.scope.find(&name, false) {
+            _ if it.mutability.is_some() || it.subpat.is_some() => false,
+            Some(Meaning::Imported(path)) if path[0] != "std" && path[0] != "core" => true,
+            Some(Meaning::Constant(..) | Meaning::Opaque) => true,
+            // A glob may bring in any name.
+            _ => name.starts_with(char::is_uppercase),
+        }
+    }
+
+    /// Whether a pattern seems to match every value.
+    pub(super) fn takes_all(&self, pattern: &Pat) -> bool {
+        match pattern {
+            Pat::Ident(it) => it.subpat.is_none() && !self.is_constant(it),
+            Pat::Tuple(it) => it.elems.iter().all(|it| self.takes_all(it)),
+            _ => matches!(pattern, Pat::Wild(_) | Pat::Rest(_)),
+        }
     }
 
     /// Binds a pattern's names, and gives whether it matches.

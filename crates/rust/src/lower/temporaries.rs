@@ -16,6 +16,15 @@ fn freeze(value: &mut Value) {
     }
 }
 
+fn makes_array(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(it) => makes_array(&it.expr),
+        Expr::Tuple(it) => it.elems.iter().any(makes_array),
+        Expr::Block(it) => matches!(&it.block.stmts[..], [syn::Stmt::Expr(only, None)] if makes_array(only)),
+        _ => matches!(expr, Expr::Array(_) | Expr::Repeat(_)),
+    }
+}
+
 impl<'a> Lowering<'a> {
     /// The value of a constant expression, whose code runs once, before the function's own.
     pub(super) fn at_entry(
@@ -61,12 +70,16 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The value of an expression that is no place, with arrays that nothing else has.
+    /// The value of an expression that is no place, with arrays and tuples that nothing else has.
     pub(super) fn temporary(&mut self, expr: &'a Expr, is_mutable: bool) -> Outcome<Value<'a>> {
-        if !is_mutable && self.is_promotable(expr) {
+        if !is_mutable && makes_array(expr) && self.is_promotable(expr) {
             return self.at_entry(expr, |this| this.value(expr));
         }
         let value = self.value(expr)?;
-        if value.has_array() { self.kept("temporary", value, is_mutable, expr.span()) } else { Ok(value) }
+        if value.has_array() || matches!(value, Value::Tuple(_)) {
+            self.kept("temporary", value, is_mutable, expr.span())
+        } else {
+            Ok(value)
+        }
     }
 }

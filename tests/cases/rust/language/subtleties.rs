@@ -10,6 +10,7 @@ pub fn run() {
     show!(temporaries_are_copies(&mut out), out);
     show!(types_come_from_idle_code(5, &mut out), out);
     show!(closures_have_one_type(&mut out), out);
+    show!(dead_code_stays_dead(&mut out), out);
     show!(moves_and_swaps(&mut out), out);
 }
 
@@ -39,7 +40,10 @@ fn temporaries_are_copies(out: &mut [i64]) {
         for (j, value) in row(&rows, 0).iter().enumerate() {
             rows[0][3 - j] = *value;
         }
-        *out = rows[0][0] * 10 + rows[0][1];
+        let mut first = rows[0][0];
+        let earlier = &(first, 1).0;
+        first += 7;
+        *out = earlier * 10 + first + rows[0][1];
         for value in [1, 2].iter_mut() {
             *value += i as i64;
             *out += *value;
@@ -68,6 +72,18 @@ fn closures_have_one_type(out: &mut [i64]) {
     for i in 0..out.len() {
         let wide: usize = square(i);
         out[i] = wide as i64 + square(60_000) as i64;
+    }
+}
+
+const NONE: i64 = 0;
+
+// runs: anywhere
+#[loopcast::kernel]
+#[allow(unconditional_panic)]
+fn dead_code_stays_dead(out: &mut [i64]) {
+    assert!(!out.is_empty(), "{:?}", out.first());
+    for out in out {
+        *out = if NONE != 0 { (100 / NONE).min(*out) } else { *out >> 1 };
     }
 }
 
