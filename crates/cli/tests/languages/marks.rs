@@ -35,7 +35,7 @@ impl Mark {
             "anywhere" => ran_on(device),
             "on the CPU" => ran_on("cpu") || ran_on(device),
             "in order" => own.is_empty(),
-            "somehow" => true,
+            "somehow" => !self.may_fall_back || !own.is_empty(),
             other => panic!("`{other}` is no mark"),
         };
         let fell_back = own.iter().any(|it| it.contains("so the original"));

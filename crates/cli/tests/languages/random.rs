@@ -198,7 +198,7 @@ fn rust_program(dice: &mut Rng, calm: usize) -> String {
     };
     let (inputs, mut functions, mut calls) =
         (String::from_iter(RUST.types().enumerate().map(input)), String::new(), String::new());
-    let mark = if calm > 0 { "anywhere, or falls back" } else { "anywhere" };
+    let mark = if calm > 0 { "somehow, or falls back" } else { "anywhere" };
     for f in 0..FUNCTIONS {
         functions += &format!("// runs: {mark}\n#[loopcast::kernel]\n");
         functions += &format!("fn f{f}(n: usize, whole: &[i64], real: &[f64], a: &mut [i64], b: &mut [f64]) {{\n");
