@@ -113,7 +113,7 @@ pub fn kernel(
             .then_some((text, found, tokens))
     });
     let (text, found, tokens) =
-        in_file.unwrap_or_else(|| (&own_text, Found { scope: own.scope.blind(), ..own }, own_tokens[first..].into()));
+        in_file.unwrap_or_else(|| (&own_text, Found { scope: Scope::default(), ..own }, own_tokens[first..].into()));
     lower::kernel(text, &found, settings).map_err(|Obstacle { reason, span }| {
         let start = tokens.iter().position(|it| it.span.start() == span.start()).unwrap_or(0);
         let end = tokens.iter().position(|it| it.span.end() == span.end()).unwrap_or(start);

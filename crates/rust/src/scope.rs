@@ -70,11 +70,6 @@ impl<'a> Scope<'a> {
         )
     }
 
-    /// One that knows of no item.
-    pub fn blind(&self) -> Self {
-        Self::default()
-    }
-
     /// The functions of a file that have no `self`, outer ones first.
     pub fn functions_of(file: &'a syn::File) -> Vec<Found<'a>> {
         Self::default().with(file.items.iter().collect()).functions()
@@ -102,13 +97,12 @@ impl<'a> Scope<'a> {
                         add(if block.generics.params.is_empty() {
                             found
                         } else {
-                            Found { scope: self.blind(), ..found }
+                            Found { scope: Self::default(), ..found }
                         });
                     }
                 }
-                Item::Mod(it) => {
-                    in_modules.extend(self.blind().with(it.content.iter().flat_map(|it| &it.1).collect()).functions())
-                }
+                Item::Mod(it) => in_modules
+                    .extend(Self::default().with(it.content.iter().flat_map(|it| &it.1).collect()).functions()),
                 _ => {}
             }
         }

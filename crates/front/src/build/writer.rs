@@ -1,5 +1,6 @@
 //! Writes the statements of a function whose language evaluates from left to right, and checks everything.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use loopcast_ir::{Access, Check, Expr, Function, Label, Op, Origin, Scalar, Site, Stmt, Var, visit};
@@ -22,6 +23,8 @@ pub struct Writer {
     pub body: Vec<Stmt>,
     /// The counters of the enclosing loops, for messages.
     pub counters: Vec<Var>,
+    /// Variables that keep their value for as long as anything can read them.
+    pub fixed: HashSet<Var>,
     depth: usize,
     size: usize,
 }
@@ -39,7 +42,14 @@ fn nodes_in(expr: &Expr) -> usize {
 impl Writer {
     /// One with no statements.
     pub fn new(name: &str, pointer_bytes: u32) -> Self {
-        Self { function: Function::new(name, pointer_bytes), body: Vec::new(), counters: Vec::new(), depth: 0, size: 0 }
+        Self {
+            function: Function::new(name, pointer_bytes),
+            body: Vec::new(),
+            counters: Vec::new(),
+            fixed: HashSet::new(),
+            depth: 0,
+            size: 0,
+        }
     }
 
     /// Adds a statement.
@@ -66,6 +76,16 @@ impl Writer {
         } else {
             self.variable(name, value).into()
         }
+    }
+
+    /// As `hold`, but a variable that is [fixed](Self::fixed) stands for itself, and a new one becomes so.
+    pub fn fix(&mut self, name: &str, value: Expr) -> Expr {
+        if value.as_var().is_some_and(|var| self.fixed.contains(&var)) {
+            return value;
+        }
+        let held = self.hold(name, value);
+        self.fixed.extend(held.as_var());
+        held
     }
 
     /// The value in a form that is cheap to use several times, until the next effect.
@@ -190,6 +210,14 @@ impl Writer {
             values.push(cast(&counter.into(), Scalar::I64));
         }
         self.emit(Stmt::Check(Check { condition, origin: Origin(Some(site.clone())), message: pieces.into(), values }));
+    }
+
+    /// Adds a check whose message ends with the source at its site.
+    pub fn ensure(&mut self, condition: Expr, site: impl FnOnce() -> Arc<Site>, message: &str) {
+        if condition.as_int() != Some(1) {
+            let site = site();
+            self.check(condition, &site, &[&format!("{message} in `{}`", site.text)], &[]);
+        }
     }
 
     /// An index as an `I64`, once it is known to be within a length that loads nothing.

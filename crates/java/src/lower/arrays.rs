@@ -86,9 +86,10 @@ impl<'u> Lowering<'u> {
                 Access { origin: origin.clone(), ..Access::new(table.clone(), apply(index, Op::Mul, size)) },
             )
         };
-        row.view = self.hold(&name, load(Scalar::Ptr, &array.view, &pointer_bytes));
+        row.view = self.writer.fix(&name, load(Scalar::Ptr, &array.view, &pointer_bytes));
         if self.layout == Layout::Ragged {
-            row.length = self.hold(&format!("{name}.length"), load(Scalar::I32, &array.lengths, &size_of(Scalar::I32)));
+            row.length =
+                self.writer.fix(&format!("{name}.length"), load(Scalar::I32, &array.lengths, &size_of(Scalar::I32)));
             row.least = array.least.clone();
         }
         Ok(Value::Array(row))
@@ -102,13 +103,13 @@ impl<'u> Lowering<'u> {
             (_, Kind::New(_) | Kind::List(_)) => return refuse(expr.span, "it makes an array of rows or of objects"),
             _ => return self.value(expr),
         };
-        let (length, origin) = (self.hold(&format!("{name}.length"), length), self.origin(expr.span));
+        let (length, origin) = (self.writer.fix(&format!("{name}.length"), length), self.origin(expr.span));
         self.check(apply(&int(0), Op::Le, &length), expr.span, "a length is negative");
         // Java would throw an error for what its heap cannot hold.
         self.check(apply(&length, Op::Le, &int(1 << 24)), expr.span, "a new array has more than 2^24 elements");
         let bytes = apply(&cast(&length, Scalar::I64), Op::Mul, &size_of(scalar));
         let view = self.writer.object(name, &bytes);
-        self.fixed.insert(view);
+        self.writer.fixed.insert(view);
         self.writer.emit(Stmt::Local(view, bytes, Vec::new()));
         let array = Array { depth: self.depth, ..Array::of(view, length.clone()) };
         if elements.is_none() {

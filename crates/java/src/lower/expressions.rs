@@ -241,7 +241,7 @@ impl<'u> Lowering<'u> {
         let op = if matches!(operator, Unary::PrefixIncrement | Unary::PostfixIncrement) { Op::Add } else { Op::Sub };
         let after = self.change(target, is_wanted && is_prefix, |this, old| {
             let Value::Number(old) = old else { return this.not_plain(span) };
-            let old = if is_wanted && !is_prefix { before.insert(this.hold("before", old)).clone() } else { old };
+            let old = if is_wanted && !is_prefix { before.insert(this.writer.fix("before", old)).clone() } else { old };
             let ty = promoted(&[old.scalar()]);
             Ok(Value::Number(apply(&cast(&old, ty), op, &cast(&int(1), ty))))
         })?;

@@ -11,7 +11,7 @@ mod statements;
 mod values;
 mod whole;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use loopcast_front::build::Writer;
 use loopcast_ir::{Expr, Label, MathMode, Var};
@@ -76,8 +76,6 @@ struct Lowering<'u> {
     guards: Vec<String>,
     /// Statements of which only the original code works out a part.
     messages: Vec<Span>,
-    /// Variables that keep their value for as long as anything can read them.
-    fixed: HashSet<Var>,
     /// How many statements enclose the present one.
     depth: usize,
 }
@@ -95,7 +93,6 @@ impl<'u> Lowering<'u> {
             imports: Vec::new(),
             guards: Vec::new(),
             messages: Vec::new(),
-            fixed: HashSet::new(),
             depth: 0,
         }
     }
@@ -114,19 +111,6 @@ impl<'u> Lowering<'u> {
 
     /// Throws unless a condition holds.
     fn check(&mut self, condition: Expr, span: Span, message: &str) {
-        if condition.as_int() != Some(1) {
-            let site = self.unit.site(span);
-            self.writer.check(condition, &site, &[&format!("{message} in `{}`", site.text)], &[]);
-        }
-    }
-
-    /// A value that stays as it is now.
-    fn hold(&mut self, name: &str, value: Expr) -> Expr {
-        if value.as_var().is_some_and(|var| self.fixed.contains(&var)) {
-            return value;
-        }
-        let held = self.writer.hold(name, value);
-        self.fixed.extend(held.as_var());
-        held
+        self.writer.ensure(condition, || self.unit.site(span), message);
     }
 }

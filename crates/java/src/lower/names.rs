@@ -55,7 +55,7 @@ impl<'u> Lowering<'u> {
             .collect::<Option<Vec<_>>>();
         self.writer.close(outer).is_empty().then_some(())?;
         let view = self.writer.table(name, &values?)?;
-        self.fixed.insert(view);
+        self.writer.fixed.insert(view);
         Some(Value::Array(Array::of(view, int(elements.len() as i64))))
     }
 
@@ -131,7 +131,7 @@ impl<'u> Lowering<'u> {
         let outer = self.writer.open();
         let value = match first {
             Value::Number(number) if *is_changed && number.as_var().is_some() => {
-                self.fixed.remove(&parameters[0]);
+                self.writer.fixed.remove(&parameters[0]);
                 Value::Number(number)
             }
             first if *is_changed => {
@@ -172,7 +172,7 @@ impl<'u> Lowering<'u> {
                 })
             }
         };
-        self.fixed.extend(&slots);
+        self.writer.fixed.extend(&slots);
         (slots, value)
     }
 }

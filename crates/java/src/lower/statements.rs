@@ -183,7 +183,9 @@ impl<'u> Lowering<'u> {
                     } else {
                         None
                     };
-                    self.writer.counters.extend(counter.filter(|it| it.ty.scalar.is_int() && !self.fixed.contains(it)));
+                    self.writer
+                        .counters
+                        .extend(counter.filter(|it| it.ty.scalar.is_int() && !self.writer.fixed.contains(it)));
                 }
             }
             Head::Each(id, source) => {
@@ -228,7 +230,7 @@ impl<'u> Lowering<'u> {
     }
 
     pub(super) fn switch(&mut self, it: &'u Switch, span: Span, result: Option<(Value, Type)>) -> Outcome<()> {
-        let selector = self.number_as(&it.selector, Scalar::I32).map(|it| self.hold("selector", it))?;
+        let selector = self.number_as(&it.selector, Scalar::I32).map(|it| self.writer.fix("selector", it))?;
         let mut tests = Vec::new();
         for arm in &it.arms {
             let cases = arm

@@ -121,10 +121,11 @@ impl Lowering<'_> {
             _ => {}
         }
         let is_one = matches!(value, Value::Number(_));
-        let parts =
-            Vec::from_iter(value.into_parts().into_iter().map(|it| if is_one { it } else { self.hold("part", it) }));
+        let parts = Vec::from_iter(
+            value.into_parts().into_iter().map(|it| if is_one { it } else { self.writer.fix("part", it) }),
+        );
         for (old, new) in target.clone().into_parts().into_iter().zip(parts) {
-            let Some(var) = old.as_var().filter(|var| !self.fixed.contains(var)) else {
+            let Some(var) = old.as_var().filter(|var| !self.writer.fixed.contains(var)) else {
                 return refuse(span, "it assigns to a constant");
             };
             self.writer.assign(var, new);
@@ -134,7 +135,7 @@ impl Lowering<'_> {
 
     /// The value in variables that stay as they are.
     pub(super) fn held(&mut self, name: &str, mut value: Value) -> Value {
-        value.parts().into_iter().for_each(|part| *part = self.hold(name, part.clone()));
+        value.parts().into_iter().for_each(|part| *part = self.writer.fix(name, part.clone()));
         value
     }
 }

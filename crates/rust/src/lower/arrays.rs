@@ -51,7 +51,7 @@ impl<'a> Lowering<'a> {
         let (size, origin) = (count(self.classes.bytes(&slice.element)), Origin(Some(self.text.site(span))));
         if let Stored::Number(class) = slice.element {
             let value = self.as_class(value, class, span)?;
-            let value = self.hold("filling", value);
+            let value = self.writer.fix("filling", value);
             self.for_indices(&slice.length, |writer, index| {
                 writer.store(slice.start.moved(&apply(index, Op::Mul, &size)).access(origin.clone()), &value)
             });
@@ -78,7 +78,7 @@ impl<'a> Lowering<'a> {
             return refuse(span, "it has an array of more than 4 GiB");
         }
         let view = self.writer.object(name, &count(bytes));
-        self.fixed.insert(view);
+        self.writer.fixed.insert(view);
         self.arrays.push(Stmt::Local(view, count(bytes), Vec::new()));
         Ok(Slice { start: Address::of(view), length: count(length), element, owner: Owner::Itself })
     }
@@ -131,7 +131,7 @@ impl<'a> Lowering<'a> {
         values.iter().try_for_each(|it| self.classes.unify_stored(&element, &self.stored_as(it, span)?, span))?;
         let constants = values.iter().map(|it| self.constants_in(it)).collect::<Option<Vec<_>>>();
         if let Some(view) = constants.and_then(|all| self.writer.table("table", &all.concat())) {
-            self.fixed.insert(view);
+            self.writer.fixed.insert(view);
             return Ok(Value::Slice(Slice {
                 start: Address::of(view),
                 length: count(length),
@@ -169,7 +169,7 @@ impl<'a> Lowering<'a> {
         let span = it.expr.span().join(it.len.span()).unwrap_or(block);
         let [value, length] = self.some_operands([&*it.expr, &*it.len])?;
         let length = cast(&self.as_class(length, Class::USIZE, span)?, Scalar::I64);
-        let (length, element) = (self.hold(&format!("{name}_length"), length), self.stored_as(&value, span)?);
+        let (length, element) = (self.writer.fix(&format!("{name}_length"), length), self.stored_as(&value, span)?);
         let size = self.classes.bytes(&element).max(1);
         self.check(within(&length, &count(MOST_BYTES / size + 1)), span, "a vector of more than 4 GiB");
         let bytes = apply(&length, Op::Mul, &count(size));

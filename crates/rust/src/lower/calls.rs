@@ -145,7 +145,7 @@ impl<'a> Lowering<'a> {
         for value in &mut values {
             match value {
                 _ if value.has_array() => *value = self.kept("swapped", value.clone(), false, span)?,
-                _ => value.parts().into_iter().for_each(|part| *part = self.hold("swapped", part.clone())),
+                _ => value.parts().into_iter().for_each(|part| *part = self.writer.fix("swapped", part.clone())),
             }
         }
         let [first, second] = values;

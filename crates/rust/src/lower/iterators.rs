@@ -146,7 +146,7 @@ impl<'a> Lowering<'a> {
             _ => (count(0), self.length(sequence)?, None),
         };
         let (end, counter) =
-            (self.hold("end", end), self.writer.variable(if class.is_some() { name } else { "item" }, start));
+            (self.writer.fix("end", end), self.writer.variable(if class.is_some() { name } else { "item" }, start));
         let at = Expr::from(counter);
         let test = |this: &mut Self, exit| {
             this.writer.leave_unless(apply(&at, Op::Lt, &end), exit);
@@ -208,7 +208,7 @@ impl<'a> Lowering<'a> {
             ("len", []) => return self.length(&sequence).map(|length| self.size(&apply(&length, Op::Max, &count(0)))),
             ("rev" | "step_by" | "skip" | "take", _) => {
                 let all = self.length(&sequence)?;
-                let all = self.hold("length", all);
+                let all = self.writer.fix("length", all);
                 let (first, step, length) = match name {
                     "rev" => (apply(&all, Op::Sub, &count(1)), count(u64::MAX), all),
                     "step_by" => self.stride(&method).map(|step| (count(0), step.clone(), divided_up(&all, &step)))?,

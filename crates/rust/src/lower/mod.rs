@@ -19,12 +19,12 @@ mod values;
 mod whole;
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use flow::Target;
 use loopcast_front::build::Writer;
-use loopcast_ir::{Expr, Stmt, Var};
+use loopcast_ir::{Expr, Stmt};
 use proc_macro2::Span;
 use values::Value;
 pub use whole::kernel;
@@ -60,8 +60,6 @@ struct Lowering<'a> {
     closures: HashMap<*const syn::ExprClosure, closures::Closure<'a>>,
     /// False in the first pass.
     knows_types: bool,
-    /// Variables that keep their value for as long as anything can read them.
-    fixed: HashSet<Var>,
     /// How many ways of panicking at once have been met.
     panics: usize,
     /// The helpers that are being inlined.
@@ -88,19 +86,6 @@ impl Lowering<'_> {
 
     /// Panics unless a condition holds.
     fn check(&mut self, condition: Expr, span: Span, message: &str) {
-        if condition.as_int() != Some(1) {
-            let site = self.text.site(span);
-            self.writer.check(condition, &site, &[&format!("{message} in `{}`", site.text)], &[]);
-        }
-    }
-
-    /// A value that stays as it is now.
-    fn hold(&mut self, name: &str, value: Expr) -> Expr {
-        if value.as_var().is_some_and(|var| self.fixed.contains(&var)) {
-            return value;
-        }
-        let held = self.writer.hold(name, value);
-        self.fixed.extend(held.as_var());
-        held
+        self.writer.ensure(condition, || self.text.site(span), message);
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn moderate(&mut self, value: Expr, span: Span) -> Outcome<Expr> {
         // Analysis can move a test of this size out of a loop.
         const LIMIT: u64 = 1 << 39;
-        let (ty, value) = (value.scalar(), self.hold("bound", cast(&value, Scalar::I64)));
+        let (ty, value) = (value.scalar(), self.writer.fix("bound", cast(&value, Scalar::I64)));
         if ty.bits() == 64 {
             let least = count(if ty.is_signed() { LIMIT.wrapping_neg() } else { 0 });
             let holds = apply(&apply(&least, Op::Le, &value), Op::And, &apply(&value, Op::Le, &count(LIMIT)));

@@ -208,14 +208,17 @@ impl<'a> Lowering<'a> {
             *part = if is_mutable {
                 self.writer.variable(name, part.clone()).into()
             } else {
-                self.hold(name, part.clone())
+                self.writer.fix(name, part.clone())
             };
         }
         Ok(value)
     }
 
     fn pinned(&mut self, name: &str, array: Slice) -> Outcome<Value<'a>> {
-        let start = Address { view: self.hold(name, array.start.view), offset: self.hold(name, array.start.offset) };
+        let start = Address {
+            view: self.writer.fix(name, array.start.view),
+            offset: self.writer.fix(name, array.start.offset),
+        };
         Ok(Value::Slice(Slice { start, ..array }))
     }
 
@@ -265,10 +268,13 @@ impl<'a> Lowering<'a> {
             (_, mut value) => {
                 let is_one = target.parts().len() == 1;
                 let parts = Vec::from_iter(
-                    value.parts().into_iter().map(|it| if is_one { it.clone() } else { self.hold("part", it.clone()) }),
+                    value
+                        .parts()
+                        .into_iter()
+                        .map(|it| if is_one { it.clone() } else { self.writer.fix("part", it.clone()) }),
                 );
                 for (old, new) in target.parts().into_iter().zip(parts) {
-                    let Some(var) = old.as_var().filter(|var| !self.fixed.contains(var)) else {
+                    let Some(var) = old.as_var().filter(|var| !self.writer.fixed.contains(var)) else {
                         return refuse(span, "it assigns to something that is not `mut`");
                     };
                     self.writer.assign(var, cast(&new, var.ty.scalar));

@@ -1,6 +1,6 @@
 //! A whole function, and its signature.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use loopcast_front::build::Writer;
 use loopcast_front::build::arithmetic::{apply, count, elements};
@@ -42,7 +42,6 @@ pub fn kernel(text: &Text, found: &Found, settings: Settings) -> Outcome<Kernel>
             constants: Default::default(),
             closures: Default::default(),
             knows_types,
-            fixed: HashSet::new(),
             panics: 0,
             helpers: vec![found.signature],
         };
@@ -125,7 +124,7 @@ impl<'a> Lowering<'a> {
             (Writer::stored(&Expr::int(self.scalar(class), 0)).scalar(), self.scalar(class) == Scalar::Bool);
         let var = self.writer.function.var(&name, if is_number { scalar } else { Scalar::Ptr });
         self.writer.function.parameters.push(var);
-        self.fixed.insert(var);
+        self.writer.fixed.insert(var);
 
         let mut dimensions = vec![length.clone().unwrap_or(Dimension::Constant(1))];
         let value = if is_number {
@@ -138,7 +137,7 @@ impl<'a> Lowering<'a> {
                 return refuse(span, "its elements have no size, or one of more than 4 GiB");
             }
             interface.sizes.push(bytes);
-            let held = self.hold(&format!("{name}_length"), elements(&bytes.into(), &count(size)));
+            let held = self.writer.fix(&format!("{name}_length"), elements(&bytes.into(), &count(size)));
             let known = dimensions[0].evaluate(&[]).map(|length| count(length as u64));
             known.iter().for_each(|known| self.check(apply(known, Op::Le, &held), span, "the array is too short"));
             let mut inner = &element;
