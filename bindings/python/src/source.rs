@@ -69,7 +69,7 @@ impl Source {
     #[staticmethod]
     fn read(py: Python, file: PathBuf, flags: Vec<OsString>, math: &str) -> PyResult<Self> {
         let math = math_named(math)?;
-        let read = py.detach(|| loopcast_cli::on_large_stack(|| loopcast_cli::read_source(&file, &flags, math)));
+        let read = py.detach(|| loopcast_compiler::on_large_stack(|| loopcast_cli::read_source(&file, &flags, math)));
         Ok(Self(read.map_err(|error| CompileError::new_err(format!("{error:#}")))?.into(), math))
     }
 

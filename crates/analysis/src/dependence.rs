@@ -65,6 +65,21 @@ pub fn may_meet(a: &Touch, b: &Touch) -> bool {
 impl Question {
     /// `None` if the two cannot conflict whatever their offsets. An access that is in no loop meets every iteration.
     pub fn new(earlier: &Touch, later: &Touch) -> Option<Self> {
+        Self::ordered(earlier, later, earlier.loops.first().map(|it| it.0), |_| Vec::new())
+    }
+
+    /// About any two times at which some polynomials are not negative. `facts` gets the function that turns a polynomial
+    /// into its value at the second access.
+    pub fn when(a: &Touch, b: &Touch, facts: impl FnOnce(&dyn Fn(&Poly) -> Poly) -> Vec<Poly>) -> Option<Self> {
+        Self::ordered(a, b, None, facts)
+    }
+
+    fn ordered(
+        earlier: &Touch,
+        later: &Touch,
+        counter: Option<Var>,
+        facts: impl FnOnce(&dyn Fn(&Poly) -> Poly) -> Vec<Poly>,
+    ) -> Option<Self> {
         let is_shared = earlier.region == later.region && !matches!(earlier.region, Region::Private(_));
         if !is_shared
             || !(earlier.writes || later.writes)
@@ -76,7 +91,9 @@ impl Question {
         let from = later.scope.rank(own);
         let mut scope = earlier.scope.clone();
         let twin = scope.add_twin(&later.scope, from);
-        let counter = earlier.loops.first().map(|it| it.0);
+        let facts = facts(&twin);
+        facts.iter().all(|fact| fact.as_constant().is_none_or(|value| value >= 0)).then_some(())?;
+        facts.into_iter().for_each(|fact| scope.add_fact(fact));
         let lead = counter.map_or(Poly::from(-1), |counter| Poly::from(counter) - twin(&own.into()));
         scope.add_fact(-&lead - 1);
         let equal = earlier.row.iter().zip(&later.row).map(|(a, b)| a - twin(b)).collect();
@@ -89,6 +106,15 @@ impl Question {
     /// The conditions under which there is no conflict, if there are any that agree with the hints.
     /// Without hints, none may be needed.
     pub fn settle(&mut self, hints: Option<&[Poly]>) -> Option<Vec<Clause>> {
+        self.conditions(hints, true)
+    }
+
+    /// The same, where the conditions may only be that subscripts stay within their rows.
+    pub fn settle_by_rows(&mut self, hints: &[Poly]) -> Option<Vec<Poly>> {
+        Some(self.conditions(Some(hints), false)?.concat())
+    }
+
+    fn conditions(&mut self, hints: Option<&[Poly]>, may_keep_apart: bool) -> Option<Vec<Clause>> {
         let typical = LazyCell::new(|| typical_scope(&self.scope, hints.unwrap_or_default(), &self.trips));
         let is_likely = |need: &Poly| typical.allows(std::slice::from_ref(need));
         let is_likely: Option<&dyn Fn(&Poly) -> bool> = hints.map(|_| &is_likely as _);
@@ -98,7 +124,7 @@ impl Question {
             let proved = strides.iter().find_map(|stride| self.divide(stride, None));
             let guarded = || strides.iter().find_map(|stride| self.divide(stride, Some(is_likely?)));
             let Some((subscript, rest, needs)) = proved.or_else(guarded) else {
-                let is_likely = is_likely?;
+                let is_likely = is_likely.filter(|_| may_keep_apart)?;
                 let mut clause: Clause = self.ways_apart().into_iter().filter(is_likely).collect();
                 clause.dedup();
                 return (!clause.is_empty()).then(|| [clauses, vec![clause]].concat());

@@ -138,6 +138,23 @@ impl Part {
         uses(guard, measured, self.range, &self.whole)
     }
 
+    /// A launch of this loop with the footprints of its whole range, as bytes that any part may touch.
+    pub fn for_any_range(&self, mut launch: Launch) -> Launch {
+        for footprint in &mut launch.footprints {
+            footprint.must_write.clear();
+            let Footprint { may_read, may_write, rows, .. } = footprint;
+            for StridedBox { start, bytes, repeats } in may_read.iter_mut().flatten().chain(may_write).chain(rows) {
+                for expr in [start, bytes].into_iter().chain(repeats.iter_mut().flat_map(|(a, b)| [a, b])) {
+                    *expr = Poly::of(expr)
+                        .with_var(self.range.0, &self.whole.0)
+                        .with_var(self.range.1, &self.whole.1)
+                        .expr();
+                }
+            }
+        }
+        launch
+    }
+
     /// The loop as a launch that does not speculate.
     pub fn launch(&self, outside: &Scope, measured: &[Measured], uses: &Uses, reductions: Vec<Reduction>) -> Launch {
         let footprints = footprints(&self.scope(outside), measured);
@@ -152,6 +169,7 @@ impl Part {
             restore: Vec::new(),
             marks: None,
             is_spare: false,
+            tiles: None,
             spans,
         }
     }

@@ -224,7 +224,7 @@ impl Court<'_> {
     }
 }
 
-fn require_clauses(function: &Function, guard: &mut Guard, clauses: Vec<Clause>) {
+pub fn require_clauses(function: &Function, guard: &mut Guard, clauses: Vec<Clause>) {
     for clause in clauses {
         let condition = clause.iter().map(Poly::not_negative).reduce(|a, b| a.with(Op::Or, &b));
         let condition = condition.expect("a clause is not empty");

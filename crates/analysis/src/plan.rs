@@ -47,6 +47,9 @@ pub struct Launch {
     /// Whether it is a source loop that a rearranged nest stands for, and is there only for a device that can take nothing else.
     #[serde(default)]
     pub is_spare: bool,
+    /// If its iterations are tiles, which only the CPU runs: their work, as `F64` cycles of plain scalar code.
+    #[serde(default)]
+    pub tiles: Option<Expr>,
     /// For each view, the span of bytes that the whole range may touch, where that is known.
     #[serde(with = "as_pairs")]
     pub spans: BTreeMap<Var, (Expr, Expr)>,
@@ -74,7 +77,7 @@ impl Launch {
             self.footprints.iter().flat_map(|it| it.may_read.iter().flatten().chain(&it.may_write).chain(&it.rows));
         let lengths = boxes.flat_map(|it| it.repeats.iter().flat_map(|(a, b)| [a, b]).chain([&it.start, &it.bytes]));
         let mut inputs: BTreeSet<Var> = self.footprints.iter().map(|footprint| footprint.view).collect();
-        for expr in lengths.chain(self.spans.values().flat_map(|(start, end)| [start, end])) {
+        for expr in lengths.chain(self.spans.values().flat_map(|(start, end)| [start, end])).chain(&self.tiles) {
             expr.walk(&mut |node| inputs.extend(node.as_var()));
         }
         &inputs - &BTreeSet::from([self.range.0, self.range.1])

@@ -9,7 +9,7 @@ mod registry;
 mod target;
 
 use std::path::PathBuf;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use loopcast_analysis::written_parameters;
 use loopcast_codegen::{C_FLAGS, Isa};
@@ -20,10 +20,8 @@ use loopcast_ir::{Function, MathMode};
 use loopcast_toolchain::hooks;
 use registry::Builtin;
 
-/// Each unit has a thread, and pays once for the headers of intrinsics.
+/// Each unit pays once for the headers of intrinsics.
 const FUNCTIONS_IN_A_UNIT: usize = 20;
-/// Passes recurse, and are not optimised here.
-const STACK_BYTES: usize = 64 << 20;
 
 /// A function, and the symbol that it is called through.
 type Entry = (Function, String);
@@ -50,16 +48,10 @@ fn main() {
 
     let modes: [(&[Entry], _); 2] = [(&exact, MathMode::Exact), (&fast, MathMode::Fast)];
     let units = modes.into_iter().flat_map(|(all, math)| all.chunks(FUNCTIONS_IN_A_UNIT).map(move |it| (it, math)));
-    let objects = thread::scope(|scope| {
-        let compiler = &compiler;
-        let start = |(number, (entries, math))| {
-            let compile = move || compiler.object(&format!("unit{number}"), &generate(entries, isa, math), C_FLAGS);
-            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, compile).expect("there is a thread")
-        };
-        let jobs: Vec<_> = units.enumerate().map(start).collect();
-        let runtime = compiler.object("runtime", &hooks::source(hooks::Caller::Host), hooks::FLAGS);
-        jobs.into_iter().map(|job| job.join().expect("a unit compiles")).chain([runtime]).collect::<Vec<_>>()
+    let mut objects = loopcast_ir::in_parallel(&Vec::from_iter(units.enumerate()), |(number, (entries, math))| {
+        compiler.object(&format!("unit{number}"), &generate(entries, isa, *math), C_FLAGS)
     });
+    objects.push(compiler.object("runtime", &hooks::source(hooks::Caller::Host), hooks::FLAGS));
     compiler.link(&objects, "all.so");
     for (name, text) in [("all.i", source), ("macros.h", macros), ("writes.rs", format!("[{}]", writes.join(",\n")))] {
         fs::write(folder.join(name), text).expect("OUT_DIR is writable");

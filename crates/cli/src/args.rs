@@ -38,7 +38,7 @@ pub enum Command {
     /// Take the C compiler's place: make CC="loopcast cc"
     #[command(disable_help_flag = true)]
     Cc {
-        /// [--math MODE] [--explain] and the C compiler's own arguments
+        /// [--math MODE] [--explain[=summary]] and the C compiler's own arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },

@@ -30,12 +30,10 @@ use std::io::{ErrorKind, Write};
 use anyhow::{Context, Result};
 use clap::Parser;
 use loopcast_cluster::World;
+use loopcast_compiler::on_large_stack;
 
 use args::{Command, CommandLine};
 pub use languages::read_source;
-
-/// C functions keep whole arrays on the stack, and the compiler recurses over their nesting. Only what is used counts.
-const STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
 
 /// A mistake on the command line, as against a job that failed.
 #[derive(Debug, thiserror::Error)]
@@ -82,15 +80,6 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     }
     progress::say(format!("error: {error:#}"));
     status
-}
-
-/// Runs work with stack enough for the compiler.
-pub fn on_large_stack<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    std::thread::scope(|scope| match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        // `ulimit -v` leaves no room for it.
-        Err(_) => work(),
-    })
 }
 
 /// Tells the user something besides the result.

@@ -88,6 +88,8 @@ typedef struct {
   /* As `scratch` and `release`. The memory has all that an earlier run left, or zeros in its first LC_KEPT_HEAD bytes. */
   void *(*take_kept)(lc_kept *, int64_t bytes);
   void (*leave_kept)(lc_kept *, void *, int64_t bytes);
+  /* How many threads may share a launch. */
+  int (*threads)(void);
 } lc_hooks;
 
 /* One table for each linked module. */

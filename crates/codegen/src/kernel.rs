@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_analysis::cost::{scalar_ticks, ticks};
+use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
 use loopcast_analysis::rewrite::{Live, tidy};
 use loopcast_analysis::symbolic::{Poly, Scope};
 use loopcast_analysis::{Launch, Plan, Reduction};
@@ -33,8 +33,10 @@ pub struct Kernel {
     regions: Regions,
     pub sizes: Sizes,
     pub grain: Grain,
-    /// The work in the whole range, as plain scalar code.
-    pub ticks: Poly,
+    /// The iterations that run together, whatever the schedule.
+    pub least_unit: i64,
+    /// The work in the whole range, as `F64` cycles of plain scalar code.
+    pub cycles: Expr,
     /// How many times faster than that the body is thought to be.
     pub speed_up: f64,
 }
@@ -67,13 +69,18 @@ impl Kernel {
 
     fn new(whole: &For, launch: Launch, host: &Scope) -> Self {
         let mut root = For { start: launch.range.0.into(), end: launch.range.1.into(), ..whole.clone() };
-        if launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. })) {
+        if launch.tiles.is_some() || launch.reductions.iter().any(|it| matches!(it, Reduction::Histogram { .. })) {
             root.launch = None;
+        }
+        let mut sizes = Sizes::of(whole, launch.range);
+        if launch.tiles.is_some() {
+            sizes.count_tiles(whole);
         }
         Self {
             body: vec![Stmt::For(root)],
             regions: Regions::of_launch(&whole.body),
-            sizes: Sizes::of(whole, launch.range),
+            sizes,
+            cycles: launch.tiles.clone().unwrap_or_else(|| cycles(&ticks(&[Stmt::For(whole.clone())], &scalar_ticks))),
             launch,
             start: whole.start.clone(),
             end: whole.end.clone(),
@@ -81,7 +88,7 @@ impl Kernel {
             is_interchanged: false,
             host: host.clone(),
             grain: Grain::FINE,
-            ticks: ticks(&[Stmt::For(whole.clone())], &scalar_ticks),
+            least_unit: 1,
             speed_up: 1.0,
         }
     }

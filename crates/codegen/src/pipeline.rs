@@ -17,6 +17,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("order loops by stride", order::by_stride),
     ("move sums inwards", order::sums_inwards),
     ("fuse loops", fuse::neighbours),
+    ("cut triangles into rectangles", triangles::into_rectangles),
     ("unroll short loops", unroll::short_loops),
     ("replace small arrays", scalarise::small_arrays),
     ("decide tests", decide::known_tests),

@@ -11,6 +11,8 @@ use crate::loops::length;
 const TRIPS_BY_DEPTH: [f64; 5] = [1024.0, 512.0, 64.0, 8.0, 4.0];
 /// The trips of a loop whose bounds come from the data.
 pub const RAGGED_TRIPS: f64 = 16.0;
+/// Those of a loop over a part of a tile.
+const TILE_TRIPS: f64 = 64.0;
 /// A number that shortens a loop is a margin. One that bounds no loop is the length of a row.
 const MARGIN: f64 = 2.0;
 const ROW: f64 = 1000.0;
@@ -23,6 +25,8 @@ pub struct Sizes {
     values: BTreeMap<Var, f64>,
     /// The variables that hold data.
     data: BTreeSet<Var>,
+    /// Whether that is where a tile lies.
+    is_tiled: bool,
 }
 
 fn variables(poly: &Poly) -> Vec<Var> {
@@ -48,6 +52,12 @@ impl Sizes {
         sizes.fit_all(&[Stmt::For(whole.clone())], 0);
         sizes.cut(range, &whole.start, &whole.end);
         sizes
+    }
+
+    /// Notes that a loop counts tiles. The lengths of the loops inside it follow no pattern that could be guessed.
+    pub fn count_tiles(&mut self, it: &For) {
+        self.is_tiled = true;
+        self.data.insert(it.counter);
     }
 
     /// Makes `range` a typical chunk of `start..end`.
@@ -139,13 +149,13 @@ impl Sizes {
         match length.as_constant() {
             Some(length) => (length as f64 / step).ceil().max(0.0),
             None if self.is_ragged(it) => {
-                let mut group = None;
+                let (typical, mut group) = (if self.is_tiled { TILE_TRIPS } else { RAGGED_TRIPS }, None);
                 it.start.walk(&mut |node| {
                     group = node.as_op().filter(|it| it.0 == Op::Rem).and_then(|it| it.1[1].as_int()).or(group)
                 });
                 match group {
-                    Some(group) => ((group as f64 / 2.0).min(RAGGED_TRIPS) + (step - 1.0) / 2.0) / step,
-                    None => (RAGGED_TRIPS - (step - 1.0) / 2.0).max(0.0) / step,
+                    Some(group) => ((group as f64 / 2.0).min(typical) + (step - 1.0) / 2.0) / step,
+                    None => (typical - (step - 1.0) / 2.0).max(0.0) / step,
                 }
             }
             None => ((self.value(&length.expr()) + (step - 1.0) / 2.0) / step).max(0.0),

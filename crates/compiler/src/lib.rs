@@ -21,7 +21,7 @@ pub use loopcast_codegen::gpu::Dialect;
 pub use loopcast_fixed::{Contract, Wiring};
 pub use loopcast_front::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature, Translation};
 pub use loopcast_generate as generate;
-pub use loopcast_ir::{MathMode, Scalar};
+pub use loopcast_ir::{MathMode, Scalar, on_large_stack};
 pub use loopcast_runtime::{Progress, abandon_temporary_files};
 pub use machine::{Processor, processor, processor_name};
 pub use sizes::{Sizes, show_shape};

@@ -10,25 +10,8 @@ use crate::{InternalError, lower, plan, print};
 /// each array among them, and the result.
 pub const ENTRY: &str = "loopcast_entry";
 
-/// A name that needs no header.
-fn c_type(scalar: Scalar) -> &'static str {
-    match scalar {
-        Scalar::I8 => "signed char",
-        Scalar::I16 => "short",
-        Scalar::I32 => "int",
-        Scalar::I64 | Scalar::Index => "long long",
-        Scalar::Bool | Scalar::U8 => "unsigned char",
-        Scalar::U16 => "unsigned short",
-        Scalar::U32 => "unsigned",
-        Scalar::U64 => "unsigned long long",
-        Scalar::F32 => "float",
-        Scalar::F64 => "double",
-        Scalar::Ptr => "void *",
-    }
-}
-
 fn slot(number: usize, scalar: Scalar) -> String {
-    format!("*({} *)((char *)loopcast_frame + {})", c_type(scalar), 8 * number)
+    format!("*({} *)((char *)loopcast_frame + {})", scalar.c_name(), 8 * number)
 }
 
 /// An exported function of a frame.
@@ -99,12 +82,17 @@ fn may_decline(body: &[Stmt]) -> bool {
     })
 }
 
-fn either(function: &Function) -> String {
+/// A generated function's parameter list, and the arguments that pass it on.
+pub fn signature(function: &Function) -> (String, String) {
     let types = function.parameters.iter().map(|var| var.ty.scalar).chain(function.results.iter().map(|_| Scalar::Ptr));
     let (declared, passed): (Vec<_>, Vec<_>) = types
         .enumerate()
-        .map(|(number, scalar)| (format!("{} a{number}", c_type(scalar)), format!("a{number}")))
+        .map(|(number, scalar)| (format!("{} a{number}", scalar.c_name()), format!("a{number}")))
         .unzip();
-    let (name, declared, passed) = (&function.name, declared.join(", "), passed.join(", "));
+    (if declared.is_empty() { "void".into() } else { declared.join(", ") }, passed.join(", "))
+}
+
+fn either(function: &Function) -> String {
+    let (name, (declared, passed)) = (&function.name, signature(function));
     format!("\nint {name}({declared}) {{ return {name}_tuned({passed}) || {name}_plain({passed}); }}\n")
 }

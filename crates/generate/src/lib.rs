@@ -1,6 +1,7 @@
 //! From IR functions to C text: the step that `run`, `emit`, `cc` and the built-ins share.
 
 pub mod glue;
+pub mod levels;
 pub mod scattered;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

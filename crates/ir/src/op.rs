@@ -70,6 +70,8 @@ pub enum Op {
     /// Whether work of this many cycles (`F64`) repays a launch. Always true when testing or reporting launches.
     /// See also [`FORCED_CYCLES`].
     Worthwhile,
+    /// What a [`Setting`] is in this call, as an `Index`. The operand is its number.
+    Setting,
     /// A scalar in every lane.
     Broadcast,
     /// `base, step`, both scalar integers: lane `k` holds `base + k * step`.
@@ -86,6 +88,27 @@ pub enum Op {
 
 /// Work that is `Worthwhile` only when a device is named, or chunks are shuffled for a test.
 pub const FORCED_CYCLES: f64 = -1.5;
+
+/// Something that the surroundings of a call decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    /// How many threads may share a launch.
+    Threads,
+    /// 0 if only the CPU is in use, 1 if the scheduler may pick a device, and 2 if one is named.
+    Devices,
+}
+
+impl Setting {
+    /// Its value.
+    pub fn read(self) -> crate::Expr {
+        crate::Expr::op(Op::Setting, [crate::Expr::index(self as i64)])
+    }
+
+    /// The one that an operand of [`Op::Setting`] stands for.
+    pub fn numbered(number: i128) -> Self {
+        if number == Self::Threads as i128 { Self::Threads } else { Self::Devices }
+    }
+}
 
 impl Op {
     /// Whether this gives `Bool` from two values of another type.

@@ -26,6 +26,23 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// Its name in C, with no header.
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::I8 => "signed char",
+            Self::I16 => "short",
+            Self::I32 => "int",
+            Self::I64 | Self::Index => "long long",
+            Self::Bool | Self::U8 => "unsigned char",
+            Self::U16 => "unsigned short",
+            Self::U32 => "unsigned",
+            Self::U64 => "unsigned long long",
+            Self::F32 => "float",
+            Self::F64 => "double",
+            Self::Ptr => "void *",
+        }
+    }
+
     /// The width in a register. A pointer in memory may be narrower: see [`crate::Function::bytes_of`].
     pub fn bits(self) -> u32 {
         match self {

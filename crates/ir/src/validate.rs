@@ -244,6 +244,7 @@ fn is_typed(op: Op, operands: &[Type], result: Type) -> bool {
             result == Bool.into()
                 && operands.chunks(5).all(|span| span == [Ptr, Index, Index, Index, Bool].map(Type::from))
         }
+        (Op::Setting, _) => alike(1) && result == Index.into(),
         (Op::Worthwhile, &[cycles]) => cycles == F64.into() && result == Bool.into(),
         (Op::Broadcast, &[a]) => a == scalar.into() && result.is_vector(),
         (Op::Ramp, &[base, step]) => base == scalar.into() && step == base && scalar.is_int() && result.is_vector(),

@@ -2,14 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-use std::thread;
 
 use loopcast_compiler::{Build, MathMode};
 
 use crate::{Error, ErrorKind, Function, Result};
-
-/// The compiler recurses as deeply as the source nests, and the caller's thread may have little stack.
-const COMPILER_STACK_BYTES: usize = if usize::BITS == 64 { 1 << 30 } else { 64 << 20 };
 
 /// How freely floating-point arithmetic may be changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -36,11 +32,7 @@ pub struct Source(loopcast_compiler::Source);
 
 /// Runs a step of the compiler on a thread with stack enough.
 pub fn compiling<T: Send>(work: impl FnOnce() -> std::result::Result<T, loopcast_compiler::Error> + Send) -> Result<T> {
-    thread::scope(|scope| {
-        let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
-        let ended = compiler.map_err(|cause| Error::system(format!("cannot start a thread: {cause}")))?.join();
-        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(Error::of_compiler)
-    })
+    loopcast_compiler::on_large_stack(work).map_err(Error::of_compiler)
 }
 
 impl Source {

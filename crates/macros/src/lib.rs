@@ -93,7 +93,7 @@ fn expand(options: TokenStream, item: &TokenStream) -> Result<TokenStream, Failu
 
     let (text, source) = (item.to_string(), file.and_then(|it| std::fs::read_to_string(it).ok()));
     let (file, line) = (start.file(), name.span().line());
-    let lower = |_: &()| {
+    let lower = || {
         let kernel = loopcast_rust::kernel(&text, (&file, line), source.as_deref(), rustc.settings)?;
         let image = if rustc.makes_code {
             image::build(&kernel, math, &rustc)
@@ -102,13 +102,12 @@ fn expand(options: TokenStream, item: &TokenStream) -> Result<TokenStream, Failu
         };
         Ok((kernel, image))
     };
-    let (kernel, image) = loopcast_portable::in_parallel(&[()], lower).remove(0).map_err(
-        |loopcast_rust::Complaint { reason, tokens: (first, last) }| {
+    let (kernel, image) =
+        loopcast_ir::on_large_stack(lower).map_err(|loopcast_rust::Complaint { reason, tokens: (first, last) }| {
             let tokens = flattened(item.clone());
             let span = |at: usize| tokens.get(at).unwrap_or(&name).span();
             Failure(format!("`{name}` cannot be a kernel: {reason}"), span(first), span(last))
-        },
-    )?;
+        })?;
     let image = image
         .map_err(|error| Failure(format!("cannot compile the kernel `{name}`: {error}"), name.span(), name.span()))?;
 

@@ -3,18 +3,14 @@
 //! For each function `f`, a library exports `f_entry` and `f_preflight`, which take a frame as [`glue::generated_entry`] reads it.
 //! The first runs the best code that the processor has the instructions for. [`IS_SUPPORTED`] says whether there is any.
 
-mod levels;
-
 use std::collections::BTreeSet;
-use std::sync::Mutex;
-use std::thread;
 
-use levels::Level;
 use loopcast_analysis::Plan;
 pub use loopcast_analysis::{Forecast, Preflight};
 use loopcast_codegen::{C_FLAGS, Isa};
+use loopcast_generate::levels::{self, Level};
 use loopcast_generate::{self as generate, InternalError, glue};
-use loopcast_ir::{Function, MathMode, Var};
+use loopcast_ir::{Function, MathMode, Var, in_parallel};
 use loopcast_toolchain::{Key, Macros, Toolchain};
 
 /// The exported `int (void *unused)`.
@@ -25,8 +21,6 @@ pub const LEAST_CYCLES: f64 = 1500.0;
 
 /// Each unit pays once for the headers of intrinsics.
 const FUNCTIONS_IN_A_UNIT: usize = 6;
-/// Passes recurse as deeply as the source nests.
-const STACK_BYTES: usize = 256 << 20;
 
 /// Why there is no library.
 #[derive(Debug, thiserror::Error)]
@@ -78,7 +72,11 @@ impl Builder {
     pub fn from_env() -> Result<Self, Error> {
         let toolchain = Toolchain::from_env()?;
         let macros = toolchain.macros(&[] as &[&str])?;
-        Ok(Self { levels: levels::chosen(&macros).map_err(Error::Setting)?, toolchain, macros })
+        let levels = match macros.defined("__x86_64__") {
+            true => levels::named().map_err(Error::Setting)?.unwrap_or_else(levels::nearby),
+            false => vec![Level::only(Isa::from_macros(|name| macros.defined(name)))],
+        };
+        Ok(Self { levels, toolchain, macros })
     }
 
     /// The best instructions that it builds for.
@@ -148,26 +146,4 @@ fn tuned_unit(functions: &[&Planned], level: &Level) -> Result<Companion, Intern
         planned.iter().map(|(function, _)| glue::generated_entry(&format!("{}_entry", function.name), function)),
     );
     Ok((text, level.flags().chain(C_FLAGS.iter().map(|it| it.to_string())).collect()))
-}
-
-/// Maps items on all processors, each with the stack that passes need.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (waiting, done) = (Mutex::new(items.iter().enumerate()), Mutex::new(Vec::new()));
-    let next = || waiting.lock().ok()?.next();
-    let serve = || {
-        while let Some((place, item)) = next() {
-            let result = work(item);
-            done.lock().into_iter().zip([result]).for_each(|(mut done, result)| done.push((place, result)));
-        }
-    };
-    thread::scope(|scope| {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(items.len());
-        let spawn = |_: &usize| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, serve).is_ok();
-        if (0..threads).filter(spawn).count() == 0 {
-            serve();
-        }
-    });
-    let mut done = done.into_inner().unwrap_or_default();
-    done.sort_by_key(|(place, _)| *place);
-    done.into_iter().map(|(_, result)| result).collect()
 }

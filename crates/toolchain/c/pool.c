@@ -225,6 +225,14 @@ static int take_pool(void) {
 
 static void give_pool_back(void) { STORE(pool.busy, 0, release); }
 
+/* One, while another launch has the pool. */
+static int threads_of_pool(void) {
+  int error = errno, threads = 1;
+  if (take_pool()) threads = pool.threads, give_pool_back();
+  errno = error;
+  return threads;
+}
+
 static int workers_are_awake(void) { return LOAD(pool.seats[1].state, relaxed) == AWAKE; }
 
 static void await_pieces(void) {

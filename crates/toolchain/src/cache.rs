@@ -1,13 +1,14 @@
 //! A folder of compiled code.
 //!
 //! An entry is one file: its bytes, then a hash of its key and those bytes. It appears by a rename, so there are no
-//! locks. Whatever is wrong with an entry or the folder, the result is a miss.
+//! locks. Whatever is wrong with an entry or the folder, the result is a miss. Entries get executed, so one that another user could
+//! have written is a miss too.
 
 use std::ffi::{CStr, OsStr, c_void};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -85,7 +86,7 @@ fn own_file() -> PathBuf {
     }
 }
 
-/// Results kept on disk. Any number of threads and processes may share one folder.
+/// Results kept on disk. Any number of threads and processes of one user may share a folder.
 #[derive(Clone, Debug)]
 pub struct Cache {
     folder: Option<PathBuf>,
@@ -113,7 +114,11 @@ impl Cache {
 
     /// The bytes stored under a key, if they are there and whole.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path(key)?).ok()?;
+        let path = self.path(key)?;
+        fs::metadata(path.parent()?).ok().filter(is_private)?;
+        // A pipe in an entry's place must not block.
+        let mut file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path).ok()?;
+        file.metadata().ok().filter(|it| is_private(it) && it.is_file() && it.len() <= self.limit)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let seal = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
@@ -144,13 +149,21 @@ impl Cache {
 
     fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
         let shard = path.parent().ok_or(io::ErrorKind::NotFound)?;
-        // Entries get executed, so no one else may write them.
         DirBuilder::new().recursive(true).mode(0o700).create(shard)?;
+        if !is_private(&fs::metadata(shard)?) || contents.len() as u64 > self.limit / SHARDS {
+            return Ok(());
+        }
         let mut partial = tempfile::Builder::new().suffix(PARTIAL_SUFFIX).tempfile_in(shard)?;
         partial.write_all(contents)?;
         partial.persist(path)?;
         evict(shard, self.limit / SHARDS, path)
     }
+}
+
+/// Whether only this user can have written a file, or put files in a folder.
+fn is_private(file: &fs::Metadata) -> bool {
+    // SAFETY: `geteuid` takes nothing and cannot fail.
+    file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o022 == 0
 }
 
 /// Removes abandoned writes, and the oldest entries past a size. Other files are not ours to remove.

@@ -48,7 +48,7 @@ pub fn source(caller: Caller) -> String {
         files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "kept.c"),
         files!("apart.c", "devices.c"),
         surroundings,
-        files!("holds.c", "table.c"),
+        files!("holds.c", "vectors.c", "table.c"),
     ]
     .concat()
 }

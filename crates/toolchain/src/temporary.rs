@@ -1,5 +1,7 @@
 //! Temporary folders that an interrupted program can still remove.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -14,10 +16,11 @@ static LIVE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 pub struct TemporaryFolder(TempDir);
 
 impl TemporaryFolder {
-    /// Makes one under `TMPDIR`.
+    /// Makes one under `TMPDIR`, which no other user can enter.
     pub fn new() -> Result<Self, Error> {
-        let mut live = live();
-        let folder = tempfile::Builder::new().prefix("loopcast-").tempdir().map_err(Error::temporary)?;
+        let (mut live, private) = (live(), Permissions::from_mode(0o700));
+        let folder =
+            tempfile::Builder::new().prefix("loopcast-").permissions(private).tempdir().map_err(Error::temporary)?;
         live.push(folder.path().into());
         Ok(Self(folder))
     }

@@ -9,6 +9,7 @@ mod pivot;
 mod scratch;
 mod stages;
 mod terms;
+mod tiles;
 
 use std::collections::BTreeSet;
 
@@ -132,7 +133,8 @@ pub fn reordered(
         Err(Obstacle::Carried(_)) => distributed(function),
         Err(Obstacle::Conflict(conflict)) => interchange::turned(function, court, nest)
             .or_else(|| pivot::split(function, court, nest, conflict.region))
-            .or_else(|| distributed(function)),
+            .or_else(|| distributed(function))
+            .or_else(|| tiles::tiled(function, court, nest)),
         _ => None,
     }
 }

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use loopcast_ir::{Access, Expr, For, Function, Op, Origin, Scalar, Stmt, Var, visit};
 
 use crate::Launch;
+use crate::cost::{cycles, scalar_ticks, ticks};
 use crate::dependence::may_conflict;
 use crate::footprint::Part;
 use crate::guard::Guard;
 use crate::judge::{Court, MOST_PAIRS, pairs_in, unknown_loads};
 use crate::overlap::require_apart;
 use crate::planner::Version;
-use crate::rewrite::{exposed, has_requirement, rename};
+use crate::rewrite::{exposed, has_requirement, rename, when};
 use crate::symbolic::Poly;
 use crate::touch::{guard_loads, touches};
 use crate::version::Nest;
@@ -146,6 +147,21 @@ impl<'a> Stages<'a> {
         self.launches.push(launch);
         let stmt = Stmt::For(For { launch: Some(self.launches.len() - 1), ..it });
         Some(if always_runs { stmt } else { Stmt::If(runs, vec![stmt], Vec::new()) })
+    }
+
+    /// Makes a launch of tiles that are known to be independent, and do a fraction of the nest's work. Any of them may
+    /// touch all that the nest does.
+    pub fn launch_tiles(&mut self, function: &mut Function, it: For, origin: &Origin, share: (Poly, Poly)) -> Stmt {
+        let root = &self.nest.root;
+        let part = Part::of(function, root);
+        let measured = part.measure(function, &self.guard.scope, &[]);
+        let launch = part.launch(&self.guard.scope, &measured, &part.uses(&self.guard, &measured), Vec::new());
+        let [share, whole] = [share.0, share.1].map(|it| it.expr_as(Scalar::F64));
+        let work =
+            cycles(&ticks(&[Stmt::For(root.clone())], &scalar_ticks)).with(Op::Mul, &share.with(Op::Div, &whole));
+        self.launches.push(Launch { tiles: Some(work), ..part.for_any_range(launch) });
+        let runs = it.start.with(Op::Lt, &it.end);
+        when(runs, vec![Stmt::For(For { launch: Some(self.launches.len() - 1), origin: origin.clone(), ..it })])
     }
 
     /// The version that runs these stages.

@@ -173,6 +173,12 @@ impl Poly {
         Self::of(&crate::rewrite::simplify_node(&self.expr().with(op, &other.expr())))
     }
 
+    /// The quotient by a positive divisor, rounded up.
+    pub fn divided_up(&self, divisor: impl Into<Self>) -> Self {
+        let divisor = divisor.into();
+        (self + &divisor - 1).with(Op::FloorDiv, &divisor)
+    }
+
     /// As an `Index` expression.
     pub fn expr(&self) -> Expr {
         self.expr_as(Scalar::Index)

@@ -4,12 +4,11 @@
 //! sequential, iterations of the parallel loops around it are jammed into it.
 
 use loopcast_analysis::Reduction;
-use loopcast_analysis::cost::cycles;
 use loopcast_analysis::rewrite::{has_loop, has_requirement, is_less, rename, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, divided_up};
+use super::builder::Builder;
 use super::sweep::Workers;
 use crate::kernel::Kernel;
 use crate::loops::{Band, header, is_parallel, is_short, reductions_of, weight};
@@ -112,14 +111,14 @@ pub fn spread(builder: &mut Builder, workers: Workers, kernel: Kernel, results: 
         Stmt::For(it) if kernel.is_range(&it.end) => unit = unit.max(it.step.into()),
         _ => {}
     });
-    let units = divided_up(&(&end - &start), unit);
+    let units = (&end - &start).divided_up(unit);
     let each = if workers.has_copies() { 2 } else { BLOCKS_PER_UNIT };
     let most = Expr::float(Scalar::F64, (i128::from(builder.profile.compute_units) * each) as f64);
-    let repaid = Some(cycles(&kernel.ticks).with(Op::Div, &Expr::float(Scalar::F64, BLOCK_CYCLES)));
+    let repaid = Some(kernel.cycles.with(Op::Div, &Expr::float(Scalar::F64, BLOCK_CYCLES)));
     let most = repaid.filter(|it| builder.is_uniform(it)).map_or(most.clone(), |it| it.with(Op::Min, &most));
     let most = most.with(Op::Max, &Expr::float(Scalar::F64, 1.0)).cast(Scalar::Index);
     let groups = workers.groups(builder, units.with(Op::Min, &Poly::of(&most)));
-    let block = builder.on_host("block", divided_up(&units, &groups) * unit);
+    let block = builder.on_host("block", units.divided_up(&groups) * unit);
     let group = builder.group[0];
     let iterations = [kernel.body, workers.partials.stamp(group)].concat();
     let body = vec![

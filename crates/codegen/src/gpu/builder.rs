@@ -62,12 +62,6 @@ pub struct Builder<'a> {
     pub groups_floats: bool,
 }
 
-/// The quotient by a positive divisor, rounded up.
-pub fn divided_up(dividend: &Poly, divisor: impl Into<Poly>) -> Poly {
-    let divisor = divisor.into();
-    (dividend + &divisor - 1).with(Op::FloorDiv, &divisor)
-}
-
 impl<'a> Builder<'a> {
     pub fn new(
         mut cx: Context,
@@ -175,7 +169,7 @@ impl<'a> Builder<'a> {
     /// The offset of so many fresh bytes of scratch memory.
     pub fn reserve(&mut self, bytes: &Poly) -> Poly {
         let start = self.on_host("reserved", Poly::of(&self.host.scratch_bytes));
-        self.host.scratch_bytes = (&start + divided_up(bytes, 128) * 128).expr();
+        self.host.scratch_bytes = (&start + bytes.divided_up(128) * 128).expr();
         start
     }
 
@@ -205,7 +199,7 @@ impl<'a> Builder<'a> {
         let place = Stmt::Assign(at, (Poly::from(self.group[0]) * items + self.item[0]).expr());
         self.stages.push(Stage::in_line(
             name,
-            divided_up(count, items),
+            count.divided_up(items),
             items,
             vec![place, when(is_less(at, count), body)],
         ));

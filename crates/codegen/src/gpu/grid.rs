@@ -6,7 +6,7 @@ use loopcast_analysis::rewrite::{has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Op, Stmt};
 
-use super::builder::{Builder, Stage, divided_up};
+use super::builder::{Builder, Stage};
 use super::crosswise::Square;
 use super::nest::{self, Copies};
 use super::situation::Length;
@@ -31,7 +31,7 @@ fn in_line(builder: &mut Builder, it: &For, body: Vec<Stmt>) -> Stage {
     let first = Poly::of(&it.start) + Poly::from(builder.group[0]) * (items * count) + builder.item[0];
     let copies =
         Copies { counter: it.counter, first, spacing: items, count, end: Poly::of(&it.end), shared: &BTreeSet::new() };
-    let groups = divided_up(&builder.trips(it), items * count);
+    let groups = builder.trips(it).divided_up(items * count);
     Stage::in_line("grid", groups, items, copies.of(builder, body))
 }
 
@@ -79,6 +79,6 @@ fn in_planes(builder: &mut Builder, outer: &[For], y: &For, x: &For, kernel: &Ke
         // A group of one plane needs no test, and PoCL miscompiles a barrier that is under one.
         stmts.extend(if items[2] == 1.into() { inside } else { vec![when(is_less(plane, &trips[2]), inside)] });
     }
-    let groups = [0, 1, 2].map(|axis| divided_up(&trips[axis], &items[axis] * if axis == 1 { count } else { 1 }));
+    let groups = [0, 1, 2].map(|axis| trips[axis].divided_up(&items[axis] * if axis == 1 { count } else { 1 }));
     Stage { name: "grid", groups, items, body: stmts }
 }

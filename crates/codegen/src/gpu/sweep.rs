@@ -6,7 +6,7 @@ use loopcast_analysis::rewrite::{has_requirement, is_less, when};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage, divided_up};
+use super::builder::{Builder, Stage};
 use super::histograms::{Counting, Histogram};
 use super::nest::{self, Copies};
 use super::partials::{Partials, SLOT};
@@ -71,7 +71,7 @@ impl Workers {
             if !builder.is_uniform(&bytes.expr()) {
                 return Err(format!("the size of `{}` is only known as it runs", builder.cx.function[*view].name));
             }
-            *bytes = builder.on_host("bytes", divided_up(&bytes.with(Op::Max, &1.into()), 16) * 16);
+            *bytes = builder.on_host("bytes", bytes.with(Op::Max, &1.into()).divided_up(16) * 16);
             builder.cx.function[*view].object_bytes = None;
             builder.own_pointers.insert(*view);
         }
@@ -163,8 +163,8 @@ pub fn spread(builder: &mut Builder, workers: Workers, loops: &[For], body: Vec<
         (i128::from(builder.profile.compute_units) * GROUPS_PER_UNIT * builder.most_items() / items).min(MOST_GROUPS);
     // A histogram of one's own is only worth clearing for several iterations.
     let least_rounds = if workers.histograms.is_empty() { 1 } else { 16 };
-    let groups = workers.groups(builder, divided_up(&total, items * count * least_rounds).with(Op::Min, &busy.into()));
-    let rounds = builder.on_host("rounds", divided_up(&total, &groups * (items * count)));
+    let groups = workers.groups(builder, total.divided_up(items * count * least_rounds).with(Op::Min, &busy.into()));
+    let rounds = builder.on_host("rounds", total.divided_up(&groups * (items * count)));
 
     let [round, number] = ["round", "number"].map(|name| builder.counter(name));
     let first = (&groups * round + builder.group[0]) * (items * count) + builder.item[0];

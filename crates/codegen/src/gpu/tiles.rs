@@ -9,7 +9,7 @@ use loopcast_analysis::rewrite::{
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Access, Expr, For, Op, Scalar, Stmt, Var, visit};
 
-use super::builder::{Builder, Stage, divided_up};
+use super::builder::{Builder, Stage};
 use super::nest;
 use super::situation::Length;
 use crate::kernel::Kernel;
@@ -86,7 +86,7 @@ pub fn spread(builder: &mut Builder, loops: &[For], kernel: &Kernel) -> Option<(
     });
     let tile = Tile { geometry, axes, corners, parts, operands };
     stmts.extend(tile.statements(builder));
-    let [x, y] = axes.map(|it| divided_up(&builder.trips(it), tile.geometry.width()));
+    let [x, y] = axes.map(|it| builder.trips(it).divided_up(tile.geometry.width()));
     let (groups, items) = ([x, y, nest::total(builder, &outer)], [tile.geometry.side, tile.geometry.side, 1]);
     builder.stages.push(Stage { name: NAME, groups, items: items.map(Poly::from), body: stmts });
     Some(())

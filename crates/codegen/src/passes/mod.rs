@@ -29,4 +29,5 @@ pub mod reuse;
 pub mod scalarise;
 pub mod share;
 pub mod stage;
+pub mod triangles;
 pub mod unroll;

@@ -1,6 +1,5 @@
 //! Interchanging loops.
 
-use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Stmt, Var};
 
 use super::independent::is_independent;
@@ -91,9 +90,7 @@ fn with_sum_inside(sum: &For, row: Var, place: &Place, cx: &mut Context) -> Opti
     let reads = |site: &Site, counter: Var| site.reads_any(|var| var == counter);
     let accumulates = all.iter().any(|site| site.writes && !site.offset.reads(sum.counter));
     let is_shared = |site: &Site| reads(site, columns.counter) && !site.offset.reads(row) && !site.writes;
-    let is_fixed = ![&columns.start, &columns.end]
-        .into_iter()
-        .any(|it| Poly::of(it).reads_any(|var| var == sum.counter || var == row));
+    let is_fixed = !columns.start.reads(sum.counter) && !columns.end.reads(sum.counter);
     (accumulates && is_fixed && all.iter().any(is_shared)).then_some(())?;
     let inner = For { body: columns.body.clone(), ..header(sum) };
     let outer = For { body: vec![Stmt::For(inner)], ..header(&columns) };

@@ -125,6 +125,13 @@ impl Printer<'_> {
                     }
                     Op::AllocationStart => call("loopcast_hooks_v1.allocation_start", &texts),
                     Op::AllocationEnd => call("loopcast_hooks_v1.allocation_end", &texts),
+                    Op::Setting => match loopcast_ir::Setting::numbered(operands[0].as_int().unwrap_or(0)) {
+                        loopcast_ir::Setting::Threads => "(i64)loopcast_hooks_v1.threads()".into(),
+                        loopcast_ir::Setting::Devices => {
+                            "(i64)(loopcast_hooks_v1.devices ? 1 + (loopcast_hooks_v1.least_cycles == LC_FORCING) : 0)"
+                                .into()
+                        }
+                    },
                     Op::Worthwhile => format!("({a} >= loopcast_hooks_v1.least_cycles)"),
                     _ => unreachable!("valid IR has no scalar {op:?}"),
                 }

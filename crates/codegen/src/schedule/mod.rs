@@ -66,7 +66,7 @@ pub fn choose(kernel: &mut Kernel, cx: &mut Context) {
     scheduler.provide_for_short_loops(&mut best);
     best.notes.into_iter().for_each(|(origin, what)| cx.note(&origin, what));
     kernel.speed_up = (before / best.cycles).clamp(1.0, 64.0);
-    (kernel.body, kernel.grain) = (best.stmts, best.grain);
+    (kernel.body, kernel.grain) = (best.stmts, Grain { unit: best.grain.unit.max(kernel.least_unit), ..best.grain });
 }
 
 impl Scheduler<'_> {

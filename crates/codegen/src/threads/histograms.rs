@@ -56,7 +56,7 @@ impl Histogram {
 
     /// The bytes from one copy to the next. Copies share no cache line.
     fn pitch(&self) -> Poly {
-        super::divided_up(&(&self.elements * self.size), &64.into()) * 64
+        (&self.elements * self.size).divided_up(64) * 64
     }
 
     fn in_copy(&self, copy: Poly, at: Var) -> Access {

@@ -6,7 +6,6 @@ mod undo;
 
 use std::collections::BTreeMap;
 
-use loopcast_analysis::cost::cycles;
 use loopcast_analysis::rewrite::{Live, remove_dead_code, simplify};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{Chunks, Expr, For, Function, Offer, Op, Scalar, Stmt, Var, visit};
@@ -53,15 +52,15 @@ fn launch(
     let part =
         if kernel.is_interchanged { [kernel.start.clone(), kernel.end.clone()] } else { [start, end].map(Expr::from) };
     let (trips, all_trips) = (Poly::of(&part[1]) - Poly::of(&part[0]), Poly::of(&kernel.end) - Poly::of(&kernel.start));
-    let all_cycles = simplify(&cycles(&kernel.ticks).with(Op::Mul, &Expr::float(Scalar::F64, 1.0 / kernel.speed_up)));
+    let all_cycles = simplify(&kernel.cycles.with(Op::Mul, &Expr::float(Scalar::F64, 1.0 / kernel.speed_up)));
     let is_whole = trips.expr().with(Op::Eq, &all_trips.expr());
     let share = trips.expr().cast(Scalar::F64).with(Op::Div, &all_trips.expr().cast(Scalar::F64));
     let unit = i128::from(kernel.grain.unit);
     let grain = match kernel.grain.is_coarse {
         true => {
-            let pieces = divided_up(&trips, &(COARSE_TRIPS * COARSE_ROUND).into()).with(Op::Max, &1.into());
-            let each = divided_up(&trips, &(pieces * COARSE_ROUND)).with(Op::Max, &LEAST_COARSE_TRIPS.into());
-            divided_up(&each, &unit.into()) * unit
+            let pieces = trips.divided_up(COARSE_TRIPS * COARSE_ROUND).with(Op::Max, &1.into());
+            let each = trips.divided_up(&(pieces * COARSE_ROUND)).with(Op::Max, &LEAST_COARSE_TRIPS.into());
+            each.divided_up(unit) * unit
         }
         false => unit.into(),
     };
@@ -88,11 +87,6 @@ fn launch(
         origin: kernel.origin.clone(),
     }));
     stmts
-}
-
-/// The quotient by a positive divisor, rounded up.
-fn divided_up(dividend: &Poly, divisor: &Poly) -> Poly {
-    (dividend + divisor - 1).with(Op::FloorDiv, divisor)
 }
 
 /// Appends an assignment to a new variable.

@@ -7,7 +7,7 @@ use loopcast_analysis::{Launch, Reduction};
 use loopcast_ir::{Access, Chunks, Expr, For, Function, Op, Scalar, Stmt, Var};
 
 use super::histograms::Histogram;
-use super::{divided_up, named};
+use super::named;
 use crate::Isa;
 use crate::reductions::{identity, wins};
 
@@ -28,8 +28,8 @@ pub fn reduce(function: &mut Function, mut chunks: Chunks, all_cycles: &Expr, la
     let wanted = Poly::from(wanted).with(Op::FloorDiv, &2.into()) * 2;
     let (start, unit) = (Poly::of(&chunks.start), Poly::of(&chunks.grain));
     let trips = (Poly::of(&chunks.end) - &start).with(Op::Max, &1.into());
-    let grain = named(function, &mut stmts, "grain", (divided_up(&trips, &(wanted * &unit)) * unit).expr());
-    let blocks = divided_up(&(Poly::of(&chunks.end) - &start), &grain.into()).with(Op::Max, &0.into());
+    let grain = named(function, &mut stmts, "grain", (trips.divided_up(&(wanted * &unit)) * unit).expr());
+    let blocks = (Poly::of(&chunks.end) - &start).divided_up(grain).with(Op::Max, &0.into());
     let blocks = named(function, &mut stmts, "blocks", blocks.expr());
 
     let (partials, own, each) = (

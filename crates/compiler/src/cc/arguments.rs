@@ -18,6 +18,13 @@ pub enum Stage {
     Link,
 }
 
+/// How much `--explain` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Summary,
+    EachLoop,
+}
+
 /// What an input is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -46,7 +53,7 @@ enum Item {
 #[derive(Clone, Debug)]
 pub struct Invocation {
     pub math: MathMode,
-    pub explain: bool,
+    pub explain: Option<Detail>,
     pub stage: Stage,
     /// Why all loops are left to the compiler, if they are.
     pub hands_off: Option<String>,
@@ -80,12 +87,15 @@ impl Input {
 impl Invocation {
     /// Fails only for loopcast's own options: the compiler judges the rest.
     pub fn parse(arguments: &[OsString]) -> Result<Self, String> {
-        let (mut math, mut explain, mut given) = (None, false, Vec::new());
+        let (mut math, mut explain, mut given) = (None, None, Vec::new());
         let mut arguments = arguments.iter();
         while let Some(argument) = arguments.next() {
             let text = argument.to_string_lossy();
             if text == "--explain" {
-                explain = true;
+                explain = Some(Detail::EachLoop);
+            } else if let Some(detail) = text.strip_prefix("--explain=") {
+                let wrong = || format!("`{text}` is not known: use `--explain` or `--explain=summary`");
+                explain = Some((detail == "summary").then_some(Detail::Summary).ok_or_else(wrong)?);
             } else if text == "--math" {
                 math = Some(math_mode(&arguments.next().map(|mode| mode.to_string_lossy()).unwrap_or_default())?);
             } else if let Some(mode) = text.strip_prefix("--math=") {

@@ -125,6 +125,14 @@ pub fn hands_off(option: &str) -> Option<String> {
     HANDS_OFF.iter().find(|(patterns, _)| is_among(option, patterns)).map(|(_, why)| format!("`{option}` {why}"))
 }
 
+/// Whether an option says which vector instructions of x86 there are, or are not.
+pub fn names_instructions(option: &str) -> bool {
+    is_among(
+        option,
+        &["-march=*", "-mavx*", "-mfma*", "-msse3", "-mssse3", "-msse4*", "-mno-sse*", "-mno-avx*", "-mno-fma*"],
+    )
+}
+
 /// Whether a target option only adds or tunes instructions, on x86 and 64-bit ARM.
 pub fn only_picks_instructions(option: &str) -> bool {
     option.starts_with("-m") && !is_among(option, ABI)

@@ -7,7 +7,9 @@
 mod arguments;
 mod flags;
 mod response;
+mod summary;
 mod unit;
+mod versions;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -15,17 +17,13 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::{self, ScopedJoinHandle};
 
+use loopcast_ir::in_parallel;
 use loopcast_runtime::{Error, Macros, TemporaryFolder, Toolchain};
 
 use arguments::{Input, Invocation, Stage};
 use flags::Role;
-use unit::Built;
-
-/// Analysis recurses as deeply as the source nests.
-const STACK_BYTES: usize = 256 << 20;
+use versions::Versions;
 
 /// The runtime names `libdl` only weakly, which would not keep it in the link.
 const OLD_GLIBC_LIBRARIES: [&str; 4] = ["-pthread", "-Wl,--push-state,--no-as-needed", "-ldl", "-Wl,--pop-state"];
@@ -35,15 +33,17 @@ const OLD_GLIBC_LIBRARIES: [&str; 4] = ["-pthread", "-Wl,--push-state,--no-as-ne
 pub fn main(arguments: &[OsString]) -> u8 {
     let invocation = match Invocation::parse(arguments) {
         Ok(invocation) => invocation,
-        Err(usage) => {
-            eprintln!("loopcast: error: {usage}");
-            return 2;
-        }
+        Err(usage) => return misused(&usage),
     };
     drive(invocation).unwrap_or_else(|error| {
         eprintln!("loopcast: error: {error}");
         1
     })
+}
+
+fn misused(usage: &str) -> u8 {
+    eprintln!("loopcast: error: {usage}");
+    2
 }
 
 fn drive(invocation: Invocation) -> Result<u8, Error> {
@@ -58,8 +58,14 @@ fn drive(invocation: Invocation) -> Result<u8, Error> {
         arguments.extend(OLD_GLIBC_LIBRARIES.map(OsString::from));
     }
     if let Some(macros) = macros.filter(|macros| !sources.is_empty() && is_supported(macros, &invocation)) {
+        let versions = match Versions::of(&invocation, &macros) {
+            Ok(versions) => versions,
+            Err(usage) => return Ok(misused(&usage)),
+        };
         match TemporaryFolder::new() {
-            Ok(folder) => return Driver::new(invocation, toolchain, folder)?.run(&arguments, &macros, &sources),
+            Ok(folder) => {
+                return Driver::new(invocation, toolchain, versions, folder)?.run(&arguments, &macros, &sources);
+            }
             Err(error) if !tolerated(&[error.to_string()]) => return Ok(1),
             Err(_) => {}
         }
@@ -97,7 +103,7 @@ fn sources_to_build(invocation: &Invocation) -> Vec<Input> {
 }
 
 fn note_left_alone(invocation: &Invocation, input: &Input, why: &str) {
-    if invocation.explain {
+    if invocation.explain.is_some() {
         eprintln!("{}: left to the C compiler: {why}", input.path.display());
     }
 }
@@ -127,18 +133,24 @@ fn threads_are_a_library(macros: &Macros) -> bool {
 struct Driver {
     invocation: Invocation,
     toolchain: Toolchain,
+    versions: Versions,
     folder: TemporaryFolder,
     /// A copy of the standard input, if that is a source.
     stdin: Option<PathBuf>,
 }
 
 impl Driver {
-    fn new(invocation: Invocation, toolchain: Toolchain, folder: TemporaryFolder) -> Result<Self, Error> {
+    fn new(
+        invocation: Invocation,
+        toolchain: Toolchain,
+        versions: Versions,
+        folder: TemporaryFolder,
+    ) -> Result<Self, Error> {
         let stdin = invocation.inputs().any(Input::is_stdin).then(|| folder.path().join("stdin"));
         if let Some(copy) = &stdin {
             File::create(copy).and_then(|mut copy| io::copy(&mut io::stdin(), &mut copy)).map_err(Error::temporary)?;
         }
-        Ok(Self { invocation, toolchain, folder, stdin })
+        Ok(Self { invocation, toolchain, versions, folder, stdin })
     }
 
     fn feed_stdin(&self, command: &mut Command) -> Result<(), Error> {
@@ -154,7 +166,8 @@ impl Driver {
         self.feed_stdin(command.args(arguments))?;
         let cannot_start = |cause| self.toolchain.compiler.cannot_start(cause);
         let mut compiler = command.spawn().map_err(cannot_start)?;
-        let built = self.build_all(macros, sources);
+        let numbered = Vec::from_iter(sources.iter().enumerate());
+        let built = in_parallel(&numbered, |(number, input)| unit::build(self, macros, input, *number));
         let status = compiler.wait().map_err(cannot_start)?;
         if !status.success() {
             return Ok(exit_code(status));
@@ -177,24 +190,6 @@ impl Driver {
         // Or `make` would take them for up to date.
         sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
         Ok(1)
-    }
-
-    /// Builds the sources, as many at a time as there are processors.
-    fn build_all(&self, macros: &Macros, sources: &[Input]) -> Vec<Built> {
-        let next = AtomicUsize::new(0);
-        let work = || {
-            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let build = |at: usize| (at, unit::build(self, macros, &sources[at], at));
-            numbers.take_while(|at| *at < sources.len()).map(build).collect::<Vec<_>>()
-        };
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(sources.len());
-        let mut built: Vec<_> = thread::scope(|scope| {
-            let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
-            let workers: Vec<_> = (0..threads).filter_map(spawn).collect();
-            if workers.is_empty() { work() } else { workers.into_iter().flat_map(joined).collect() }
-        });
-        built.sort_by_key(|(at, _)| *at);
-        built.into_iter().map(|(_, one)| one).collect()
     }
 
     /// Puts objects in place of the compiler's, or links again with them.
@@ -251,8 +246,4 @@ fn replace(file: &Path, with: &Path) -> io::Result<()> {
 /// A compiler's status as our own. A signal counts as in a shell.
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-}
-
-fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -5,17 +5,20 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::thread;
 
-use loopcast_codegen::{C_FLAGS, Isa, Lowered};
+use loopcast_analysis::{Plan, Verdict};
+use loopcast_codegen::Decision;
 use loopcast_front::Checks;
 use loopcast_front::c::{Nest, Outlined, Target, Unit};
-use loopcast_ir::{MathMode, Op, Scalar, visit};
+use loopcast_generate::levels::Level;
+use loopcast_ir::{MathMode, Op, Scalar, in_parallel, visit};
 use loopcast_runtime::{Error, Key, Macros};
 
-use super::arguments::{Input, Language};
+use super::Driver;
+use super::arguments::{Detail, Input, Language};
 use super::flags::{self, Role};
-use super::{Driver, joined};
+use super::summary::{self, Fate};
+use super::versions::Version;
 use crate::explain::{self, FunctionReport};
 use crate::generate::{self, InternalError, guarded};
 use crate::source::FRONT;
@@ -39,21 +42,26 @@ enum Fault {
     Toolchain(#[from] Error),
 }
 
+/// One of the objects that are joined.
+enum Part<'a> {
+    Generated(&'a Level),
+    Own,
+    Runtime,
+}
+
 /// The work on one source.
 struct Job<'a> {
     driver: &'a Driver,
     input: &'a Input,
     macros: &'a Macros,
     folder: &'a Path,
-    isa: Isa,
     built: Built,
 }
 
 /// Builds a source. `number` keeps its files apart from those of the others.
 pub fn build(driver: &Driver, macros: &Macros, input: &Input, number: usize) -> Built {
     let folder = &driver.folder.path().join(number.to_string());
-    let isa = Isa::from_macros(|name| macros.defined(name));
-    let mut job = Job { driver, input, macros, folder, isa, built: Built::default() };
+    let mut job = Job { driver, input, macros, folder, built: Built::default() };
     if let Err(fault) = job.run() {
         job.built.faults.push(format!("{}: {fault}", input.path.display()));
     }
@@ -65,29 +73,50 @@ impl Job<'_> {
         let math = self.driver.invocation.math;
         let text = self.preprocess()?;
         // The same prefix means the same code, so the weak definitions of two such objects can stand for each other.
-        let identity = Key::new("unit").with(&text).with(&self.macros.text).with(format!("{math:?}"));
+        let identity = Key::new("unit")
+            .with(&text)
+            .with(&self.macros.text)
+            .with(format!("{math:?} {:?}", self.driver.versions.levels()));
         let prefix = format!("loopcast_{}_", &identity.to_hex()[..16]);
         let unit = guarded(FRONT, || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
         let functions = guarded(FRONT, || unit.outline(&prefix, Checks::Off))?;
 
         let mut chosen = Vec::new();
         for nest in functions.iter().flat_map(|function| &function.nests) {
-            match self.lower(nest) {
-                Ok(lowered) => chosen.extend(lowered.map(|lowered| (nest, lowered))),
+            match plan(nest, math) {
+                Ok(plan) => chosen.extend(plan.map(|plan| (nest, plan))),
                 Err(error) => self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line)),
             }
         }
-        let (nests, lowered): (Vec<_>, Vec<_>) = chosen.into_iter().unzip();
-        if self.driver.invocation.explain {
-            self.built.explanation = guarded("analysis", || explanation(&functions, &lowered, math))?;
-        }
+        let (nests, plans): (Vec<_>, Vec<_>) = chosen.iter().map(|(nest, plan)| (*nest, plan)).unzip();
+        let mut decisions = Vec::new();
         if !nests.is_empty() {
-            let rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
-            let weak: String = nests.iter().map(|nest| format!("#pragma weak {}\n", nest.function.name)).collect();
-            let generated = weak + &generate::print(lowered, self.isa, math)?.c;
-            self.built.object = Some(self.compile(&rewritten, &nests, &generated)?);
+            let mut rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
+            rewritten.extend(self.driver.versions.choosers(nests.iter().map(|nest| &nest.function)).into_bytes());
+            let object;
+            (object, decisions) = self.compile(&rewritten, &nests, &plans)?;
+            self.built.object = Some(object);
+        }
+        if let Some(detail) = self.driver.invocation.explain {
+            let done = Vec::from_iter(nests.into_iter().zip(decisions));
+            self.built.explanation = guarded("analysis", || self.explanation(&functions, &done, detail))?;
         }
         Ok(())
+    }
+
+    fn explanation(&self, functions: &[Outlined], done: &[(&Nest, Vec<Decision>)], detail: Detail) -> String {
+        let (math, mut fates) = (self.driver.invocation.math, Vec::new());
+        for Outlined { definition, nests, left, .. } in functions {
+            let fate = |nest: &Nest| match done.iter().find(|it| std::ptr::eq(it.0, nest)) {
+                Some((_, decisions)) => Fate::SpedUp(decisions.clone()),
+                None => obstacle(nest, math).map_or(Fate::InOrder, Fate::Nearly),
+            };
+            fates.extend(nests.iter().map(|nest| (&*definition.name, nest.site.clone(), fate(nest))));
+            fates.extend(left.iter().map(|(site, _)| (&*definition.name, site.clone(), Fate::LeftToCompiler)));
+        }
+        let decisions: Vec<_> = done.iter().flat_map(|(_, decisions)| decisions.iter().cloned()).collect();
+        let loops = if detail == Detail::EachLoop { each_loop(functions, &decisions, math) } else { String::new() };
+        loops + &summary::render(&self.input.path, &fates)
     }
 
     fn preprocess(&self) -> Result<Vec<u8>, Error> {
@@ -105,32 +134,37 @@ impl Job<'_> {
         Ok(toolchain.compiler.output(&mut command)?.stdout)
     }
 
-    /// The nest's code, unless it has no launch.
-    fn lower(&self, nest: &Nest) -> Result<Option<Lowered>, InternalError> {
-        let plan = generate::plan(&nest.function, self.driver.invocation.math)?;
-        if plan.launches.is_empty() {
-            return Ok(None);
-        }
-        generate::lower(&plan, self.isa, &mut |_, _| {}).map(Some)
-    }
-
-    /// Compiles the rewritten source, the generated code and the runtime side by side, and joins them.
-    fn compile(&self, rewritten: &[u8], nests: &[&Nest], generated: &str) -> Result<PathBuf, Error> {
-        let Driver { invocation, toolchain, .. } = self.driver;
-        let mut generated_flags = invocation.flags(&[Role::Target]);
-        generated_flags.extend(C_FLAGS.iter().map(OsString::from));
-        let (own, generated, runtime) = thread::scope(|scope| {
-            let generated = scope.spawn(|| toolchain.object(generated, &generated_flags));
-            let runtime = scope.spawn(|| toolchain.runtime_object(&self.runtime_flags()));
-            (self.compile_rewritten(rewritten, nests), joined(generated), joined(runtime))
+    /// Compiles each version of the generated code, the rewritten source and the runtime side by side, and joins them. It also
+    /// gives what was done to each nest in the best version.
+    fn compile(
+        &self,
+        rewritten: &[u8],
+        nests: &[&Nest],
+        plans: &[&Plan],
+    ) -> Result<(PathBuf, Vec<Vec<Decision>>), Fault> {
+        let Driver { invocation, toolchain, versions, .. } = self.driver;
+        let parts = Vec::from_iter(versions.levels().iter().map(Part::Generated).chain([Part::Own, Part::Runtime]));
+        let built = in_parallel(&parts, |part| {
+            Ok::<_, Fault>(match part {
+                Part::Generated(level) => {
+                    let (Version { c, flags }, decisions) = versions.generate(invocation, plans, level)?;
+                    (self.write(&format!("{}.o", level.name), &toolchain.object(c, &flags)?)?, decisions)
+                }
+                Part::Own => (self.compile_rewritten(rewritten, nests)?, Vec::new()),
+                Part::Runtime => {
+                    (self.write("runtime.o", &toolchain.runtime_object(&self.runtime_flags())?)?, Vec::new())
+                }
+            })
         });
-        let parts = [own?, self.write("generated.o", &generated?)?, self.write("runtime.o", &runtime?)?];
+        let (mut parts, mut decisions): (Vec<_>, Vec<_>) = built.into_iter().collect::<Result<_, _>>()?;
+        // The user's code goes first, as in the compiler's own object.
+        parts.rotate_right(2);
         let object = self.folder.join("joined.o");
         let mut command = toolchain.compiler.side_command();
         command.args(invocation.flags(&[Role::Target, Role::LinkerChoice]));
         command.args(["-w", "-r", "-nostdlib", "-Wl,--build-id=none"]).args(parts).arg("-o").arg(&object);
         toolchain.compiler.output(&mut command)?;
-        Ok(object)
+        Ok((object, decisions.swap_remove(0)))
     }
 
     fn compile_rewritten(&self, text: &[u8], nests: &[&Nest]) -> Result<PathBuf, Error> {
@@ -171,6 +205,28 @@ impl Job<'_> {
     }
 }
 
+/// A nest's plan, if generated code should take its place.
+fn plan(nest: &Nest, math: MathMode) -> Result<Option<Plan>, InternalError> {
+    let plan = Some(generate::plan(&nest.function, math)?).filter(|plan| !plan.launches.is_empty());
+    // A loop must not lose the threads that OpenMP gives it.
+    let keeps_threads = || {
+        let reports = loopcast_analysis::explain(&nest.function, math);
+        reports.iter().all(|it| it.verdict <= Verdict::Reduction || !nest.call.threaded.contains(&it.site))
+    };
+    let is_taken = plan.is_some() && (nest.call.threaded.is_empty() || guarded("analysis", keeps_threads)?);
+    Ok(plan.filter(|_| is_taken))
+}
+
+/// The one thing that keeps a nest in order, where its author could take that away.
+fn obstacle(nest: &Nest, math: MathMode) -> Option<String> {
+    if math == MathMode::Exact && plan(nest, MathMode::Fast).is_ok_and(|plan| plan.is_some()) {
+        return Some("a float sum or product keeps its order; `--math fast` would free it".into());
+    }
+    let checked =
+        loopcast_analysis::explain(&nest.function, math).into_iter().find(|it| it.verdict == Verdict::Checked);
+    checked.map(|it| [Some(it.reason), it.remedy].into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
 /// The functions of the maths library that nests call.
 fn library_functions(nests: &[&Nest]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
@@ -187,10 +243,9 @@ fn library_functions(nests: &[&Nest]) -> BTreeSet<String> {
 }
 
 /// The report on every function that has loops.
-fn explanation(functions: &[Outlined], lowered: &[Lowered], math: MathMode) -> String {
-    let decisions: Vec<_> = lowered.iter().flat_map(|one| one.decisions.iter().cloned()).collect();
+fn each_loop(functions: &[Outlined], decisions: &[Decision], math: MathMode) -> String {
     let report = |function: &Outlined| {
-        let judged = function.nests.iter().flat_map(|nest| explain::judge(&nest.function, math, &decisions));
+        let judged = function.nests.iter().flat_map(|nest| explain::judge(&nest.function, math, decisions));
         FunctionReport::of_outlined(function, explain::C_COMPILER, judged.collect())
     };
     let reports: Vec<_> =

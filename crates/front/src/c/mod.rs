@@ -10,6 +10,7 @@ mod items;
 mod literal;
 mod liveness;
 mod lower;
+mod openmp;
 mod outline;
 mod parse;
 mod rewrite;
@@ -34,8 +35,6 @@ use typing::Program;
 pub use target::Target;
 
 const LIBRARY: &str = concat!("\n# 1 \"<loopcast>\" 3\n", include_str!("library.c"));
-/// Enough for the deepest code that the limits let through, in a build without optimisation.
-const STACK_BYTES: usize = 256 << 20;
 
 /// A preprocessed translation unit. Declarations are parsed only when they are needed.
 pub struct Unit {
@@ -58,6 +57,9 @@ impl Unit {
     pub fn new(mut preprocessed: Vec<u8>, target: &Target) -> Self {
         let length = preprocessed.len();
         preprocessed.extend(LIBRARY.as_bytes());
+        for (real, ending) in [("float", "f"), ("double", "")] {
+            preprocessed.extend(include_str!("complex.c").replace("REAL", real).replace('$', ending).as_bytes());
+        }
         let tokens = Tokens::preprocessed(preprocessed);
         Self { items: Items::new(&tokens), tokens, target: target.clone(), length }
     }
@@ -129,11 +131,7 @@ impl Unit {
     }
 
     fn on_large_stack<'u, T: Send>(&'u self, work: impl FnOnce(&mut Program<'u>, &mut Sites<'u>) -> T + Send) -> T {
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let running = thread.spawn_scoped(scope, || work(&mut Program::new(self), &mut Sites::new(&self.tokens)));
-            running.expect("the C front end needs a thread").join().unwrap_or_else(|it| std::panic::resume_unwind(it))
-        })
+        loopcast_ir::on_large_stack(|| work(&mut Program::new(self), &mut Sites::new(&self.tokens)))
     }
 
     fn with_body<'u, T: Send>(
@@ -155,13 +153,17 @@ impl Unit {
         self.target.obstacle.map_or(Ok(()), |reason| refuse(span, reason))
     }
 
-    /// Whether the compiler will act on an OpenMP or OpenACC pragma before one of these tokens.
-    fn has_live_pragma(&self, span: Span) -> bool {
-        self.tokens.pragmas(span.range()).any(|pragma| match pragma.split_whitespace().next() {
+    /// The OpenMP and OpenACC pragmas before these tokens that the compiler will act on.
+    fn live_pragmas(&self, span: Span) -> impl Iterator<Item = &str> {
+        self.tokens.pragmas(span.range()).filter(|pragma| match pragma.split_whitespace().next() {
             Some("omp") => self.target.openmp,
             Some("acc") => self.target.openacc,
             _ => false,
         })
+    }
+
+    fn has_live_pragma(&self, span: Span) -> bool {
+        self.live_pragmas(span).next().is_some()
     }
 
     fn refuse_live_pragma(&self, span: Span) -> Outcome<()> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::liveness::{self, Live};
 use super::lower::nest::{self, Request};
+use super::openmp;
 use super::sites::Sites;
 use super::tokens::Span;
 use super::tree::{Body, Loop, Outcome, Stmt, refuse};
@@ -130,7 +131,15 @@ impl Search<'_, '_> {
         }
         let name = &format!("{}{}", self.prefix, self.count + self.outlined.nests.len());
         let request = Request { name, body: self.body, loops, live_after: &self.live[&last.span], checks: self.checks };
-        let (function, call) = nest::lower(self.program, self.sites, &request)?;
+        let threaded = openmp::threaded_loops(self.program, loops, &self.live)?;
+        // Such a nest may yet be turned down, and should not take its neighbours with it.
+        if let [header, ..] = threaded[..]
+            && loops.len() > 1
+        {
+            return refuse(header, "it has an OpenMP pragma");
+        }
+        let (function, mut call) = nest::lower(self.program, self.sites, &request)?;
+        call.threaded = threaded.into_iter().map(|header| self.sites.site(header)).collect();
         Ok(Nest { function, site: self.sites.site(first.header), call })
     }
 }

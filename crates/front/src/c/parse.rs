@@ -47,7 +47,9 @@ pub fn parse(tokens: &Tokens, items: &Items, item: Span) -> Outcome<(ExternalDec
         match (tokens.list[at].class, tokens.bytes(at)) {
             (Class::String, _) => text += "\"\"",
             (Class::Character, _) => text += "'0'",
+            // Words that the parser lacks stand in the place of ones that it has.
             (_, b"__int128") => text += "_Complex",
+            (_, b"__real" | b"__real__" | b"__imag" | b"__imag__") => text += "+",
             (_, word) => push_ascii(&mut text, word),
         }
     }

@@ -1,8 +1,9 @@
 //! Puts calls of generated functions into the preprocessed source.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use loopcast_ir::{Scalar, Var};
+use loopcast_ir::Site;
 
 use super::holds::{HOLD, Holds, SETTLE};
 use super::tokens::Span;
@@ -32,6 +33,8 @@ pub struct Call {
     pub initializer_gaps: Vec<usize>,
     /// Whether the code after the nest can be reached from it.
     pub completes: bool,
+    /// The loops that OpenMP shares among threads where the original runs.
+    pub threaded: Vec<Arc<Site>>,
 }
 
 pub fn source(unit: &Unit, nests: &[&Nest], holds: Holds) -> Vec<u8> {
@@ -79,12 +82,12 @@ pub fn source(unit: &Unit, nests: &[&Nest], holds: Holds) -> Vec<u8> {
 /// A nest that runs in a hold has `before_return`.
 fn opening(unit: &Unit, nest: &Nest, before_return: Option<&str>) -> String {
     let (function, call, name) = (&nest.function, &nest.call, &nest.function.name);
-    let mut types: Vec<_> = function.parameters.iter().map(|&var| c_type(var).to_owned()).collect();
+    let mut types: Vec<_> = function.parameters.iter().map(|&var| var.ty.scalar.c_name().to_owned()).collect();
     let mut arguments = call.arguments.clone();
     let (mut declarations, mut copies) = (String::new(), String::new());
     let (mut returned, mut value) = (None, String::new());
     for (number, (outgoing, &var)) in call.results.iter().zip(&function.results).enumerate() {
-        let (ty, result) = (c_type(var), format!("{name}_result{number}"));
+        let (ty, result) = (var.ty.scalar.c_name(), format!("{name}_result{number}"));
         types.push(format!("{ty} *"));
         arguments.push(format!("&{result}"));
         declarations += &format!("{ty} {result}; ");
@@ -129,20 +132,4 @@ fn opening(unit: &Unit, nest: &Nest, before_return: Option<&str>) -> String {
         "{{ extern __attribute__((__visibility__(\"hidden\"))) int {name}({types}); {declarations}\
          if ({test}) {{ {copies}{ending} }} else {{"
     )
-}
-
-fn c_type(var: Var) -> &'static str {
-    match var.ty.scalar {
-        Scalar::I8 => "signed char",
-        Scalar::I16 => "short",
-        Scalar::I32 => "int",
-        Scalar::I64 | Scalar::Index => "long long",
-        Scalar::U8 | Scalar::Bool => "unsigned char",
-        Scalar::U16 => "unsigned short",
-        Scalar::U32 => "unsigned",
-        Scalar::U64 => "unsigned long long",
-        Scalar::F32 => "float",
-        Scalar::F64 => "double",
-        Scalar::Ptr => "void *",
-    }
 }

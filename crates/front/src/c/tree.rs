@@ -242,7 +242,7 @@ pub struct Loop {
     pub span: Span,
     /// The names that are visible just before it.
     pub scope: Scope,
-    /// Whether an OpenMP or OpenACC pragma governs it.
+    /// Whether an OpenMP or OpenACC pragma governs a statement around it.
     pub is_under_pragma: bool,
 }
 

@@ -92,6 +92,10 @@ impl Interpreter<'_> {
                 .ok_or_else(|| Fault::NoLibrary(function.name().into()).into()),
             (_, Op::AllocationStart) => Ok(allocation().map_or(0, |it| it.start)),
             (_, Op::AllocationEnd) => Ok(allocation().map_or(LAST_USER_ADDRESS, |it| it.end)),
+            (_, Op::Setting) => Ok(match crate::Setting::numbered(a.into()) {
+                crate::Setting::Threads => 1 + self.settings.seed % 3,
+                crate::Setting::Devices => 0,
+            }),
             (_, Op::Worthwhile) => Ok((f64::from_bits(a) >= self.settings.least_cycles).into()),
             _ => Err(Fault::BadOperand(format!("`{}` is not valid", shown())).into()),
         }

@@ -39,7 +39,7 @@ pub enum Flow {
 pub struct Settings {
     /// How many more statements may run.
     pub steps: u64,
-    /// Picks the cuts and the order of `Chunks`.
+    /// Picks the cuts and the order of `Chunks`, and how many threads there seem to be.
     pub seed: u64,
     /// Whether `AllocationStart` and `AllocationEnd` can tell.
     pub allocations_known: bool,

@@ -1,9 +1,10 @@
 //! The plans that compiled code carries.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::slice;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::{slice, thread};
 
 use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
 use loopcast_analysis::units::{self, Counts};
@@ -17,9 +18,6 @@ use crate::device::Device;
 use crate::lock;
 use crate::placement::History;
 use crate::symbiosis::Demands;
-
-/// Passes recurse as deeply as the source nests, and the user's thread may have little stack.
-const COMPILER_STACK_BYTES: usize = 256 << 20;
 
 /// `lc_parcel`.
 #[repr(C)]
@@ -61,11 +59,8 @@ pub fn nowhere() -> Site {
 
 /// Runs a part of the compiler, and turns its panic into an error.
 pub fn compiling<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
-    thread::scope(|scope| {
-        let compiler = thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
-        let ended = compiler.map_err(|error| format!("there is no thread to compile it on ({error})"))?.join();
-        ended.unwrap_or_else(|_| Err("loopcast failed to make a kernel of it; please report this".into()))
-    })
+    let ended = loopcast_ir::on_large_stack(|| catch_unwind(AssertUnwindSafe(work)));
+    ended.unwrap_or_else(|_| Err("loopcast failed to make a kernel of it; please report this".into()))
 }
 
 impl Plans {
@@ -212,6 +207,9 @@ impl Launch {
 
     /// Fails, with the reason, if the device can take no call of this launch.
     pub fn ensure_suits(&self, device: &Arc<Device>) -> Result<(), String> {
+        if self.facts().tiles.is_some() {
+            return Err("its tiles are cut for a CPU's caches".into());
+        }
         self.with_builds(device, |builds| builds.ensure_suits())
     }
 

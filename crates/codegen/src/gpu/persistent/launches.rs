@@ -10,7 +10,7 @@ use loopcast_ir::{Access, Expr, For, Offer, Op, Origin, Scalar, Stmt, Var, visit
 
 use super::memory::{Room, check_room};
 use super::{effective, place_of_slot, slot, steps};
-use crate::gpu::builder::{Builder, divided_up};
+use crate::gpu::builder::Builder;
 use crate::gpu::partials::{Partials, SLOT};
 use crate::gpu::{nest, pipeline};
 use crate::kernel::Kernel;
@@ -213,7 +213,7 @@ impl Team {
             loads.push(Stmt::Assign(byte, Expr::load(Scalar::U8, place(from))));
             stores.push(Stmt::Store(place(to), byte.into()));
         }
-        let (body, pieces) = ([loads, stores].concat(), divided_up(&bytes.into(), together).expr());
+        let (body, pieces) = ([loads, stores].concat(), Poly::from(bytes).divided_up(together).expr());
         match self.items {
             1 => vec![Stmt::For(For::new(piece, Expr::index(0), pieces, body))],
             _ => self.share(builder, room, &[For::new(piece, Expr::index(0), pieces, Vec::new())], body, &[]),

@@ -68,6 +68,8 @@ impl Pointers {
         let expr = old.map(|operand| self.answered(operand));
         let size_of = |pointer: &Expr| *self.objects.get(&pointer.as_var()?)?;
         match expr.as_op() {
+            // The device is named, and has threads enough.
+            Some((Op::Setting, _)) => Expr::index(2),
             // Inspecting a cheap loop would leave one group no faster.
             Some((Op::Worthwhile, [cycles])) => Expr::bool(cycles.as_float() != Some(loopcast_ir::FORCED_CYCLES)),
             Some((op @ (Op::AllocationStart | Op::AllocationEnd), [pointer])) => match size_of(pointer) {

@@ -28,7 +28,6 @@ pub struct Request<'a> {
 pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, request: &Request) -> Outcome<(Function, Call)> {
     let (first, last) = (request.loops[0], request.loops[request.loops.len() - 1]);
     let span = Span { start: first.span.start, end: last.span.end };
-    program.unit.refuse_live_pragma(span)?;
     let mut lowering = Lowering::new(program, sites, request.name, request.checks);
     lowering.surroundings = Some(Surroundings { scope: first.scope.clone(), span });
     let mut call = Call { span, ..Call::default() };
@@ -117,8 +116,9 @@ impl Lowering<'_, '_> {
                 && let Some(layout) = self.program.known_layout(id).filter(|layout| layout.end <= call.span.start)
                 && described.insert(id)
             {
+                let is_complex = self.program.part_of(layer).is_some();
                 call.layouts.push(format!("sizeof {path} == {}", layout.bytes));
-                for field in &layout.fields {
+                for field in layout.fields.iter().filter(|_| !is_complex) {
                     let Some(name) = &field.name else { continue };
                     call.layouts.push(format!("__builtin_offsetof(__typeof__({path}), {name}) == {}", field.offset));
                     self.describe_layouts(&field.ty, format!("{path}.{name}"), described, call);

@@ -13,7 +13,7 @@ use crate::c::tree::{Expr, Kind, Obstacle, Outcome, refuse};
 use crate::c::types::{Form, Type};
 
 /// What the names in `library.c` start with.
-const PREFIX: &str = "__loopcast_";
+pub const PREFIX: &str = "__loopcast_";
 
 /// The operation and its number of operands, for the `double` version of a function of `math.h`.
 fn math_operation(name: &str) -> Option<(Op, usize)> {
@@ -78,7 +78,7 @@ impl<'u> Typer<'_, 'u> {
         Ok(Expr::new(body.result.clone(), Kind::Call(body), arguments, span))
     }
 
-    fn call_with<const N: usize>(&mut self, name: &str, values: [Expr; N], span: Span) -> Outcome<Expr> {
+    pub fn call_with<const N: usize>(&mut self, name: &str, values: [Expr; N], span: Span) -> Outcome<Expr> {
         let (body, mut arguments) = (self.program.body(name, span)?, Vec::new());
         for (value, (id, _)) in values.into_iter().zip(&body.parameters) {
             arguments.push(self.convert(value, &self.program[*id].ty.clone())?);
@@ -108,6 +108,10 @@ impl<'u> Typer<'_, 'u> {
             ("abs", [_]) => self.apply(Op::Abs, Scalar::I32, arguments, span),
             ("labs", [_]) => self.apply(Op::Abs, long, arguments, span),
             ("llabs" | "imaxabs", [_]) => self.apply(Op::Abs, Scalar::I64, arguments, span),
+            ("__builtin_complex", [re, im]) => {
+                let (re, im) = (self.value(re)?, self.value(im)?);
+                self.pair(re, im, span)?
+            }
             ("__builtin_tgmath", _) => return self.type_generic(arguments, span),
             ("memcpy" | "memset", [to, from, bytes]) => return self.memory_call(name, [to, from, bytes], span),
             ("__builtin_isnan" | "__builtin_isinf_sign" | "__builtin_isfinite" | "__builtin_isnormal", [value]) => {
@@ -148,6 +152,9 @@ impl<'u> Typer<'_, 'u> {
 
     fn by_type(&mut self, op: Op, operands: &[Node<Expression>], span: Span) -> Outcome<Option<Expr>> {
         let values = operands.iter().map(|operand| self.value(operand)).collect::<Outcome<Vec<_>>>()?;
+        if values.iter().any(|value| self.is_complex(&value.ty)) {
+            return refuse(span, "it calls a function of `tgmath.h` on a complex number");
+        }
         let is_single = values.iter().all(|value| value.ty.scalar() == Some(Scalar::F32));
         let ty = if is_single { Scalar::F32 } else { Scalar::F64 };
         let values = values.into_iter().map(|value| self.convert(value, &ty.into())).collect::<Outcome<Vec<_>>>()?;

@@ -175,6 +175,14 @@ impl Typer<'_, '_> {
 
     fn constant(&mut self, constant: &Node<Constant>) -> Outcome<Expr> {
         let (span, target) = (self.span(constant), &self.unit.target);
+        if let Constant::Float(float) = &constant.node
+            && float.suffix.imaginary
+        {
+            let mut real = float.clone();
+            real.suffix.imaginary = false;
+            let im = self.constant(&Node::new(Constant::Float(real), constant.span))?;
+            return self.pair(Expr::constant(ir::Expr::int(Scalar::I32, 0), span), im, span);
+        }
         let value = match &constant.node {
             Constant::Integer(integer) => literal::integer(integer, target.long),
             Constant::Float(float) => match float.suffix.format {

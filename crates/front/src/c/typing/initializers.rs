@@ -74,7 +74,7 @@ impl Typer<'_, '_> {
                 ast::Initializer::Expression(expression) => {
                     let value = self.value(expression)?;
                     // Without braces, a value belongs to the first part that can take it.
-                    while ty.scalar().is_none() && ty.form != value.ty.form && !self.is_string_for(&ty, expression) {
+                    while !self.is_single(&ty) && ty.form != value.ty.form && !self.is_string_for(&ty, expression) {
                         cursors.push(Cursor { ty, offset, next: 0 });
                         (ty, offset) = self.next_part(&mut cursors, span)?;
                     }
@@ -118,13 +118,13 @@ impl Typer<'_, '_> {
                     let before = Form::Array(element.clone(), Length::Fixed(*next)).into();
                     Some(((**element).clone(), self.program.fixed_bytes(&before, span)?))
                 }
-                Form::Record(id) => {
+                Form::Record(id) if !self.is_complex(ty) => {
                     let layout = self.program.layout(*id, span)?;
                     layout.fields.get(*next as usize).map(|field| (field.ty.clone(), field.offset))
                 }
                 _ => {
                     self.program.fixed_bytes(ty, span)?;
-                    (*next == 0 && ty.scalar().is_some()).then(|| (ty.clone(), 0))
+                    (*next == 0 && self.is_single(ty)).then(|| (ty.clone(), 0))
                 }
             };
             if let Some((ty, within)) = part {
@@ -161,6 +161,11 @@ impl Typer<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether a type takes one value, and has no parts to fill.
+    fn is_single(&self, ty: &Type) -> bool {
+        ty.scalar().is_some() || self.is_complex(ty)
     }
 
     fn is_string_for(&self, ty: &Type, expression: &Node<Expression>) -> bool {

@@ -3,6 +3,7 @@
 //! What cannot be typed becomes an opaque type or an unsupported expression, so that it stops only the loops that use it.
 
 mod calls;
+mod complex;
 mod declarations;
 mod expressions;
 mod initializers;
@@ -25,7 +26,7 @@ use super::parse::{Positions, parse};
 use super::scope::{Scope, Symbol};
 use super::tokens::Span;
 use super::tree::{Body, Object, ObjectId, Outcome, Stmt, refuse};
-use super::types::{Form, Record, Type};
+use super::types::{Form, Record, RecordId, Type};
 
 /// Bounds the recursion through expressions, statements and the declarations that they need.
 const DEEPEST: usize = 1000;
@@ -37,6 +38,8 @@ pub struct Program<'u> {
     pub marks_branches: bool,
     objects: Vec<Object>,
     records: Vec<Record>,
+    /// The records that stand for complex types, with the type of their parts.
+    complex_parts: HashMap<RecordId, Scalar>,
     symbols: HashMap<String, Symbol>,
     tags: HashMap<String, Type>,
     /// The items whose typing has begun.
@@ -53,6 +56,7 @@ impl<'u> Program<'u> {
             marks_branches: false,
             objects: Vec::new(),
             records: Vec::new(),
+            complex_parts: HashMap::new(),
             symbols: HashMap::new(),
             tags: HashMap::new(),
             visited: HashSet::new(),
@@ -90,7 +94,7 @@ impl<'u> Program<'u> {
             at_file_scope: true,
             lengths: Vec::new(),
             result: Form::Void.into(),
-            under_pragma: false,
+            pragma_start: None,
             has_hidden_uses: false,
         };
         Ok((declaration, typer))
@@ -121,6 +125,11 @@ impl<'u> Program<'u> {
         }
         self.visit(found.item);
         self.symbols.get(name).cloned()
+    }
+
+    /// Every object so far.
+    pub fn object_ids(&self) -> impl Iterator<Item = ObjectId> + use<> {
+        (0..self.objects.len()).map(ObjectId)
     }
 
     fn add(&mut self, object: Object) -> ObjectId {
@@ -154,7 +163,8 @@ struct Typer<'p, 'u> {
     lengths: Vec<Stmt>,
     /// What the function returns.
     result: Type,
-    under_pragma: bool,
+    /// The first token of the outermost statement around here that a live pragma governs.
+    pragma_start: Option<usize>,
     has_hidden_uses: bool,
 }
 

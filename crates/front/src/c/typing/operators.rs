@@ -11,7 +11,7 @@ use crate::c::tokens::Span;
 use crate::c::tree::{Expr, Kind, Outcome, refuse};
 use crate::c::types::{Form, Type};
 
-const MISMATCH: &str = "the types of an operator's operands do not fit it";
+pub const MISMATCH: &str = "the types of an operator's operands do not fit it";
 
 /// An IR operation, folded if its operands are constants.
 pub fn operation(ty: Scalar, op: Op, operands: impl Into<Vec<Expr>>, span: Span) -> Expr {
@@ -40,7 +40,7 @@ pub fn number(ty: Scalar, value: i64, span: Span) -> Expr {
 }
 
 /// The type that the usual arithmetic conversions give.
-fn common(left: &Type, right: &Type) -> Option<Scalar> {
+pub fn common(left: &Type, right: &Type) -> Option<Scalar> {
     [left.promoted()?, right.promoted()?].into_iter().max_by_key(|it| (it.is_float(), it.bits(), !it.is_signed()))
 }
 
@@ -79,6 +79,7 @@ impl Typer<'_, '_> {
             (_, Form::Opaque(reason)) => return refuse(span, &**reason),
             (from, to) if from == to => value,
             (_, Form::Void) => value.wrapped(to, Kind::Retype),
+            _ if self.is_complex(&value.ty) || self.is_complex(&to) => self.convert_complex(value, &to)?,
             (_, Form::Truth) => truth(value)?,
             (_, Form::Bool) => Expr { ty: to, ..cast(truth(value)?, Scalar::U8) },
             (Form::Pointer(from), Form::Pointer(target)) if from.form == target.form => Expr { ty: to, ..value },
@@ -122,8 +123,12 @@ impl Typer<'_, '_> {
 
     pub fn unary(&mut self, it: &UnaryOperatorExpression, span: Span) -> Outcome<Expr> {
         use UnaryOperator::*;
-        let operator = &it.operator.node;
+        let (operator, word) = (&it.operator.node, self.unit.tokens.bytes(self.span(&it.operator).start));
         match operator {
+            Plus if word != b"+" => {
+                let operand = self.expression(&it.operand);
+                self.complex_part(operand, word.starts_with(b"__imag"), span)
+            }
             Address => {
                 let place = self.expression(&it.operand);
                 self.usable(&place)?;
@@ -138,6 +143,7 @@ impl Typer<'_, '_> {
             Plus | Minus | Complement => {
                 let value = self.value(&it.operand)?;
                 match (value.ty.promoted(), operator) {
+                    _ if self.is_complex(&value.ty) => self.complex_unary(operator, value, span),
                     (Some(ty), Plus) => Ok(cast(value, ty)),
                     (Some(ty), Minus) => Ok(operation(ty, Op::Neg, [cast(value, ty)], span)),
                     (Some(ty), _) if ty.is_int() => Ok(operation(ty, Op::Not, [cast(value, ty)], span)),
@@ -206,6 +212,9 @@ impl Typer<'_, '_> {
     /// Applies an operator that evaluates both operands and changes neither.
     fn combine(&mut self, operator: &BinaryOperator, left: Expr, right: Expr, span: Span) -> Outcome<Expr> {
         use BinaryOperator::*;
+        if self.is_complex(&left.ty) || self.is_complex(&right.ty) {
+            return self.combine_complex(operator, [left, right], span);
+        }
         let pointers = (left.ty.pointee().is_some(), right.ty.pointee().is_some());
         let op = match (operator, pointers) {
             (Index | Plus, (false, true)) => return self.combine(operator, right, left, span),
@@ -259,6 +268,7 @@ impl Typer<'_, '_> {
         let (first, second) = (self.value(&it.then_expression)?, self.value(&it.else_expression)?);
         let ty = match (common(&first.ty, &second.ty), first.ty.pointee(), second.ty.pointee()) {
             (Some(number), ..) => number.into(),
+            _ if let Some(part) = self.common_part([&first, &second]) => self.program.complex(part),
             _ if first.ty.form == Form::Void || second.ty.form == Form::Void => Form::Void.into(),
             (_, _, Some(_)) if first.as_const().is_some() => second.ty.clone(),
             (_, Some(_), _) if second.as_const().is_some() => first.ty.clone(),

@@ -77,6 +77,8 @@ impl Typer<'_, '_> {
             return match &specifier.node {
                 Void => Form::Void.into(),
                 Bool => Form::Bool.into(),
+                Complex if specifiers.len() == 2 && count(Float) == 1 => self.program.complex(Scalar::F32),
+                Complex if specifiers.len() == 2 && count(Double) == 1 => self.program.complex(Scalar::F64),
                 Complex | TS18661Float(_) => opaque,
                 Atomic(name) => self.type_name(name).qualified(false, true),
                 Struct(record) => self.record(record),

@@ -21,12 +21,12 @@ impl Typer<'_, '_> {
     }
 
     fn statement(&mut self, statement: &Node<Statement>, list: &mut Vec<Stmt>) {
-        let (span, outside) = (self.span(statement), self.under_pragma);
-        self.under_pragma |= self.unit.has_live_pragma(Span::token(span.start));
+        let (span, outside) = (self.span(statement), self.pragma_start);
+        self.pragma_start = outside.or(self.unit.has_live_pragma(Span::token(span.start)).then_some(span.start));
         if let Err(obstacle) = self.deeper(span, |typer| typer.try_statement(statement, span, list)) {
             list.push(Stmt::Expr(self.unsupported(obstacle, span)));
         }
-        self.under_pragma = outside;
+        self.pragma_start = outside;
     }
 
     fn item(&mut self, item: &Node<BlockItem>, list: &mut Vec<Stmt>) {
@@ -92,7 +92,8 @@ impl Typer<'_, '_> {
             };
             let test = test.map(|test| typer.condition(test));
             let step = step.map(|step| typer.expression(step));
-            let (body, is_under_pragma) = (typer.statements(body), typer.under_pragma);
+            let (body, is_under_pragma) =
+                (typer.statements(body), typer.pragma_start.is_some_and(|at| at < span.start));
             Stmt::Loop(Box::new(Loop { init, test, tests_first, step, body, header, span, scope, is_under_pragma }))
         })
     }
