@@ -8,6 +8,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
+
 #pragma weak loopcast_hooks_v1
 
 /* An entry returns 0 if its function declined the call. */
@@ -73,6 +80,8 @@ static void read_allocations(void) {
       die("the address of an allocation is taken");
     memset((void *)first, MARGIN, end - first);
     if (fread((void *)start, 1, bytes, stdin) != bytes) die("the input is cut short");
+    ASAN_POISON_MEMORY_REGION((void *)first, start - first);
+    ASAN_POISON_MEMORY_REGION((void *)(start + bytes), end - start - bytes);
   }
 }
 
@@ -101,6 +110,7 @@ int main(void) {
     }
     int rounded = fetestexcept(FE_INEXACT) != 0;
     for (uint64_t k = 0; k < allocation_count; k++) {
+      ASAN_UNPOISON_MEMORY_REGION(allocations[k].first_page, allocations[k].end_of_pages - allocations[k].first_page);
       check_margin(allocations[k].first_page, allocations[k].start);
       check_margin(allocations[k].end, allocations[k].end_of_pages);
     }

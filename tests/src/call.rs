@@ -1,6 +1,7 @@
 //! One call of a C function, described so that the interpreter and compiled code can both make it.
 
 use std::fmt::{self, Display, Formatter};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use loopcast_ir::interpret::Memory;
 use loopcast_ir::{Expr, Kind, Scalar};
@@ -133,8 +134,7 @@ pub struct Call {
 impl Call {
     /// Adds memory that ends at an unmapped page, or else starts just after one, and gives its address.
     pub fn allocate(&mut self, name: &str, layout: Layout, bytes: Vec<u8>, ends_at_page: bool) -> u64 {
-        // Far from where Linux and QEMU put anything, and within the 39 bits of the smallest 64-bit address space.
-        let boundary = (64 + self.allocations.len() as u64) << 30;
+        let boundary = (FIRST_GIGABYTE.load(Ordering::Relaxed) + self.allocations.len() as u64) << 30;
         let address = boundary - if ends_at_page { bytes.len() as u64 } else { 0 };
         self.allocations.push(Allocation { name: name.to_owned(), address, layout, bytes });
         address
@@ -180,4 +180,12 @@ impl Display for Call {
         };
         out.write_str(&self.arguments.iter().filter_map(describe).collect::<Vec<_>>().join(", "))
     }
+}
+
+/// Far from where Linux and QEMU put anything, and within the 39 bits of the smallest 64-bit address space.
+static FIRST_GIGABYTE: AtomicU64 = AtomicU64::new(64);
+
+/// Puts all later allocations of this process just below the program, which both sanitizers leave to it.
+pub fn make_room_for_sanitizers() {
+    FIRST_GIGABYTE.store(0x5510_0000_0000 >> 30, Ordering::Relaxed);
 }

@@ -38,7 +38,8 @@ pub fn is_emulated(isa: Isa) -> bool {
 /// What lets a compiler use an instruction set.
 pub fn isa_flags(isa: Isa) -> &'static [&'static str] {
     match isa {
-        Isa::Scalar | Isa::Sse | Isa::Neon => &[],
+        Isa::Scalar | Isa::Neon => &[],
+        Isa::Sse => &["-march=x86-64"],
         Isa::Avx2 => &["-march=x86-64-v3"],
         Isa::Avx512 => &["-march=x86-64-v4"],
     }
@@ -74,6 +75,15 @@ pub struct Bench {
     folder: TempDir,
 }
 
+/// One of gcc's sanitizers.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Sanitizer {
+    /// Finds accesses outside of arrays
+    Address,
+    /// Finds races
+    Thread,
+}
+
 /// A built program.
 pub struct Executable<'a> {
     bench: &'a Bench,
@@ -92,6 +102,11 @@ impl Bench {
             (true, true) => "clang-16 --target=aarch64-linux-gnu",
         };
         Self::of(compiler, emulated.then_some("qemu-aarch64"))
+    }
+
+    /// Prepares gcc with a sanitizer, which needs [`crate::call::make_room_for_sanitizers`].
+    pub fn sanitized(sanitizer: Sanitizer) -> Result<Self, String> {
+        Self::of(if sanitizer == Sanitizer::Address { "gcc -fsanitize=address" } else { "gcc -fsanitize=thread" }, None)
     }
 
     /// Prepares gcc for a 32-bit ARM board with NEON.
@@ -133,7 +148,11 @@ impl Bench {
     /// Compiles text as the file `name`, and gives the name of its object.
     pub fn compile(&self, name: &str, text: impl AsRef<[u8]>, flags: &[&str]) -> Result<String, String> {
         let object = format!("{name}.o");
-        self.write(name, text)?;
+        let slim = str::from_utf8(text.as_ref()).ok().map(|text| self.toolchain.with_own_intrinsics(text, flags));
+        self.write(
+            name,
+            slim.transpose().map_err(|error| error.to_string())?.as_ref().map_or(text.as_ref(), String::as_bytes),
+        )?;
         output_of(self.cc().args(flags).args(["-pipe", "-c", name, "-o", &object])).map(|_| object)
     }
 
@@ -246,6 +265,8 @@ impl Executable<'_> {
         self.bench.write("request", request)?;
         let request = File::open(self.bench.path("request")).map_err(|error| error.to_string())?;
         let mut command = self.bench.launcher(&self.path);
+        // A failed check leaves scratch memory lent.
+        command.env("ASAN_OPTIONS", "detect_leaks=0").env("TSAN_OPTIONS", "halt_on_error=1 atexit_sleep_ms=0");
         let output = command.envs(environment.iter().cloned()).stdin(request).output();
         let output = output.map_err(|error| format!("cannot start {}: {error}", command.get_program().display()))?;
         let mut reply = &output.stdout[..];

@@ -37,7 +37,7 @@ fn for_each_file(test: impl Fn(&CaseFile, &mut Vec<String>) -> Result<(), String
 fn loopcast_cc(bench: &Bench, isa: Isa, math: MathMode) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast-cc"));
     command.env("LOOPCAST_CC", bench.compiler).args(["--math", if math == MathMode::Fast { "fast" } else { "exact" }]);
-    command.arg("-O2").args(isa_flags(isa));
+    command.args(["-O2", "--all-loops"]).args(isa_flags(isa));
     command
 }
 

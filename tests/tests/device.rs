@@ -37,6 +37,7 @@ impl Fixture {
             reads_elsewhere: false,
             marks: None,
             is_spare: false,
+            tiles: None,
             speculative: false,
             restore: vec![],
             spans: Default::default(),
@@ -61,7 +62,8 @@ impl Fixture {
         let launch = For { launch: Some(0), ..For::new(self.i, Expr::index(0), Expr::index(8), body) };
         let host = Function { body: vec![Stmt::Attempt(vec![Stmt::For(launch)], vec![])], ..self.host.clone() };
         validate(&host)?;
-        let plan = Plan { host, launches: vec![self.launch.clone()], math: MathMode::Exact, changes: vec![] };
+        let plan =
+            Plan { excess: None, host, launches: vec![self.launch.clone()], math: MathMode::Exact, changes: vec![] };
         let run = |seed| {
             let (mut memory, mut device) = (Memory::default(), PoisonedDevice::new(&plan, seed));
             let address = memory.allocate(DATA.to_vec());

@@ -50,7 +50,7 @@ impl Folder {
 
     fn build(&self, compiler: &str, name: &str, flags: &[&str], output: &str) -> PathBuf {
         let mut command = Command::new(env!("CARGO_BIN_EXE_loopcast-cc"));
-        command.env("LOOPCAST_CC", compiler).env("LOOPCAST_STRICT", "1").arg("-O2");
+        command.env("LOOPCAST_CC", compiler).env("LOOPCAST_STRICT", "1").args(["-O2", "--all-loops"]);
         self.compile(command, name, flags, output)
     }
 

@@ -72,7 +72,12 @@ impl Built {
         let [ours, theirs] = ["ours", "theirs"].map(|name| folder.path().join(name));
         let mut loopcast = Command::new(env!("CARGO_BIN_EXE_loopcast-cc"));
         output_of(
-            loopcast.env("LOOPCAST_STRICT", "1").arg("-O2").arg(&source).args(["-pthread", "-lm", "-o"]).arg(&ours),
+            loopcast
+                .env("LOOPCAST_STRICT", "1")
+                .args(["-O2", "--all-loops"])
+                .arg(&source)
+                .args(["-pthread", "-lm", "-o"])
+                .arg(&ours),
         )
         .unwrap();
         output_of(Command::new("gcc").args(REFERENCE_FLAGS).arg(source).args(["-pthread", "-lm", "-o"]).arg(&theirs))

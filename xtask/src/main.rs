@@ -1,6 +1,8 @@
 //! The project's chores.
 
 mod bench;
+mod boards;
+mod fuzz;
 mod hardware;
 mod install;
 mod jar;
@@ -22,7 +24,7 @@ use clap::Parser;
 enum Chore {
     /// Install missing system packages, then check formatting and lints and run every test
     Test,
-    /// Build for release, and install loopcast, loopcast-javac, libloopcast.so, its headers, loopcast.pc and the OpenCL platform
+    /// Build for release, and install the programs, libraries, headers, man page, completions and manual
     Install {
         /// The folder to install under, such as /usr/local
         #[arg(long)]
@@ -31,8 +33,19 @@ enum Chore {
         #[arg(long)]
         mpi: bool,
     },
-    /// Build the wheel and the jar, into target/packages
-    Package,
+    /// Build the wheel, the jar, the Debian package and the boards' archives, into target/packages
+    Package {
+        /// Build these alone
+        only: Option<package::Kind>,
+    },
+    /// Feed the parsers and front ends with mutated input
+    Fuzz {
+        /// The time for all targets together
+        #[arg(long, default_value = "60")]
+        minutes: u64,
+        /// Some of eqc, console, values, files, c, rust and java
+        targets: Vec<String>,
+    },
     /// Test under QEMU: on armv7 and aarch64, and with the drivers of a camera and of UIO; on a virtual network; and the packages
     Rigs {
         /// Run this one alone
@@ -56,7 +69,8 @@ fn main() -> ExitCode {
     let result = match Chore::parse() {
         Chore::Test => test::run(),
         Chore::Install { prefix, mpi } => install::run(&prefix, mpi),
-        Chore::Package => package::run().map(drop),
+        Chore::Package { only } => package::run(only),
+        Chore::Fuzz { minutes, targets } => fuzz::run(minutes, &targets),
         Chore::Rigs { only } => rigs::run(only),
         Chore::HardwareCheck { profile } => hardware::run(&profile),
         Chore::Bench { arguments } => bench::run(&arguments),

@@ -9,11 +9,11 @@ const HEADERS: [(&str, &str); 2] = [
     ("include/gpgpu.h", include_str!("../../bindings/c/include/gpgpu.h")),
 ];
 
-/// Installs the library that cargo has built, its headers, and its description for pkg-config.
-pub fn install_library(library: &Path, prefix: &Path) -> Result<(), String> {
+/// Installs the library that cargo has built, its headers, and its description for pkg-config. `home` is where the prefix
+/// will be when it is used; without one, it may be anywhere.
+pub fn install_library(library: &Path, prefix: &Path, home: Option<&Path>) -> Result<(), String> {
     copy(library, &prefix.join("lib/libloopcast.so"))?;
-    let absolute = std::path::absolute(prefix).map_err(|cause| format!("cannot find {}: {cause}", prefix.display()))?;
-    let description = ("lib/pkgconfig/loopcast.pc", &*description(&absolute));
+    let description = ("lib/pkgconfig/loopcast.pc", &*description(home.unwrap_or("${pcfiledir}/../..".as_ref())));
     let mut texts = HEADERS.into_iter().chain([description]);
     texts.try_for_each(|(place, text)| replace(&prefix.join(place), |partial| fs::write(partial, text)))
 }

@@ -1,7 +1,8 @@
 //! Running other programs.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// The result of a chore, or a message for its user.
 pub type Outcome<T = ()> = Result<T, String>;
@@ -37,4 +38,24 @@ pub fn run(command: &mut Command) -> Outcome {
         Ok(status) => Err(format!("`{line}` failed ({status})")),
         Err(cause) => Err(format!("cannot run `{line}`: {cause}")),
     }
+}
+
+/// Runs a command where it stands, and gives its standard output. Its failure is an error.
+pub fn output(command: &mut Command) -> Outcome<String> {
+    match command.stderr(Stdio::inherit()).output() {
+        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(output) => Err(format!("{command:?} failed ({})", output.status)),
+        Err(cause) => Err(format!("cannot run {command:?}: {cause}")),
+    }
+}
+
+/// Fills a folder, unless an earlier run has.
+pub fn once(folder: &Path, fill: impl FnOnce(&Path) -> Outcome) -> Outcome {
+    let stamp = folder.join("complete");
+    if !stamp.exists() {
+        let _ = fs::remove_dir_all(folder);
+        fill(folder)?;
+        fs::write(&stamp, "").map_err(|cause| format!("cannot write {}: {cause}", stamp.display()))?;
+    }
+    Ok(())
 }

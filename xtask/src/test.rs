@@ -11,6 +11,7 @@ const PACKAGES: &[Package] = &[
     ("g++", "g++"),
     ("libc6-dev", "/usr/include/stdio.h"),
     ("make", "make"),
+    ("cmake", "cmake"),
     ("pkgconf", "pkg-config"),
     ("clang-16", "clang-16"),
     ("libegl1", "/usr/share/doc/libegl1"),
@@ -31,7 +32,7 @@ const PACKAGES: &[Package] = &[
 
 /// The quick checks come first.
 pub fn run() -> Outcome {
-    packages::ensure(&[PACKAGES, packages::MPI, packages::JAVA, crate::rigs::arm::PACKAGES].concat())?;
+    packages::ensure(&[PACKAGES, packages::MPI, packages::JAVA, crate::boards::PACKAGES].concat())?;
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args([
         "clippy",

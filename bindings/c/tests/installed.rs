@@ -24,7 +24,7 @@ impl Program {
     fn build(compiler: &[&str], source: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("a prefix").tempdir().unwrap();
         let library = std::env::current_exe().unwrap().with_file_name("libloopcast_c.so");
-        prefix::install_library(&library, folder.path()).unwrap();
+        prefix::install_library(&library, folder.path(), Some(folder.path())).unwrap();
         let mut ask = Command::new("pkg-config");
         ask.args(["--cflags", "--libs", "loopcast"]).env("PKG_CONFIG_PATH", folder.path().join("lib/pkgconfig"));
         let mut build = Command::new(compiler[0]);

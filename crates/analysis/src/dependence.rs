@@ -92,7 +92,7 @@ impl Question {
         let mut scope = earlier.scope.clone();
         let twin = scope.add_twin(&later.scope, from);
         let facts = facts(&twin);
-        facts.iter().all(|fact| fact.as_constant().is_none_or(|value| value >= 0)).then_some(())?;
+        (facts.is_empty() || scope.allows(&facts)).then_some(())?;
         facts.into_iter().for_each(|fact| scope.add_fact(fact));
         let lead = counter.map_or(Poly::from(-1), |counter| Poly::from(counter) - twin(&own.into()));
         scope.add_fact(-&lead - 1);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use loopcast_ir::{Expr, Function, MathFn, MathMode, Op, Origin, Site, Stmt, Var};
 
+use crate::effort::{self, Effort, MOST_PROOFS};
 use crate::judge::{Conflict, MOST_PAIRS, Obstacle};
 use crate::planner::{DEEPEST_NEST, Version, prepare, study};
 use crate::reduction::Carried;
@@ -17,7 +18,7 @@ const FAST_MATHS: &str = "`--math fast` lets loopcast reorder it, which changes 
 /// Judges every loop of a function, in source order.
 pub fn explain(function: &Function, math: MathMode) -> Vec<LoopReport> {
     let (mut host, body, surroundings) = prepare(function);
-    let mut reports = Vec::new();
+    let (mut reports, _effort) = (Vec::new(), Effort::begin());
     report_loops(&mut host, &body, surroundings, math, &mut reports);
     // A helper's loop is judged at each call, and reported by the worst.
     reports.sort_by(|a, b| a.site.cmp(&b.site).then(b.verdict.cmp(&a.verdict)));
@@ -93,6 +94,11 @@ fn blocked(function: &Function, site: Arc<Site>, obstacle: Obstacle) -> LoopRepo
             Verdict::Sequential,
             "it may stop early, so each iteration waits for the one before".to_owned(),
             "let it run to the end, and keep the first match as a minimum. `run` knows the lengths of arrays, and may search ahead".to_owned(),
+        ),
+        Obstacle::Size if effort::is_spent() => (
+            Verdict::Sequential,
+            format!("the analysis of its function takes more than {MOST_PROOFS} proofs"),
+            "split the function".to_owned(),
         ),
         Obstacle::Size => (
             Verdict::Sequential,

@@ -6,6 +6,7 @@
 mod checked;
 pub mod cost;
 mod dependence;
+mod effort;
 mod explain;
 mod footprint;
 mod fusion;

@@ -21,6 +21,9 @@ pub struct Plan {
     /// How source loops were rearranged, in words for their author.
     #[serde(skip)]
     pub changes: Vec<(Arc<Site>, String)>,
+    /// If analysis stopped at a limit, a clause that names it. The plan is valid all the same.
+    #[serde(skip)]
+    pub excess: Option<String>,
 }
 
 /// A loop whose iterations may run in any order.

@@ -3,6 +3,7 @@
 use loopcast_ir::{Check, Expr, FORCED_CYCLES, For, Function, MathMode, Op, Origin, Scalar, Stmt, visit};
 
 use crate::cost::{TICKS_PER_CYCLE, cycles, scalar_ticks, ticks};
+use crate::effort::{self, Effort, MOST_LAUNCHES, MOST_PROOFS};
 use crate::fusion::{Fusion, fuse};
 use crate::guard::Guard;
 use crate::judge::{Court, Obstacle};
@@ -40,8 +41,14 @@ pub struct Study {
 pub fn plan(function: &Function, math: MathMode) -> Plan {
     let (host, mut body, surroundings) = prepare(function);
     let live = surroundings.live.clone();
-    let mut plan = Plan { host, launches: Vec::new(), math, changes: Vec::new() };
+    let mut plan = Plan { host, launches: Vec::new(), math, changes: Vec::new(), excess: None };
+    let _effort = Effort::begin();
     plan_body(&mut plan, &mut body, surroundings);
+    if effort::is_spent() {
+        plan.excess = Some(format!("its analysis takes more than {MOST_PROOFS} proofs"));
+    } else if plan.launches.len() > MOST_LAUNCHES {
+        plan.excess = Some(format!("it has more than {MOST_LAUNCHES} parallel loops"));
+    }
     keep_footprint_inputs(&mut body, &plan.launches, &live);
     plan.host.body = body;
     plan
@@ -91,7 +98,7 @@ pub fn depth(body: &[Stmt]) -> usize {
 
 /// Versions and judges a source loop.
 pub fn study(function: &mut Function, source: &Stmt, around: &Surroundings, math: MathMode) -> Study {
-    if depth(std::slice::from_ref(source)) > DEEPEST_NEST {
+    if depth(std::slice::from_ref(source)) > DEEPEST_NEST || effort::is_spent() {
         return Study { nest: None, outcome: Err(Obstacle::Size) };
     }
     let mut attempt = |speculate: bool| {
@@ -110,6 +117,9 @@ fn plan_body(plan: &mut Plan, body: &mut Vec<Stmt>, around: Surroundings) {
     let places = around.of_each(&stmts);
     let mut at = 0;
     while at < stmts.len() {
+        if plan.launches.len() > MOST_LAUNCHES {
+            return body.extend_from_slice(&stmts[at..]);
+        }
         let fusion =
             fuse(&mut plan.host, &stmts[at..], &places[at..], plan.math).filter(|it| !is_slight(&work_of(&it.nest)));
         let part = at..at + fusion.as_ref().map_or(1, |fusion| fusion.length);

@@ -79,7 +79,8 @@ fn functions_of(builtin: &Builtin, unit: &Unit) -> Vec<Function> {
 
 fn generate(entries: &[Entry], isa: Isa, math: MathMode) -> String {
     let functions: Vec<_> = entries.iter().map(|(function, _)| function.clone()).collect();
-    let (mut text, _) = glue::with_checks_kept(&functions, isa, math).unwrap_or_else(|bug| panic!("{bug}"));
+    let planned = Vec::from_iter(functions.iter().map(|it| (it.clone(), loopcast_analysis::plan(it, math))));
+    let (mut text, _) = glue::with_checks_kept(&planned, isa, math).unwrap_or_else(|bug| panic!("{bug}"));
     text.extend(entries.iter().map(|(function, symbol)| glue::generated_entry(symbol, function)));
     text
 }

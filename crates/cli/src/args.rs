@@ -38,7 +38,7 @@ pub enum Command {
     /// Take the C compiler's place: make CC="loopcast cc"
     #[command(disable_help_flag = true)]
     Cc {
-        /// [--math MODE] [--explain[=summary]] and the C compiler's own arguments
+        /// [--math MODE] [--explain[=summary]] [--all-loops] and the C compiler's own arguments
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
@@ -66,6 +66,15 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Print a script that completes loopcast's commands in a shell
+    #[command(after_help = "Example:\n  source <(loopcast completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Example:\n  loopcast man | man -l -")]
+    Man,
 }
 
 /// The source file, and how to read it.

@@ -15,6 +15,7 @@ mod inspect;
 mod interrupt;
 mod languages;
 mod live;
+mod manual;
 mod mix;
 mod outputs;
 mod progress;
@@ -23,7 +24,7 @@ mod run;
 mod source;
 mod stream;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
@@ -47,6 +48,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     // A compiler's arguments go on untouched: clap would drop a `--` and answer `--version` itself.
     let command = match arguments.get(1) {
         Some(first) if first == "cc" => Command::Cc { arguments: arguments[2..].to_vec() },
+        Some(first) if is_compilers_option(first) => Command::Cc { arguments: arguments[1..].to_vec() },
         Some(first) if first == "javac" => Command::Javac { arguments: arguments[2..].to_vec() },
         _ => match CommandLine::try_parse_from(&arguments) {
             Ok(line) => line.command,
@@ -66,6 +68,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         Command::Advise(advise) => on_large_stack(|| advise::advise(&advise)),
         Command::Emit(emit) => on_large_stack(|| inspect::emit(&emit)),
         Command::Almaif(command) => on_large_stack(|| almaif::run(&command)),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::man_page(),
         Command::Builtins { json } => builtins::list(json),
         Command::Devices { config, json } => match config::read(&config) {
             Ok(Some(pipes)) => config::list(&pipes, json),
@@ -80,6 +84,18 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     }
     progress::say(format!("error: {error:#}"));
     status
+}
+
+/// Reads values as `run` does, and drops them. It is for the fuzzer.
+pub fn read_values(signature: &loopcast_compiler::Signature, arguments: &[OsString]) -> Result<()> {
+    bind::Request::parse(signature, arguments)?.bind().map(drop)
+}
+
+/// Scripts that run `${CMAKE_C_COMPILER}` lose the word `cc`. loopcast has no short options of its own but these two.
+fn is_compilers_option(argument: &OsStr) -> bool {
+    matches!(argument.as_encoded_bytes(), [b'-', letter, ..] if letter.is_ascii_alphabetic())
+        && argument != "-h"
+        && argument != "-V"
 }
 
 /// Tells the user something besides the result.

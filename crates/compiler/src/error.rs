@@ -45,6 +45,16 @@ pub enum Error {
         /// What stands in the way.
         refusal: Refusal,
     },
+    /// The function is past a limit on size, nesting or the effort of analysis.
+    #[error("{place}: `{function}` is too large for loopcast: {reason}; split it, or build it with `loopcast cc`")]
+    TooLarge {
+        /// The function.
+        function: String,
+        /// The file and line.
+        place: String,
+        /// The limit.
+        reason: String,
+    },
     /// A function of a chain has a part that only the C compiler could take.
     #[error("{}", quote(&format!("{}:{}: the function cannot be part of a block: {refusal}", refusal.site.file, refusal.site.line), &refusal.site))]
     Unchainable {

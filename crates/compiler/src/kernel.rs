@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use loopcast_analysis::written_parameters;
+use loopcast_analysis::{Plan, written_parameters};
 use loopcast_codegen::C_FLAGS;
 use loopcast_fixed::Contract;
 use loopcast_front::Checks;
 use loopcast_front::{Definition, Shape};
-use loopcast_ir::{Function, MathMode, Scalar};
+use loopcast_ir::{Function, MathMode, Scalar, Site};
 use loopcast_runtime::blocks::{Steady, Workers};
 use loopcast_runtime::{
     Blame, CPU, Entry, Job, Key, LaunchRecord, Module, NATIVE_FLAGS, Performed, Progress, Tail, WATCH_HEAP,
@@ -163,6 +163,19 @@ impl Source {
     }
 
     fn build(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
+        let too_large = |site: &Site, reason| Error::TooLarge {
+            function: definition.name.clone(),
+            place: format!("{}:{}", site.file, site.line),
+            reason,
+        };
+        self.build_within_limits(definition, build).map_err(|error| match error {
+            Error::Uncallable { refusal, .. } if refusal.is_excess => too_large(&refusal.site, refusal.reason),
+            Error::TooLarge { reason, .. } => too_large(&definition.site, reason),
+            other => other,
+        })
+    }
+
+    fn build_within_limits(&self, definition: &Definition, build: Build) -> Result<Compiled, Error> {
         let signature = self.signature(definition)?;
         let parameters = signature.parameters.iter();
         let types: Vec<_> =
@@ -191,6 +204,9 @@ impl Source {
             Build::Optimised => units.push((with_entry(&self.text), &["-O3"])),
             _ => match guarded(FRONT, whole)? {
                 Ok(function) => return self.build_whole(function, build),
+                Err(refusal) if refusal.is_excess => {
+                    return Err(Error::Uncallable { function: definition.name.clone(), refusal });
+                }
                 Err(refusal) => {
                     // It may call any of the others.
                     let nests: Vec<_> = self.outline_c(unit, Checks::On)?.into_iter().flat_map(|it| it.nests).collect();
@@ -222,12 +238,19 @@ impl Source {
     }
 
     /// The C of some functions, and their packed plans.
-    fn print(&self, functions: &[Function], build: Build) -> Result<(String, Vec<Vec<u8>>), InternalError> {
-        match build {
-            Build::Tuned(math) | Build::Reusable(math) => glue::with_checks_kept(functions, self.isa, math),
-            _ => generate::print(functions.iter().map(glue::as_written).collect(), self.isa, MathMode::Exact)
-                .map(|unit| (unit.c, Vec::new())),
-        }
+    fn print(&self, functions: &[Function], build: Build) -> Result<(String, Vec<Vec<u8>>), Error> {
+        let (Build::Tuned(math) | Build::Reusable(math)) = build else {
+            let written = functions.iter().map(glue::as_written).collect();
+            return Ok((generate::print(written, self.isa, MathMode::Exact)?.c, Vec::new()));
+        };
+        let planned = |function: &Function| match generate::plan(function, math)? {
+            Plan { excess: Some(reason), .. } => {
+                Err(Error::TooLarge { function: function.name.clone(), place: "the source".into(), reason })
+            }
+            plan => Ok((function.clone(), plan)),
+        };
+        let planned = functions.iter().map(planned).collect::<Result<Vec<_>, _>>()?;
+        Ok(glue::with_checks_kept(&planned, self.isa, math)?)
     }
 }
 

@@ -57,6 +57,9 @@ impl Source {
         };
         let preprocessed = toolchain.compiler.preprocess(flags, input).map_err(blame)?;
         let (text, warnings) = (preprocessed.text, preprocessed.warnings);
+        if text.len() > c::MOST_SOURCE_BYTES {
+            return Err(Error::Unreadable { file: file.into(), reason: too_large(" once it is preprocessed") });
+        }
         // Our front end trusts its input, and the compiler's messages are the ones that users know.
         let check = || toolchain.compiler.check_syntax(flags, input).map(|()| Vec::new());
         toolchain.cache.get_or_make(&toolchain.compiler.key("valid").with(&text), check).map_err(blame)?;
@@ -169,8 +172,12 @@ pub(crate) const FRONT: &str = "the C front end";
 
 /// The compiler would answer a picture or UTF-16 with pages of errors.
 fn ensure_text(file: &Path) -> Result<(), String> {
-    if !file.metadata().map_err(|error| error.to_string())?.is_file() {
+    let metadata = file.metadata().map_err(|error| error.to_string())?;
+    if !metadata.is_file() {
         return Err("it is not a regular file".into());
+    }
+    if metadata.len() > c::MOST_SOURCE_BYTES as u64 {
+        return Err(too_large(""));
     }
     let mut start = Vec::new();
     File::open(file).and_then(|file| file.take(256).read_to_end(&mut start)).map_err(|error| error.to_string())?;
@@ -181,4 +188,9 @@ fn ensure_text(file: &Path) -> Result<(), String> {
         _ if start.contains(&0) => Err("it is not C source in UTF-8; the C file comes first, then NAME=VALUE".into()),
         _ => Ok(()),
     }
+}
+
+/// Why a source is not read.
+pub(crate) fn too_large(when: &str) -> String {
+    format!("it is larger than {} MiB{when}", c::MOST_SOURCE_BYTES >> 20)
 }

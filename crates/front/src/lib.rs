@@ -21,6 +21,8 @@ pub struct Refusal {
     pub reason: String,
     /// The place that stands in the way.
     pub site: Arc<Site>,
+    /// Whether that is a limit on the size or nesting of C.
+    pub is_excess: bool,
 }
 
 /// Whether subscripts and integer divisions are checked.

@@ -4,7 +4,7 @@ use loopcast_analysis::Plan;
 use loopcast_codegen::{Isa, Lowered};
 use loopcast_ir::{Function, MathMode, Scalar, Stmt};
 
-use crate::{InternalError, lower, plan, print};
+use crate::{InternalError, lower, print};
 
 /// The exported `int ENTRY(void *frame)`. A frame is an array of 8-byte slots: the arguments, the size in bytes of
 /// each array among them, and the result.
@@ -38,19 +38,9 @@ pub fn source_entry(name: &str, parameters: &[Scalar], result: Option<Scalar>) -
     format!("\nextern __typeof__({name}) {name};{call}")
 }
 
-/// Tuned C for functions with checks. Where the tuned code may decline a call, the function as it was written follows
+/// Tuned C for functions with checks, and their plans. Where the tuned code may decline a call, the function as it was written follows
 /// it, so that the checks are made all the same. It comes with the packed plan of each.
 pub fn with_checks_kept(
-    functions: &[Function],
-    isa: Isa,
-    math: MathMode,
-) -> Result<(String, Vec<Vec<u8>>), InternalError> {
-    let planned = functions.iter().map(|function| Ok((function.clone(), plan(function, math)?)));
-    planned_with_checks_kept(&planned.collect::<Result<Vec<_>, _>>()?, isa, math)
-}
-
-/// The same, for functions that have their plans.
-pub fn planned_with_checks_kept(
     functions: &[(Function, Plan)],
     isa: Isa,
     math: MathMode,
@@ -84,11 +74,10 @@ fn may_decline(body: &[Stmt]) -> bool {
 
 /// A generated function's parameter list, and the arguments that pass it on.
 pub fn signature(function: &Function) -> (String, String) {
-    let types = function.parameters.iter().map(|var| var.ty.scalar).chain(function.results.iter().map(|_| Scalar::Ptr));
-    let (declared, passed): (Vec<_>, Vec<_>) = types
-        .enumerate()
-        .map(|(number, scalar)| (format!("{} a{number}", scalar.c_name()), format!("a{number}")))
-        .unzip();
+    let inputs = function.parameters.iter().map(|var| (var.ty.scalar.c_name().to_owned(), ""));
+    let results = function.results.iter().map(|var| (format!("{} *", var.ty.scalar.c_name()), "(void *)"));
+    let each = inputs.chain(results).zip(0..).map(|((ty, cast), k)| (format!("{ty} a{k}"), format!("{cast}a{k}")));
+    let (declared, passed): (Vec<_>, Vec<_>) = each.unzip();
     (if declared.is_empty() { "void".into() } else { declared.join(", ") }, passed.join(", "))
 }
 

@@ -293,7 +293,7 @@ impl Unit {
     }
 
     pub fn refusal(&self, Obstacle { reason, span }: Obstacle) -> Refusal {
-        Refusal { reason, site: self.site(span) }
+        Refusal { reason, site: self.site(span), is_excess: false }
     }
 }
 

@@ -52,9 +52,12 @@ impl Error {
     pub(crate) fn of_compiler(error: loopcast_compiler::Error) -> Self {
         use loopcast_compiler::Error::*;
         let kind = match error {
-            Unreadable { .. } | Invalid { .. } | Undefined { .. } | Uncallable { .. } | Unchainable { .. } => {
-                ErrorKind::Source
-            }
+            Unreadable { .. }
+            | Invalid { .. }
+            | Undefined { .. }
+            | Uncallable { .. }
+            | Unchainable { .. }
+            | TooLarge { .. } => ErrorKind::Source,
             Shape(_) => ErrorKind::Usage,
             Check(_) => ErrorKind::Check,
             Device(_) => ErrorKind::Device,

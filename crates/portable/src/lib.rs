@@ -141,7 +141,7 @@ fn tuned_unit(functions: &[&Planned], level: &Level) -> Result<Companion, Intern
         |function: &Function| Function { name: format!("{}_{}", function.name, level.name), ..function.clone() };
     let own = |it: &&Planned| (rename(&it.function), Plan { host: rename(&it.plan.host), ..it.plan.clone() });
     let planned: Vec<_> = functions.iter().map(own).collect();
-    let (mut text, _) = glue::planned_with_checks_kept(&planned, level.isa, functions[0].plan.math)?;
+    let (mut text, _) = glue::with_checks_kept(&planned, level.isa, functions[0].plan.math)?;
     text.extend(
         planned.iter().map(|(function, _)| glue::generated_entry(&format!("{}_entry", function.name), function)),
     );

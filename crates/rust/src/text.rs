@@ -119,7 +119,7 @@ impl<'a> Text<'a> {
     }
 
     pub fn refusal(&self, Obstacle { reason, span }: Obstacle) -> Refusal {
-        Refusal { reason, site: self.site(span) }
+        Refusal { reason, site: self.site(span), is_excess: false }
     }
 }
 

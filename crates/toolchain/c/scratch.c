@@ -5,6 +5,13 @@
 /* Larger needs go to the allocator every time: their work hides its cost, and idle threads should not hold them. */
 #define MOST_ARENA_BYTES (64 << 20)
 
+/* AddressSanitizer knows the ends only of blocks that come from the allocator. */
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
 /* The header of a block that did not fit in the arena. */
 typedef struct __attribute__((aligned(SCRATCH_ALIGNMENT))) lc_spill {
   struct lc_spill *older;
@@ -72,6 +79,7 @@ static void *no_memory(void) {
 
 static void *scratch(int64_t bytes) {
   if (bytes < 0 || bytes > PTRDIFF_MAX - 4096) return NULL;
+  if (SANITIZED) return allocate_aligned(bytes);
   size_t size = scratch_size(bytes);
   lc_arena *arena = own_arena();
   if (!arena || !arena->lent) {
@@ -96,7 +104,7 @@ static void *scratch(int64_t bytes) {
 }
 
 static void release(void *block, int64_t bytes) {
-  if (!block) return;
+  if (SANITIZED || !block) return free(block);
   size_t size = scratch_size(bytes);
   lc_arena *arena = own_arena();
   uintptr_t offset = (uintptr_t)block - (uintptr_t)arena->bytes;

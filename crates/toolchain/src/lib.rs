@@ -8,6 +8,7 @@ mod cache;
 mod compiler;
 mod error;
 pub mod hooks;
+mod intrinsics;
 mod temporary;
 mod toolchain;
 

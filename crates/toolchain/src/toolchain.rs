@@ -5,7 +5,7 @@ use std::fs;
 use std::thread;
 
 use crate::hooks::{self, Caller};
-use crate::{Cache, Compiler, Error, Macros, TemporaryFolder};
+use crate::{Cache, Compiler, Error, Input, Macros, TemporaryFolder, intrinsics};
 
 /// The flags that let a compiler use every instruction of this machine.
 pub const NATIVE_FLAGS: &[&str] = if cfg!(target_arch = "x86_64") { &["-march=native"] } else { &["-mcpu=native"] };
@@ -39,7 +39,22 @@ impl Toolchain {
     pub fn object(&self, source: impl AsRef<[u8]>, flags: &[impl AsRef<OsStr>]) -> Result<Vec<u8>, Error> {
         let source = source.as_ref();
         let key = self.compiler.key("object").with_flags(flags).with(source);
-        self.cache.get_or_make(&key, || self.produce(&[("loopcast.c", source)], flags, &["-c"]))
+        self.cache.get_or_make(&key, || {
+            let slim = str::from_utf8(source).ok().map(|text| self.with_own_intrinsics(text, flags)).transpose()?;
+            self.produce(&[("loopcast.c", slim.as_ref().map_or(source, String::as_bytes))], flags, &["-c"])
+        })
+    }
+
+    /// A C unit with only those parts of `<immintrin.h>` that it uses, which compiles much sooner.
+    pub fn with_own_intrinsics(&self, unit: &str, flags: &[impl AsRef<OsStr>]) -> Result<String, Error> {
+        if !unit.contains(intrinsics::INCLUDE) {
+            return Ok(unit.into());
+        }
+        let header = self.cache.get_or_make(&self.compiler.key("intrinsics").with_flags(flags), || {
+            let flags = joined(flags, intrinsics::FLAGS);
+            self.compiler.preprocess(&flags, Input::Text(intrinsics::INCLUDE)).map(|header| header.text)
+        })?;
+        Ok(intrinsics::inlined(unit, &String::from_utf8_lossy(&header)))
     }
 
     /// The object that defines `loopcast_hooks_v1` for a built program. The symbol is weak and hidden, so each linked

@@ -132,3 +132,44 @@ fn trouble_with_the_compiler_is_explained() {
             .contains("broken.txt:2:")
     );
 }
+
+#[test]
+fn what_another_user_could_have_written_is_not_loaded() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::at(folder.path().join("cache"));
+    cache.put(&key(0), b"code");
+    let entry = &files(folder.path())[0];
+    for path in entry.ancestors().take(3) {
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
+    }
+    for path in entry.ancestors().take(2) {
+        let own = fs::metadata(path).unwrap().permissions();
+        for others in [0o020, 0o002] {
+            fs::set_permissions(path, PermissionsExt::from_mode(own.mode() | others)).unwrap();
+            assert_eq!(cache.get(&key(0)), None, "{}", path.display());
+        }
+        fs::set_permissions(path, own).unwrap();
+        assert_eq!(cache.get(&key(0)).unwrap(), b"code");
+    }
+    let elsewhere = folder.path().join("elsewhere");
+    fs::rename(entry, &elsewhere).and_then(|()| std::os::unix::fs::symlink(&elsewhere, entry)).unwrap();
+    assert_eq!(cache.get(&key(0)), None);
+}
+
+#[test]
+fn a_unit_keeps_only_the_intrinsics_that_it_uses() {
+    let unit =
+        "\n#include <immintrin.h>\nint f(__m256 a) { return _mm256_movemask_ps(_mm256_cmp_ps(a, a, _CMP_LT_OQ)); }";
+    for compiler in ["gcc", "clang-16"].into_iter().filter(|_| cfg!(target_arch = "x86_64")) {
+        let folder = tempfile::tempdir().unwrap();
+        let toolchain = Toolchain { compiler: Compiler::new(compiler).unwrap(), cache: Cache::at(folder.path()) };
+        let flags = ["-O2", "-mavx2", "-Werror=implicit-function-declaration"];
+        let slim = toolchain.with_own_intrinsics(unit, &flags).unwrap();
+        assert!(
+            slim.contains("_CMP_LT_OQ") && !slim.contains("_mm256_add_ps") && slim.len() < 40_000,
+            "{}",
+            slim.len()
+        );
+        toolchain.object(unit, &flags).unwrap();
+    }
+}

@@ -13,14 +13,11 @@ use clap::{Parser, ValueEnum};
 use loopcast_codegen::Isa;
 use loopcast_tests::generate::{PRELUDE, Program};
 use loopcast_tests::loaded::Guise;
-use loopcast_tests::native::{is_emulated, native_isas, output_of};
+use loopcast_tests::native::{Sanitizer, is_emulated, native_isas, output_of};
 use loopcast_tests::random::{BATCH, Failure, Options, Report, Setup, Stage, check, shrink};
 
 /// How long a batch may take before it counts as hung.
 const BATCH_SECONDS: &str = "600";
-
-/// Analysis recurses as deeply as the source nests.
-const STACK_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum IsaName {
@@ -53,6 +50,9 @@ struct Arguments {
     #[arg(long, value_delimiter = ',', num_args = 0.., default_missing_values = ["own", "gpu", "own", "gpu", "gpu", "embedded"])]
     #[arg(value_name = "GUISES", conflicts_with_all = ["interpret", "plan"])]
     opencl: Vec<Guise>,
+    /// Build with one of gcc's sanitizers
+    #[arg(long, conflicts_with = "opencl")]
+    sanitize: Option<Sanitizer>,
     /// Leave out compiled code, and so run much faster
     #[arg(long)]
     interpret: bool,
@@ -84,6 +84,7 @@ impl Arguments {
             isas: if self.isa.is_empty() { native_isas() } else { named.collect() },
             level: format!("-O{}", self.level),
             guises: self.opencl.clone(),
+            sanitizer: self.sanitize,
         }
     }
 
@@ -165,12 +166,9 @@ fn main() -> ExitCode {
     let (start, end) = (arguments.seed, arguments.seed + arguments.count);
     if let [start, end] = arguments.worker[..] {
         let world = loopcast_cluster::World::join().expect("the launcher works");
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || work(&arguments, start..end));
-        return if worker.is_ok_and(|worker| worker.join().is_ok()) && world.leave().is_ok() {
-            ExitCode::SUCCESS
-        } else {
-            ExitCode::FAILURE
-        };
+        arguments.sanitize.iter().for_each(|_| loopcast_tests::call::make_room_for_sanitizers());
+        loopcast_ir::on_large_stack(|| work(&arguments, start..end));
+        return if world.leave().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     if arguments.print {
         let options = arguments.options();

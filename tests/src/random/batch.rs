@@ -68,7 +68,10 @@ impl<'a> Batch<'a> {
             setup,
             source,
             gcc,
-            bench: Bench::new(setup.isa, setup.clang).map_err(at(Stage::Reference))?,
+            bench: setup
+                .sanitizer
+                .map_or_else(|| Bench::new(setup.isa, setup.clang), Bench::sanitized)
+                .map_err(at(Stage::Reference))?,
         })
     }
 

@@ -9,6 +9,7 @@ use loopcast_ir::MathMode;
 
 use crate::generate::{Demands, Program, generate};
 use crate::loaded::Guise;
+use crate::native::Sanitizer;
 
 /// How many consecutive seeds share a C file and a setup.
 pub const BATCH: u64 = 20;
@@ -22,6 +23,8 @@ pub struct Options {
     pub level: String,
     /// What the OpenCL device takes turns to be; none leaves it out.
     pub guises: Vec<Guise>,
+    /// What watches compiled code.
+    pub sanitizer: Option<Sanitizer>,
 }
 
 /// The way from source to machine code.
@@ -39,6 +42,8 @@ pub struct Setup {
     pub level: String,
     /// As in the options.
     pub guises: Vec<Guise>,
+    /// As in the options.
+    pub sanitizer: Option<Sanitizer>,
 }
 
 impl Setup {
@@ -55,6 +60,7 @@ impl Setup {
             clang: random.u32(..8) == 0,
             level: options.level.clone(),
             guises: options.guises.clone(),
+            sanitizer: options.sanitizer,
         }
     }
 

@@ -6,7 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{once, unpack};
+use super::unpack;
+use crate::shell::once;
 use crate::shell::{self, Outcome, cargo};
 
 const GUEST: [&str; 3] = ["qemu-system-x86", "linux-image-amd64", "busybox-static"];

@@ -1,13 +1,13 @@
 //! `cargo xtask rigs`: tests on emulated machines and networks, and of the packages.
 
 mod accelerator;
-pub mod arm;
+mod arm;
 mod camera;
 mod guest;
 mod network;
 mod projects;
+mod release;
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -27,6 +27,12 @@ pub enum Rig {
     Network,
     /// A Cargo, a Python and a Maven project, outside the checkout
     Projects,
+    /// The Debian package, outside the checkout
+    Deb,
+    /// `cargo install` from the git repository
+    Cargo,
+    /// The boards' archives, on armv7 and aarch64
+    Archives,
 }
 
 pub fn run(only: Option<Rig>) -> Outcome {
@@ -37,18 +43,10 @@ pub fn run(only: Option<Rig>) -> Outcome {
         Rig::Accelerator => accelerator::run(&folder),
         Rig::Network => network::run(),
         Rig::Projects => projects::run(),
+        Rig::Deb => release::of_deb(),
+        Rig::Cargo => release::of_cargo(),
+        Rig::Archives => release::of_archives(),
     })
-}
-
-/// Fills a folder, unless an earlier run has.
-fn once(folder: &Path, fill: impl FnOnce(&Path) -> Outcome) -> Outcome {
-    let stamp = folder.join("complete");
-    if !stamp.exists() {
-        let _ = fs::remove_dir_all(folder);
-        fill(folder)?;
-        fs::write(&stamp, "").map_err(|cause| format!("cannot write {}: {cause}", stamp.display()))?;
-    }
-    Ok(())
 }
 
 /// Unpacks Debian packages, and all that they need, into `root` in a folder. The system's are left alone.

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::package::{self, Packages};
+use crate::package::{self, Languages};
 use crate::shell::{self, Outcome, cargo};
 use crate::{jar, packages};
 
 pub fn run() -> Outcome {
     packages::ensure(&[packages::JAVA, &[("pocl-opencl-icd", "/etc/OpenCL/vendors/pocl.icd")]].concat())?;
-    let Packages { wheel, jar, repository } = package::run()?;
+    let Languages { wheel, jar, repository } = package::languages()?;
     let temporary = tempfile::tempdir().map_err(|cause| format!("cannot make a folder: {cause}"))?;
     let (folder, programs) = (temporary.path(), temporary.path().join("venv/bin"));
     shell::run(Command::new("cp").arg("-r").arg(shell::root().join("examples/.")).arg(&repository).arg(folder))?;
@@ -17,6 +17,7 @@ pub fn run() -> Outcome {
     shell::run(Command::new("python3").args(["-m", "venv"]).arg(folder.join("venv")))?;
     shell::run(Command::new(programs.join("pip")).args(["install", "--quiet"]).arg(wheel))?;
     launches(Command::new(programs.join("python")).arg(folder.join("python/blur.py")), folder)?;
+    super::release::does_the_main_job(&programs.join("loopcast"))?;
 
     // The wheel supplies `loopcast-javac`.
     let inherited = std::env::var_os("PATH").unwrap_or_default();

@@ -109,7 +109,7 @@ impl Scope {
 
     /// Whether all these polynomials may be at least zero at once. `false` is a proof.
     pub fn allows(&self, wanted: &[Poly]) -> bool {
-        self.allows_within(wanted, MOST_SPLITS)
+        !crate::effort::may_prove() || self.allows_within(wanted, MOST_SPLITS)
     }
 
     fn allows_within(&self, wanted: &[Poly], splits: u32) -> bool {

@@ -30,11 +30,11 @@ struct Picture {
 }
 
 pub fn read(file: &File, wanted: &Wanted) -> Result<(Array, Media)> {
-    let mut file = BufReader::with_capacity(1 << 16, file);
+    let (bytes, mut file) = (file.metadata()?.len(), BufReader::with_capacity(1 << 16, file));
     // Downloaded pictures often have the other format's name.
     let picture = match image::guess_format(file.fill_buf()?) {
-        Ok(ImageFormat::Png) => decode_png(file)?,
-        Ok(ImageFormat::Jpeg) => decode_jpeg(file)?,
+        Ok(ImageFormat::Png) => decode_png(file, bytes)?,
+        Ok(ImageFormat::Jpeg) => decode_jpeg(file, bytes)?,
         Ok(other) => bail!("it is a {other:?} picture; convert it to PNG or JPEG"),
         Err(_) => bail!("it is neither a PNG nor a JPEG picture"),
     };
@@ -74,10 +74,24 @@ fn orientation(exif: Option<&[u8]>) -> Orientation {
     exif.and_then(Orientation::from_exif_chunk).unwrap_or(Orientation::NoTransforms)
 }
 
-fn decode_png(file: impl BufRead + Seek) -> Result<Picture> {
+/// Refuses a size that the file could not hold, given the most pixels that its format packs into a byte.
+fn ensure_plausible((width, height): (usize, usize), bytes: u64, densest: u64) -> Result<()> {
+    let claim = format!("its header claims {width} by {height} pixels, and it has only {bytes} bytes");
+    ensure!(width as u64 * height as u64 <= bytes.saturating_mul(densest), damaged(claim));
+    Ok(())
+}
+
+fn decode_png(file: impl BufRead + Seek, bytes: u64) -> Result<Picture> {
     let mut decoder = png::Decoder::new(file);
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(damaged)?;
+    let info = reader.info();
+    // Deflate shrinks by 1032 to 1 at best.
+    ensure_plausible(
+        (info.width as usize, info.height as usize),
+        bytes,
+        (8 * 1032 / info.bits_per_pixel()) as u64 + 1,
+    )?;
     let mut samples = Pages::zeros(reader.output_buffer_size().context("the picture is too large")?)?;
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
     let deep = frame.bit_depth == png::BitDepth::Sixteen;
@@ -94,7 +108,7 @@ fn swap_big_endian(samples: &mut [u8]) {
     samples.as_chunks_mut().0.iter_mut().for_each(|pair| *pair = u16::from_be_bytes(*pair).to_ne_bytes());
 }
 
-fn decode_jpeg(file: impl BufRead + Seek) -> Result<Picture> {
+fn decode_jpeg(file: impl BufRead + Seek, bytes: u64) -> Result<Picture> {
     let options = DecoderOptions::default().set_strict_mode(false).set_max_width(1 << 16).set_max_height(1 << 16);
     let mut decoder = zune_jpeg::JpegDecoder::new_with_options(file, options);
     decoder.decode_headers().map_err(damaged)?;
@@ -103,6 +117,8 @@ fn decode_jpeg(file: impl BufRead + Seek) -> Result<Picture> {
     // Otherwise a file that ends early is padded with grey. Strict mode would refuse harmless quirks of cameras.
     decoder.set_incremental_mode(true);
     let (width, height) = decoder.dimensions().context("the picture has no size")?;
+    // Each block of 64 takes a bit at least.
+    ensure_plausible((width, height), bytes, 8 * 64)?;
     let channels = colours.num_components();
     let mut samples = Pages::zeros(height.saturating_mul(width).saturating_mul(channels))?;
     decoder.decode_into(&mut samples).map_err(damaged)?;

@@ -146,3 +146,19 @@ fn absent_devices_are_errors() {
     let listed = &folder.json("devices")["devices"][0];
     assert_eq!((listed["id"].as_str(), listed["software"].as_bool()), (Some("cpu"), Some(false)));
 }
+
+#[test]
+fn the_man_page_and_the_completions_know_the_commands() {
+    let folder = Folder::with("");
+    let page = folder.ok("man");
+    crate::assert_says(
+        &page,
+        &[".SS \"loopcast run\"", ".SS \"loopcast almaif conform\"", "checkpoint", "LOOPCAST_ON"],
+    );
+    folder.write(
+        "complete.sh",
+        folder.ok("completions bash")
+            + "\nCOMP_WORDS=(loopcast run --stri) COMP_CWORD=2\n_loopcast loopcast --stri run\necho $COMPREPLY",
+    );
+    assert_eq!(crate::succeeds(std::process::Command::new("bash").arg(folder.path("complete.sh"))), "--strict\n");
+}

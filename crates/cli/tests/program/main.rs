@@ -11,6 +11,7 @@ mod faults;
 mod inspect;
 mod jack;
 mod jackd;
+mod limits;
 mod mix;
 mod npy;
 mod outputs;

@@ -19,7 +19,7 @@ mod value;
 mod vector;
 
 use loopcast_ir::{Function, MathMode};
-pub(crate) use vector::row_length;
+pub(crate) use vector::{row_length, shifts};
 
 use crate::Isa;
 pub use prelude::HOOKS;

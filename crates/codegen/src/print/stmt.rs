@@ -32,9 +32,11 @@ pub struct Target {
 
 impl Printer<'_> {
     pub fn statements(&mut self, mut body: &[Stmt]) {
+        let (shifts, length) = (super::shifts(body, self.isa), body.len());
         while let Some(first) = body.first() {
             let printed = self.row(body).or_else(|| self.interleaved_stores(body)).unwrap_or_else(|| {
-                self.statement(first);
+                let shifted = shifts.get(&(length - body.len())).and_then(|by| self.shifted_load(first, *by));
+                shifted.unwrap_or_else(|| self.statement(first));
                 1
             });
             body = &body[printed..];

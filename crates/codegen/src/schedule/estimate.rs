@@ -10,12 +10,15 @@ use rustc_hash::FxHashSet;
 use super::prices;
 use crate::Isa;
 use crate::passes::fast_math::is_call;
-use crate::print::row_length;
+use crate::print::{row_length, shifts};
 use crate::sizes::{RAGGED_TRIPS, Sizes};
 
 /// Starting and ending a loop, and a branch that the data decides.
 const LOOP_START: f64 = 6.0;
 const MISPREDICTION: f64 = 2.5;
+/// Loading a register from two cache lines, and shifting it out of two others.
+const STRADDLE: f64 = 2.2;
+const SHIFT: f64 = 0.3;
 /// The cycles' worth of later instructions that a core starts while it waits.
 const WINDOW: f64 = 28.0;
 /// A step of more bytes defeats the prefetcher. Each costs so much, and so does each cache line.
@@ -112,7 +115,7 @@ impl Estimator {
     }
 
     fn count<'a>(&mut self, body: &'a [Stmt], share: f64, tally: &mut Tally<'a>) {
-        let mut row_end = 0;
+        let (mut row_end, shifts) = (0, shifts(body, self.isa));
         for (at, stmt) in body.iter().enumerate() {
             if let (Some(count), Stmt::Assign(_, value) | Stmt::Store(_, value)) =
                 (row_length(&body[at..]).filter(|_| at >= row_end), stmt)
@@ -123,6 +126,11 @@ impl Estimator {
             }
             match stmt {
                 Stmt::Assign(..) if at < row_end => {}
+                // Only one of its registers comes from memory.
+                Stmt::Assign(var, _) if shifts.contains_key(&at) => {
+                    tally.memory += share * STRADDLE;
+                    tally.arithmetic += share * SHIFT * (prices::registers(var.ty, self.isa) - 1.0);
+                }
                 Stmt::Store(_, value) if at < row_end => self.expression(value, share, tally),
                 Stmt::Store(access, value) => {
                     self.access(access, value.ty(), true, share, tally);

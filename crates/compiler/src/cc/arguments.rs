@@ -54,6 +54,8 @@ enum Item {
 pub struct Invocation {
     pub math: MathMode,
     pub explain: Option<Detail>,
+    /// Whether `--all-loops` was given.
+    pub all_loops: bool,
     pub stage: Stage,
     /// Why all loops are left to the compiler, if they are.
     pub hands_off: Option<String>,
@@ -87,7 +89,7 @@ impl Input {
 impl Invocation {
     /// Fails only for loopcast's own options: the compiler judges the rest.
     pub fn parse(arguments: &[OsString]) -> Result<Self, String> {
-        let (mut math, mut explain, mut given) = (None, None, Vec::new());
+        let (mut math, mut explain, mut all_loops, mut given) = (None, None, false, Vec::new());
         let mut arguments = arguments.iter();
         while let Some(argument) = arguments.next() {
             let text = argument.to_string_lossy();
@@ -96,6 +98,8 @@ impl Invocation {
             } else if let Some(detail) = text.strip_prefix("--explain=") {
                 let wrong = || format!("`{text}` is not known: use `--explain` or `--explain=summary`");
                 explain = Some((detail == "summary").then_some(Detail::Summary).ok_or_else(wrong)?);
+            } else if text == "--all-loops" {
+                all_loops = true;
             } else if text == "--math" {
                 math = Some(math_mode(&arguments.next().map(|mode| mode.to_string_lossy()).unwrap_or_default())?);
             } else if let Some(mode) = text.strip_prefix("--math=") {
@@ -106,7 +110,8 @@ impl Invocation {
             }
         }
         let (stage, items) = (Stage::Link, Vec::new());
-        let mut this = Self { math: MathMode::Exact, explain, stage, hands_off: None, given, items, output: None };
+        let mut this =
+            Self { math: MathMode::Exact, explain, all_loops, stage, hands_off: None, given, items, output: None };
         this.read_items();
         this.math = math.unwrap_or_else(|| this.implied_math());
         Ok(this)
@@ -181,6 +186,20 @@ impl Invocation {
             MathMode::Exact => &["-ffp-contract=off", "-fwrapv"],
             MathMode::Fast => &["-fwrapv"],
         }
+    }
+
+    /// Whether the command names a processor, which shows that speed counts for more than the time to build.
+    pub fn names_processor(&self) -> bool {
+        self.flags(&[Role::Target]).iter().any(|flag| flags::names_processor(&flag.to_string_lossy()))
+    }
+
+    /// Whether the command only makes one object, and perhaps its dependency file.
+    pub fn is_plain_compile(&self) -> bool {
+        let is_plain = |item: &Item| match item {
+            Item::Flag(Role::Report, words) => flags::needs_only_syntax(&words[0].to_string_lossy()),
+            _ => true,
+        };
+        self.stage == Stage::Object && self.inputs().count() == 1 && self.items.iter().all(is_plain)
     }
 
     /// The user's command.

@@ -125,6 +125,16 @@ pub fn hands_off(option: &str) -> Option<String> {
     HANDS_OFF.iter().find(|(patterns, _)| is_among(option, patterns)).map(|(_, why)| format!("`{option}` {why}"))
 }
 
+/// Whether an option names the processor to build for.
+pub fn names_processor(option: &str) -> bool {
+    is_among(option, &["-march=*", "-mcpu=*"])
+}
+
+/// Whether an option of [`Role::Report`] does all that it would in a run that makes no code.
+pub fn needs_only_syntax(option: &str) -> bool {
+    is_among(option, &["-MD", "-MMD", "-MF*", "-MT*", "-MQ*", "-MP", "-Wp,-M*", "-Werror*", "-pedantic*"])
+}
+
 /// Whether an option says which vector instructions of x86 there are, or are not.
 pub fn names_instructions(option: &str) -> bool {
     is_among(

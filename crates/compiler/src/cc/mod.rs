@@ -1,8 +1,8 @@
 //! `loopcast cc`: the C compiler's stand-in.
 //!
-//! The user's command always runs as it was given, so messages, exit status and side files are the compiler's own.
-//! Meanwhile each C source is analysed and, if a nest gains, built quietly a second time. When the command has
-//! succeeded, those objects replace its output. Whatever goes wrong in loopcast, the compiler's result stands.
+//! Each C source is analysed and, if a nest gains, built quietly with calls of generated code. The user's command runs as it
+//! was given, so messages, exit status and side files are the compiler's own, and then those objects replace its output.
+//! Whatever goes wrong in loopcast, the compiler's result stands. Only a plain `-c` that draws no message is spared that run.
 
 mod arguments;
 mod flags;
@@ -10,6 +10,7 @@ mod response;
 mod summary;
 mod unit;
 mod versions;
+mod worth;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -162,15 +163,20 @@ impl Driver {
 
     fn run(&self, arguments: &[OsString], macros: &Macros, sources: &[Input]) -> Result<u8, Error> {
         std::panic::set_hook(Box::new(|_| {}));
-        let mut command = self.toolchain.compiler.command();
-        self.feed_stdin(command.args(arguments))?;
         let cannot_start = |cause| self.toolchain.compiler.cannot_start(cause);
-        let mut compiler = command.spawn().map_err(cannot_start)?;
+        let start = || {
+            let mut command = self.toolchain.compiler.command();
+            self.feed_stdin(command.args(arguments))?;
+            command.spawn().map_err(cannot_start)
+        };
+        let started = (!self.invocation.is_plain_compile()).then(start).transpose()?;
         let numbered = Vec::from_iter(sources.iter().enumerate());
         let built = in_parallel(&numbered, |(number, input)| unit::build(self, macros, input, *number));
-        let status = compiler.wait().map_err(cannot_start)?;
-        if !status.success() {
-            return Ok(exit_code(status));
+        if started.is_some() || !built[0].is_quiet || !self.has_nothing_to_say(arguments, macros)? {
+            let status = started.map_or_else(start, Ok)?.wait().map_err(cannot_start)?;
+            if !status.success() {
+                return Ok(exit_code(status));
+            }
         }
 
         let mut faults: Vec<_> = built.iter().flat_map(|one| one.faults.clone()).collect();
@@ -190,6 +196,18 @@ impl Driver {
         // Or `make` would take them for up to date.
         sources.iter().for_each(|input| drop(fs::remove_file(self.invocation.output_of(input))));
         Ok(1)
+    }
+
+    /// Runs the user's command as far as the parser, which writes its dependency file, and says whether that was silent.
+    fn has_nothing_to_say(&self, arguments: &[OsString], macros: &Macros) -> Result<bool, Error> {
+        let mut command = self.toolchain.compiler.command();
+        // clang would warn that it has no use for this.
+        command.args(arguments.iter().filter(|it| *it != "-c" || !macros.defined("__clang__")));
+        self.feed_stdin(command.arg("-fsyntax-only"))?;
+        let is_silent = self.toolchain.compiler.output(&mut command).is_ok_and(|said| said.stderr.is_empty());
+        // The compiler has its own words for an output that cannot be written.
+        let output = self.invocation.inputs().next().map(|input| self.invocation.output_of(input));
+        Ok(is_silent && output.is_some_and(|path| File::options().append(true).create(true).open(path).is_ok()))
     }
 
     /// Puts objects in place of the compiler's, or links again with them.

@@ -13,6 +13,8 @@ pub enum Fate {
     SpedUp(Vec<Decision>),
     /// With what is in the way.
     Nearly(String),
+    /// Unlikely to repay its building.
+    Minor,
     InOrder,
     LeftToCompiler,
 }
@@ -27,20 +29,21 @@ fn in_short(decisions: &[Decision]) -> String {
 
 /// The lines have the form of a compiler's, so that editors can jump to them. A file with no loops has none.
 pub fn render(file: &Path, fates: &[(&str, Arc<Site>, Fate)]) -> String {
-    let (mut text, mut counts) = (String::new(), [0; 4]);
+    let (mut text, mut counts) = (String::new(), [0; 5]);
     for (function, site, fate) in fates {
         let (kind, line) = match fate {
             Fate::SpedUp(decisions) => (0, Some(format!("sped up in `{function}`: {}", in_short(decisions)))),
             Fate::Nearly(why) => (1, Some(format!("nearly sped up in `{function}`: {why}"))),
-            Fate::InOrder => (2, None),
-            Fate::LeftToCompiler => (3, None),
+            Fate::Minor => (2, None),
+            Fate::InOrder => (3, None),
+            Fate::LeftToCompiler => (4, None),
         };
         counts[kind] += 1;
         line.iter().for_each(|line| _ = writeln!(text, "{}:{}:{}: {line}", site.file, site.line, site.column));
     }
-    let [sped_up, nearly, in_order, left] = counts;
+    let [sped_up, nearly, minor, in_order, left] = counts;
     if !fates.is_empty() {
-        let others = format!("{in_order} sequential or too small, {left} left to the C compiler");
+        let others = format!("{minor} minor, {in_order} sequential, {left} left to the C compiler");
         _ = writeln!(text, "{}: loop nests: {sped_up} sped up, {nearly} nearly, {others}", file.display());
     }
     text

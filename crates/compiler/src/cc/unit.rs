@@ -5,29 +5,32 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use loopcast_analysis::{Plan, Verdict};
 use loopcast_codegen::Decision;
 use loopcast_front::Checks;
-use loopcast_front::c::{Nest, Outlined, Target, Unit};
+use loopcast_front::c::{MOST_SOURCE_BYTES, Nest, Outlined, Target, Unit};
 use loopcast_generate::levels::Level;
 use loopcast_ir::{MathMode, Op, Scalar, in_parallel, visit};
 use loopcast_runtime::{Error, Key, Macros};
 
-use super::Driver;
 use super::arguments::{Detail, Input, Language};
 use super::flags::{self, Role};
 use super::summary::{self, Fate};
 use super::versions::Version;
+use super::{Driver, worth};
 use crate::explain::{self, FunctionReport};
 use crate::generate::{self, InternalError, guarded};
-use crate::source::FRONT;
+use crate::source::{FRONT, too_large};
 
 /// What became of a source.
 #[derive(Debug, Default)]
 pub struct Built {
     /// An object to use in place of the compiler's own, if any nest gains.
     pub object: Option<PathBuf>,
+    /// Whether making it has shown that the compiler's optimiser has no warning about the source.
+    pub is_quiet: bool,
     /// The text for `--explain`.
     pub explanation: String,
     /// What went wrong inside loopcast, each with the place that it cost.
@@ -72,6 +75,10 @@ impl Job<'_> {
     fn run(&mut self) -> Result<(), Fault> {
         let math = self.driver.invocation.math;
         let text = self.preprocess()?;
+        if text.len() > MOST_SOURCE_BYTES {
+            super::note_left_alone(&self.driver.invocation, self.input, &too_large(" once it is preprocessed"));
+            return Ok(());
+        }
         // The same prefix means the same code, so the weak definitions of two such objects can stand for each other.
         let identity = Key::new("unit")
             .with(&text)
@@ -80,10 +87,19 @@ impl Job<'_> {
         let prefix = format!("loopcast_{}_", &identity.to_hex()[..16]);
         let unit = guarded(FRONT, || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
         let functions = guarded(FRONT, || unit.outline(&prefix, Checks::Off))?;
+        let makeups = unit.makeups(&functions);
+        // The compiler drops a header's helper that nothing uses.
+        let used =
+            functions.into_iter().zip(makeups).filter(|(it, makeup)| it.definition.in_main_file || !makeup.is_unused);
+        let (functions, makeups): (Vec<_>, Vec<_>) = used.unzip();
 
-        let mut chosen = Vec::new();
-        for nest in functions.iter().flat_map(|function| &function.nests) {
+        let invocation = &self.driver.invocation;
+        let takes_all = invocation.all_loops || invocation.names_processor();
+        let (mut chosen, mut minor) = (Vec::new(), Vec::new());
+        let each = functions.iter().zip(worth::which_are_central(&functions, &makeups));
+        for (nest, is_central) in each.flat_map(|(function, is)| function.nests.iter().map(move |nest| (nest, is))) {
             match plan(nest, math) {
+                Ok(Some(plan)) if !takes_all && !worth::is_promising(&plan, is_central) => minor.push(nest),
                 Ok(plan) => chosen.extend(plan.map(|plan| (nest, plan))),
                 Err(error) => self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line)),
             }
@@ -93,28 +109,28 @@ impl Job<'_> {
         if !nests.is_empty() {
             let mut rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
             rewritten.extend(self.driver.versions.choosers(nests.iter().map(|nest| &nest.function)).into_bytes());
-            let object;
-            (object, decisions) = self.compile(&rewritten, &nests, &plans)?;
-            self.built.object = Some(object);
+            decisions = self.compile(&rewritten, &nests, &plans)?;
         }
         if let Some(detail) = self.driver.invocation.explain {
-            let done = Vec::from_iter(nests.into_iter().zip(decisions));
+            let sped_up = nests.into_iter().zip(decisions.into_iter().map(Some));
+            let done = Vec::from_iter(sped_up.chain(minor.into_iter().map(|nest| (nest, None))));
             self.built.explanation = guarded("analysis", || self.explanation(&functions, &done, detail))?;
         }
         Ok(())
     }
 
-    fn explanation(&self, functions: &[Outlined], done: &[(&Nest, Vec<Decision>)], detail: Detail) -> String {
+    /// `done` has the nests that have launches, each with what was done to it unless it is minor.
+    fn explanation(&self, functions: &[Outlined], done: &[(&Nest, Option<Vec<Decision>>)], detail: Detail) -> String {
         let (math, mut fates) = (self.driver.invocation.math, Vec::new());
         for Outlined { definition, nests, left, .. } in functions {
             let fate = |nest: &Nest| match done.iter().find(|it| std::ptr::eq(it.0, nest)) {
-                Some((_, decisions)) => Fate::SpedUp(decisions.clone()),
+                Some((_, decisions)) => decisions.clone().map_or(Fate::Minor, Fate::SpedUp),
                 None => obstacle(nest, math).map_or(Fate::InOrder, Fate::Nearly),
             };
             fates.extend(nests.iter().map(|nest| (&*definition.name, nest.site.clone(), fate(nest))));
             fates.extend(left.iter().map(|(site, _)| (&*definition.name, site.clone(), Fate::LeftToCompiler)));
         }
-        let decisions: Vec<_> = done.iter().flat_map(|(_, decisions)| decisions.iter().cloned()).collect();
+        let decisions: Vec<_> = done.iter().flat_map(|(_, decisions)| decisions.iter().flatten().cloned()).collect();
         let loops = if detail == Detail::EachLoop { each_loop(functions, &decisions, math) } else { String::new() };
         loops + &summary::render(&self.input.path, &fates)
     }
@@ -130,18 +146,14 @@ impl Job<'_> {
             self.driver.feed_stdin(&mut command)?;
         }
         // `-g3` would keep every `#define` in the output.
-        command.args(["-g0", "-E", "-x", "c"]).arg(&self.input.path);
+        command.args(["-w", "-g0", "-E", "-x", "c"]).arg(&self.input.path);
         Ok(toolchain.compiler.output(&mut command)?.stdout)
     }
 
     /// Compiles each version of the generated code, the rewritten source and the runtime side by side, and joins them. It also
     /// gives what was done to each nest in the best version.
-    fn compile(
-        &self,
-        rewritten: &[u8],
-        nests: &[&Nest],
-        plans: &[&Plan],
-    ) -> Result<(PathBuf, Vec<Vec<Decision>>), Fault> {
+    fn compile(&mut self, rewritten: &[u8], nests: &[&Nest], plans: &[&Plan]) -> Result<Vec<Vec<Decision>>, Fault> {
+        let is_quiet = AtomicBool::new(false);
         let Driver { invocation, toolchain, versions, .. } = self.driver;
         let parts = Vec::from_iter(versions.levels().iter().map(Part::Generated).chain([Part::Own, Part::Runtime]));
         let built = in_parallel(&parts, |part| {
@@ -150,7 +162,7 @@ impl Job<'_> {
                     let (Version { c, flags }, decisions) = versions.generate(invocation, plans, level)?;
                     (self.write(&format!("{}.o", level.name), &toolchain.object(c, &flags)?)?, decisions)
                 }
-                Part::Own => (self.compile_rewritten(rewritten, nests)?, Vec::new()),
+                Part::Own => (self.compile_rewritten(rewritten, nests, &is_quiet)?, Vec::new()),
                 Part::Runtime => {
                     (self.write("runtime.o", &toolchain.runtime_object(&self.runtime_flags())?)?, Vec::new())
                 }
@@ -164,10 +176,11 @@ impl Job<'_> {
         command.args(invocation.flags(&[Role::Target, Role::LinkerChoice]));
         command.args(["-w", "-r", "-nostdlib", "-Wl,--build-id=none"]).args(parts).arg("-o").arg(&object);
         toolchain.compiler.output(&mut command)?;
-        Ok((object, decisions.swap_remove(0)))
+        (self.built.object, self.built.is_quiet) = (Some(object), is_quiet.into_inner());
+        Ok(decisions.swap_remove(0))
     }
 
-    fn compile_rewritten(&self, text: &[u8], nests: &[&Nest]) -> Result<PathBuf, Error> {
+    fn compile_rewritten(&self, text: &[u8], nests: &[&Nest], is_quiet: &AtomicBool) -> Result<PathBuf, Error> {
         let (source, object) = (self.write("rewritten.i", text)?, self.folder.join("rewritten.o"));
         let mut command = self.source_command(&[Role::Target, Role::Source]);
         if self.driver.invocation.math == MathMode::Exact {
@@ -176,15 +189,20 @@ impl Job<'_> {
         }
         // `cc -r` cannot be relied on to join machine code with link-time bitcode.
         command.args(["-fno-lto", "-c"]).arg(source).arg("-o").arg(&object);
-        self.driver.toolchain.compiler.output(&mut command)?;
+        let said = self.driver.toolchain.compiler.output(&mut command)?;
+        // The first values that the rewriting gives to variables would hide the warnings about them.
+        let hides_nothing = nests.iter().all(|nest| nest.call.initializer_gaps.is_empty());
+        let has_lto =
+            self.driver.invocation.flags(&[Role::Source]).iter().any(|it| it.as_encoded_bytes().starts_with(b"-flto"));
+        is_quiet.store(said.stderr.is_empty() && hides_nothing && !has_lto, Ordering::Relaxed);
         Ok(object)
     }
 
-    /// A quiet run of the compiler on the user's code.
+    /// A run of the compiler on the user's code.
     fn source_command(&self, roles: &[Role]) -> Command {
         let Driver { invocation, toolchain, .. } = self.driver;
         let mut command = toolchain.compiler.side_command();
-        command.args(invocation.promise_flags()).args(invocation.flags(roles)).arg("-w");
+        command.args(invocation.promise_flags()).args(invocation.flags(roles));
         command
     }
 
@@ -207,7 +225,7 @@ impl Job<'_> {
 
 /// A nest's plan, if generated code should take its place.
 fn plan(nest: &Nest, math: MathMode) -> Result<Option<Plan>, InternalError> {
-    let plan = Some(generate::plan(&nest.function, math)?).filter(|plan| !plan.launches.is_empty());
+    let plan = Some(generate::plan(&nest.function, math)?).filter(|it| !it.launches.is_empty() && it.excess.is_none());
     // A loop must not lose the threads that OpenMP gives it.
     let keeps_threads = || {
         let reports = loopcast_analysis::explain(&nest.function, math);
@@ -219,6 +237,9 @@ fn plan(nest: &Nest, math: MathMode) -> Result<Option<Plan>, InternalError> {
 
 /// The one thing that keeps a nest in order, where its author could take that away.
 fn obstacle(nest: &Nest, math: MathMode) -> Option<String> {
+    if let Ok(Plan { excess: Some(limit), .. }) = generate::plan(&nest.function, math) {
+        return Some(limit + "; split it");
+    }
     if math == MathMode::Exact && plan(nest, MathMode::Fast).is_ok_and(|plan| plan.is_some()) {
         return Some("a float sum or product keeps its order; `--math fast` would free it".into());
     }

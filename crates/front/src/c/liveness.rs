@@ -8,13 +8,21 @@ use super::typing::Program;
 
 pub type Live = BTreeSet<ObjectId>;
 
-/// The live variables at the end of each loop of a function, by the loop's span.
-pub fn after_loops(program: &Program, body: &Body) -> HashMap<Span, Live> {
+/// Where a function's variables are live.
+pub struct Liveness {
+    /// At the end of each loop, by the loop's span.
+    pub after: HashMap<Span, Live>,
+    /// Those that are live where they are declared, so that they may be read before they are set.
+    pub when_declared: Live,
+}
+
+pub fn of(program: &Program, body: &Body) -> Liveness {
     let mut flow = Flow {
         program,
         after: HashMap::new(),
         heads: HashMap::new(),
         labels: Live::new(),
+        when_declared: Live::new(),
         on_break: Live::new(),
         on_continue: Live::new(),
         has_grown: true,
@@ -22,7 +30,7 @@ pub fn after_loops(program: &Program, body: &Body) -> HashMap<Span, Live> {
     while std::mem::take(&mut flow.has_grown) {
         flow.statements(&body.statements, &mut Live::new());
     }
-    flow.after
+    Liveness { after: flow.after, when_declared: flow.when_declared }
 }
 
 /// Walks backwards. Each method turns the set that is live after some code into the set that is live before it.
@@ -33,6 +41,7 @@ struct Flow<'a> {
     heads: HashMap<Span, Live>,
     /// What is live at any label.
     labels: Live,
+    when_declared: Live,
     on_break: Live,
     on_continue: Live,
     has_grown: bool,
@@ -54,7 +63,7 @@ impl Flow<'_> {
         match statement {
             Stmt::Expr(expr) => self.expr(expr, live),
             Stmt::Declare(id) => {
-                live.remove(id);
+                self.when_declared.extend(live.take(id));
                 let values = self.program[*id].initializer.iter().flat_map(|values| values.iter());
                 values.rev().for_each(|(_, value)| self.expr(value, live));
             }

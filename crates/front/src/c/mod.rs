@@ -32,9 +32,13 @@ use tokens::{Span, Tokens};
 use tree::{Body, Outcome, refuse};
 use typing::Program;
 
+pub use outline::Makeup;
 pub use target::Target;
 
 const LIBRARY: &str = concat!("\n# 1 \"<loopcast>\" 3\n", include_str!("library.c"));
+
+/// The largest source that is read, before or after preprocessing.
+pub const MOST_SOURCE_BYTES: usize = 16 << 20;
 
 /// A preprocessed translation unit. Declarations are parsed only when they are needed.
 pub struct Unit {
@@ -119,6 +123,11 @@ impl Unit {
     /// Outlines the loop nests of every definition. Their names are `prefix`, a C identifier, and a number.
     pub fn outline(&self, prefix: &str, checks: Checks) -> Vec<Outlined> {
         self.on_large_stack(|program, sites| outline::all(program, sites, prefix, checks))
+    }
+
+    /// What each of the functions that [`Self::outline`] gave is made of.
+    pub fn makeups(&self, functions: &[Outlined]) -> Vec<Makeup> {
+        outline::makeups(self, functions)
     }
 
     /// The preprocessed source, changed so that each of these nests first calls its function, and runs as it was

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::liveness::{self, Live};
+use super::liveness::{self, Liveness};
 use super::lower::nest::{self, Request};
 use super::openmp;
 use super::sites::Sites;
@@ -25,18 +25,44 @@ pub fn all<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, prefix: &str, c
         match body {
             Ok(None) => {}
             Ok(Some(body)) => {
-                let live = liveness::after_loops(program, &body);
+                let live = liveness::of(program, &body);
                 let mut search = Search { program, sites, body: &body, live, prefix, count, checks, outlined };
                 search.statements(&body.statements, None);
                 outlined = search.outlined;
                 count += outlined.nests.len();
-                outlined.skipped = outlined.left.first().filter(|_| outlined.nests.is_empty()).map(|it| it.1.clone());
             }
             Err(obstacle) => outlined.skipped = Some(sites.refusal(obstacle)),
         }
         all.push(outlined);
     }
     all
+}
+
+/// How a function's text is made up.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Makeup {
+    /// The tokens of its body.
+    pub tokens: usize,
+    /// Those of them that are in nests.
+    pub in_nests: usize,
+    /// Whether it is `static` and never named again, as most helpers in headers are.
+    pub is_unused: bool,
+}
+
+pub fn makeups(unit: &Unit, functions: &[Outlined]) -> Vec<Makeup> {
+    let mut mentions: HashMap<_, _> = functions.iter().map(|it| (&*it.definition.name, 0)).collect();
+    (0..unit.tokens.list.len())
+        .for_each(|at| mentions.get_mut(unit.tokens.word(at)).into_iter().for_each(|it| *it += 1));
+    let makeup = |Outlined { definition, nests, .. }: &Outlined| {
+        let found = unit.items.names[&definition.name];
+        let body = (found.at..unit.items.spans[found.item].end).skip_while(|at| unit.tokens.bytes(*at) != b"{");
+        Makeup {
+            tokens: body.count(),
+            in_nests: nests.iter().map(|nest| nest.call.span.range().len()).sum(),
+            is_unused: found.is_static && !found.is_unusual && mentions[&*definition.name] == 1,
+        }
+    };
+    functions.iter().map(makeup).collect()
 }
 
 /// The typed tree of a function of the user's, unless it has no loops.
@@ -73,7 +99,7 @@ struct Search<'a, 'u> {
     program: &'a mut Program<'u>,
     sites: &'a mut Sites<'u>,
     body: &'a Body,
-    live: HashMap<Span, Live>,
+    live: Liveness,
     prefix: &'a str,
     /// The nests of earlier functions.
     count: usize,
@@ -125,13 +151,13 @@ impl Search<'_, '_> {
     }
 
     fn nest(&mut self, loops: &[&Loop]) -> Outcome<Nest> {
-        let (first, last) = (loops[0], loops[loops.len() - 1]);
+        let first = loops[0];
         if first.is_under_pragma {
             return refuse(first.header, "it is under an OpenMP or OpenACC pragma, which the C compiler obeys");
         }
         let name = &format!("{}{}", self.prefix, self.count + self.outlined.nests.len());
-        let request = Request { name, body: self.body, loops, live_after: &self.live[&last.span], checks: self.checks };
-        let threaded = openmp::threaded_loops(self.program, loops, &self.live)?;
+        let request = Request { name, body: self.body, loops, live: &self.live, checks: self.checks };
+        let threaded = openmp::threaded_loops(self.program, loops, &self.live.after)?;
         // Such a nest may yet be turned down, and should not take its neighbours with it.
         if let [header, ..] = threaded[..]
             && loops.len() > 1

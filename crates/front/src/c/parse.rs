@@ -8,7 +8,7 @@ use lang_c::driver::{Config, parse_preprocessed};
 
 use super::items::Items;
 use super::tokens::{Class, Span, Tokens, bracket};
-use super::tree::{Outcome, refuse};
+use super::tree::{Outcome, refuse, refuse_excess};
 
 // These three bound the parser's recursion.
 const MOST_OPEN_BRACKETS: isize = 100;
@@ -99,7 +99,7 @@ fn check_size(tokens: &Tokens, item: Span) -> Outcome<()> {
         } else {
             continue;
         };
-        return refuse(Span::token(at), excess);
+        return refuse_excess(Span::token(at), excess);
     }
     Ok(())
 }

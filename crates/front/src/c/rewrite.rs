@@ -29,7 +29,7 @@ pub struct Call {
     pub results: Vec<Outgoing>,
     /// Constant C conditions on the layout of structs.
     pub layouts: Vec<String>,
-    /// The tokens that follow declarations without a value, of variables that are passed in.
+    /// The tokens that follow declarations without a value, of variables that may be passed in before they have one.
     pub initializer_gaps: Vec<usize>,
     /// Whether the code after the nest can be reached from it.
     pub completes: bool,

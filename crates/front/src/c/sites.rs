@@ -57,7 +57,7 @@ impl<'u> Sites<'u> {
     }
 
     pub fn refusal(&mut self, obstacle: Obstacle) -> Refusal {
-        Refusal { site: self.site(obstacle.span), reason: obstacle.reason }
+        Refusal { site: self.site(obstacle.span), reason: obstacle.reason, is_excess: obstacle.is_excess }
     }
 
     fn source(&mut self, at: usize) -> Option<Source> {

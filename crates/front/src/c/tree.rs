@@ -13,12 +13,18 @@ use super::types::Type;
 pub struct Obstacle {
     pub reason: String,
     pub span: Span,
+    pub is_excess: bool,
 }
 
 pub type Outcome<T> = Result<T, Obstacle>;
 
 pub fn refuse<T>(span: Span, reason: impl Into<String>) -> Outcome<T> {
-    Err(Obstacle { reason: reason.into(), span })
+    Err(Obstacle { reason: reason.into(), span, is_excess: false })
+}
+
+/// Refuses code that is past a limit.
+pub fn refuse_excess<T>(span: Span, reason: String) -> Outcome<T> {
+    Err(Obstacle { reason, span, is_excess: true })
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

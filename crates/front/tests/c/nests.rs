@@ -96,17 +96,46 @@ fn sites_are_in_the_file_as_it_was_saved() {
 }
 
 #[test]
-fn loops_under_a_live_pragma_are_left() {
+fn a_loop_under_openmp_is_taken_unless_the_pragma_could_show() {
+    for (pragma, after, reason) in [
+        ("parallel for", "", None),
+        ("parallel for simd schedule(static, 4) num_threads(n) if(n >= 9) private(t)", "", None),
+        ("simd reduction(+ : t)", "*a = t;", None),
+        ("parallel for lastprivate(t, i)", "*a = t + i;", None),
+        ("parallel for private(t)", "*a = t;", Some("keep `t`")),
+        ("parallel for private(t)", "*a = i;", Some("keep `i`")),
+        ("parallel for private(t, few)", "", Some("keep `few`")),
+        ("parallel for private(t, shared)", "", Some("`shared` private")),
+        ("parallel for num_threads(n++)", "", Some("obeys")),
+        ("parallel for ordered", "", Some("obeys")),
+        ("for", "", Some("obeys")),
+    ] {
+        let text = format!(
+            "int shared; void f(int n, int *a) {{ int i = 7, t = 0, few[2];
+             #pragma omp {pragma}
+             for (i = 0; i < n; i++) t = a[i], a[i] = t * t; {after} }}"
+        );
+        let live = Source::with("gcc", &["-fopenmp"], &text).outlined(Checks::Off);
+        let found = live.left.first().map(|(_, refusal)| &refusal.reason);
+        assert!(
+            found.is_some() == reason.is_some() && found.zip(reason).is_none_or(|(a, b)| a.contains(b)),
+            "{pragma}: {found:?}"
+        );
+        assert!(Source::new(&text).outlined(Checks::Off).left.is_empty());
+    }
+}
+
+#[test]
+fn loops_inside_a_parallel_region_are_left() {
     let text = "void f(int n, int *a) {
         int threads = 0;
         for (int i = 0; i < n; i++) threads++;
-        #pragma omp parallel for num_threads(threads)
-        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i] += j;
+        #pragma omp parallel num_threads(threads)
+        { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i] += j; }
     }";
     let live = Source::with("gcc", &["-fopenmp"], text).outlined(Checks::Off);
     assert_eq!((live.nests.len(), live.nests[0].function.results.len(), live.left.len()), (1, 1, 2));
     assert!(live.left.iter().all(|(_, refusal)| refusal.reason.contains("OpenMP")));
-    assert!(Source::new(text).outlined(Checks::Off).left.is_empty());
 }
 
 #[test]

@@ -101,6 +101,12 @@ fn compiled_nests(program: &str) {
 }
 
 #[test]
+fn complex_numbers() {
+    interpreted_whole("complex.c");
+    compiled_nests("complex.c");
+}
+
+#[test]
 fn numbers() {
     interpreted_whole("numbers.c");
     compiled_nests("numbers.c");

@@ -11,7 +11,7 @@ mod sums;
 mod trapezoids;
 mod waves;
 
-use loopcast_ir::{Expr, Function, Op, Scalar, Setting, Stmt, Var};
+use loopcast_ir::{For, Function, Op, Scalar, Setting, Stmt, Var};
 
 use super::stages::Stages;
 use crate::judge::Court;
@@ -69,10 +69,6 @@ fn greatest(a: impl Into<Poly>, b: impl Into<Poly>) -> Poly {
     a.into().with(Op::Max, &b.into())
 }
 
-fn counting(counter: Var, start: &Poly, end: &Poly, body: Vec<Stmt>) -> loopcast_ir::For {
-    loopcast_ir::For::new(counter, start.expr(), end.expr(), body)
-}
-
-fn all_of(conditions: impl IntoIterator<Item = Expr>) -> Expr {
-    crate::rewrite::simplify(&conditions.into_iter().fold(Expr::bool(true), |all, it| all.with(Op::And, &it)))
+fn counting(counter: Var, start: &Poly, end: &Poly, body: Vec<Stmt>) -> For {
+    For::new(counter, start.expr(), end.expr(), body)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use loopcast_ir::{For, Function, Stmt, Var, visit};
+use loopcast_ir::{Expr, For, Function, Op, Stmt, Var, visit};
 
 use super::{counter, counting, greatest, least};
 use crate::cost::typical_ticks;
@@ -147,12 +147,12 @@ impl Shape {
     /// The least place of any step, and how many there are from that on.
     pub fn places(&self, outside: &Scope) -> Option<(Poly, Poly)> {
         let inside = outside.inside_loop(&self.steps);
-        let extreme = |side, op, bound: fn(&For) -> &loopcast_ir::Expr| {
+        let extreme = |side, op, bound: fn(&For) -> &Expr| {
             let each = self.sweeps.iter().map(|it| inside.bound(&Poly::of(bound(&it.looped)), side, 1, Ranges::Ignore));
             each.collect::<Option<Vec<_>>>()?.into_iter().reduce(|a, b| outside.extreme(op, a, b))
         };
-        let lowest = extreme(Side::Lower, loopcast_ir::Op::Min, |it| &it.start)?;
-        Some((lowest.clone(), extreme(Side::Upper, loopcast_ir::Op::Max, |it| &it.end)? - lowest))
+        let lowest = extreme(Side::Lower, Op::Min, |it| &it.start)?;
+        Some((lowest.clone(), extreme(Side::Upper, Op::Max, |it| &it.end)? - lowest))
     }
 
     /// Some steps, with variables of their own, in which each sweep keeps to the range that `part` gives it.

@@ -27,15 +27,15 @@ pub struct Tile<'a> {
 }
 
 impl Tile<'_> {
-    /// The places of a sweep that are in the tile at some step.
-    pub fn range(&self, sweep: usize, step: &Poly) -> (Poly, Poly) {
-        let moved = self.skew.of(sweep, &(step - Poly::of(&self.shape.steps.start)));
-        (&self.places.0 - &moved, &self.places.1 - moved)
+    /// How far a sweep's places are moved at some step.
+    pub fn moved(&self, sweep: usize, step: &Poly) -> Poly {
+        self.skew.of(sweep, &(step - Poly::of(&self.shape.steps.start)))
     }
 
-    /// Some of its steps, in the source's order.
-    pub fn in_order(&self, function: &mut Function, steps: (&Poly, &Poly)) -> Stmt {
-        self.shape.part(function, steps, |sweep, _| self.range(sweep, &self.shape.steps.counter.into()))
+    /// The places of a sweep that are in the tile at some step.
+    pub fn range(&self, sweep: usize, step: &Poly) -> (Poly, Poly) {
+        let moved = self.moved(sweep, step);
+        (&self.places.0 - &moved, &self.places.1 - moved)
     }
 }
 
@@ -69,7 +69,8 @@ pub fn run(function: &mut Function, stages: &mut Stages, shape: &Shape, skew: &S
         what += "; neighbouring steps are interleaved";
         body.push(code);
     } else {
-        body.push(tile.in_order(function, (&tile.steps.0, &tile.steps.1)));
+        let step = shape.steps.counter.into();
+        body.push(shape.part(function, (&tile.steps.0, &tile.steps.1), |sweep, _| tile.range(sweep, &step)));
     }
 
     // Each row of tiles starts further along, and only those that have begun and not ended are in a wave.

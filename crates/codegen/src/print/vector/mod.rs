@@ -10,6 +10,7 @@ mod interleave;
 mod lanes;
 mod mask;
 mod memory;
+mod neighbours;
 mod neon;
 mod place;
 mod rows;
@@ -21,6 +22,7 @@ mod x86;
 
 use loopcast_ir::{Expr, Kind, Op, Scalar};
 pub use mask::mask_widths;
+pub use neighbours::shifts;
 pub use rows::row_length;
 
 use super::expand::{uniform, uniform_int};

@@ -17,7 +17,7 @@ use loopcast_ir::{self as ir, Function, Label, Origin, Var};
 use super::scope::Scope;
 use super::sites::Sites;
 use super::tokens::Span;
-use super::tree::{ObjectId, Outcome, refuse};
+use super::tree::{ObjectId, Outcome, refuse_excess};
 use super::typing::Program;
 use crate::Checks;
 use crate::build::flow;
@@ -158,7 +158,7 @@ impl<'p, 'u> Lowering<'p, 'u> {
         let span = self.library_call.unwrap_or(span);
         self.size += 1;
         if self.size > LARGEST {
-            return refuse(span, format!("it has more than {LARGEST} operations, with its helpers inlined"));
+            return refuse_excess(span, format!("it has more than {LARGEST} operations, with its helpers inlined"));
         } else if self.depth >= DEEPEST {
             return too_deep(span);
         }
@@ -177,5 +177,5 @@ impl<'p, 'u> Lowering<'p, 'u> {
 }
 
 fn too_deep<T>(span: Span) -> Outcome<T> {
-    refuse(span, format!("its expressions, statements and local arrays nest more than {DEEPEST} deep"))
+    refuse_excess(span, format!("its expressions, statements and local arrays nest more than {DEEPEST} deep"))
 }

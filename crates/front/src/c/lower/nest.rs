@@ -8,7 +8,7 @@ use super::values::{Place, Value};
 use super::{Import, Lowering, Surroundings};
 use crate::Checks;
 use crate::build::flow;
-use crate::c::liveness::Live;
+use crate::c::liveness::Liveness;
 use crate::c::rewrite::{Call, Outgoing};
 use crate::c::sites::Sites;
 use crate::c::tokens::Span;
@@ -21,7 +21,7 @@ pub struct Request<'a> {
     pub name: &'a str,
     pub body: &'a Body,
     pub loops: &'a [&'a Loop],
-    pub live_after: &'a Live,
+    pub live: &'a Liveness,
     pub checks: Checks,
 }
 
@@ -38,7 +38,9 @@ pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, request: &Req
         let object = &lowering.program[*id];
         let outgoing = match object.name.clone() {
             name if object.outlives_call() => Outgoing::Static(name),
-            name if request.body.has_hidden_uses || request.live_after.contains(id) => Outgoing::Local(name),
+            name if request.body.has_hidden_uses || request.live.after[&last.span].contains(id) => {
+                Outgoing::Local(name)
+            }
             _ => continue,
         };
         call.results.push(outgoing);
@@ -62,7 +64,8 @@ pub fn lower<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, request: &Req
         if live.contains(&import.var) || !import.entry.is_empty() && !assigned.contains(&import.var) {
             lowering.function.parameters.push(import.var);
             call.arguments.push(import.argument);
-            call.initializer_gaps.extend(object.initializer_gap.filter(|_| object.fits_register()));
+            let may_be_unset = request.body.has_hidden_uses || request.live.when_declared.contains(&import.object);
+            call.initializer_gaps.extend(object.initializer_gap.filter(|_| object.fits_register() && may_be_unset));
             entry.extend(import.entry);
             lowering.describe_layouts(&object.ty, object.name, &mut described, &mut call);
         }

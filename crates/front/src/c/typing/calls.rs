@@ -9,7 +9,7 @@ use super::operators::{number, operation};
 use crate::c::items::Role;
 use crate::c::scope::Symbol;
 use crate::c::tokens::Span;
-use crate::c::tree::{Expr, Kind, Obstacle, Outcome, refuse};
+use crate::c::tree::{Expr, Kind, Outcome, refuse};
 use crate::c::types::{Form, Type};
 
 /// What the names in `library.c` start with.
@@ -71,7 +71,7 @@ impl<'u> Typer<'_, 'u> {
         let body = self.program.body(name, span)?;
         if body.parameters.len() != arguments.len() {
             let reason = format!("it calls `{name}` with {} arguments for {}", arguments.len(), body.parameters.len());
-            return Err(Obstacle { reason, span });
+            return refuse(span, reason);
         }
         let types: Vec<_> = body.parameters.iter().map(|(id, _)| self.program[*id].ty.clone()).collect();
         let arguments: Vec<_> = arguments.iter().zip(&types).map(|(it, ty)| self.value_as(it, ty)).collect();

@@ -25,7 +25,7 @@ use super::items::{FOREIGN_TYPES, Role};
 use super::parse::{Positions, parse};
 use super::scope::{Scope, Symbol};
 use super::tokens::Span;
-use super::tree::{Body, Object, ObjectId, Outcome, Stmt, refuse};
+use super::tree::{Body, Object, ObjectId, Outcome, Stmt, refuse, refuse_excess};
 use super::types::{Form, Record, RecordId, Type};
 
 /// Bounds the recursion through expressions, statements and the declarations that they need.
@@ -200,7 +200,7 @@ impl<'u> Typer<'_, 'u> {
 
     fn deeper<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         if self.program.depth >= DEEPEST {
-            return refuse(span, format!("its code nests more than {DEEPEST} deep"));
+            return refuse_excess(span, format!("its code nests more than {DEEPEST} deep"));
         }
         self.program.depth += 1;
         let result = work(self);

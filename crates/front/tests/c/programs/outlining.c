@@ -34,8 +34,8 @@ CASE(refusals) {
     huge <<= 30;
   for (int i = 0; i < 3; i++) // left: bit-fields
     flags.low += 3;
-  for (int i = 0; i < 3; i++) // left: `_Complex`
-    z *= z;
+  for (int i = 0; i < 3; i++) // left: divides by a complex number
+    z /= z;
   for (int i = 0; i < 3; i++) // left: `vector_size`
     lanes += lanes;
   for (int i = 0; i < 3; i++) // left: through a pointer

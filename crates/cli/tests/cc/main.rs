@@ -170,12 +170,103 @@ fn make_builds_and_tracks_headers() {
 }
 
 #[test]
+fn cmake_builds_and_its_scripts_may_drop_the_word_cc() {
+    let project = Project::new("gcc");
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.13)\nproject(scale C)\nadd_library(scale SHARED scale.c)
+         add_executable(main main.c)\ntarget_link_libraries(main scale)
+         add_custom_target(expanded ALL ${CMAKE_C_COMPILER} -E ${CMAKE_SOURCE_DIR}/scale.c -o scale.i)\n",
+    );
+    project
+        .builds_threaded("CC='loopcast cc' cmake -B build; cmake --build build; test -s build/scale.i", "build/main");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn without_march_the_processor_picks_a_version() {
+    for project in Project::both() {
+        let registers = |flags: &str| {
+            let code = project.quietly(&format!("{flags} -O2 -c scale.c; objdump -d scale.o"));
+            ["%zmm", "%ymm"].map(|name| code.contains(name))
+        };
+        assert_eq!(registers("loopcast cc -march=x86-64"), [false, false]);
+        assert_eq!(registers("LOOPCAST_VECTORS=avx2,sse loopcast cc"), [false, true]);
+        assert_eq!(registers("loopcast cc"), [true, true]);
+        // An emulated processor refuses the instructions that it lacks, and can list those that it runs.
+        project.quietly("loopcast cc -O2 main.c scale.o");
+        for (cpu, variables, version) in
+            [("Nehalem", "", "sse"), ("max", "", "avx2"), ("max", "LOOPCAST_VECTORS=sse", "sse")]
+        {
+            let ran =
+                project.quietly(&format!("{variables} qemu-x86_64 -cpu {cpu} -d in_asm -D log a.out; grep ^IN: log"));
+            let found =
+                Vec::from_iter(["sse", "avx2", "avx512"].into_iter().filter(|it| ran.contains(&format!("_0_{it}"))));
+            assert!(ran.starts_with("12597952") && found == [version], "{cpu} {variables}: {found:?}");
+        }
+        assert!(project.launches("./a.out").contains(":4:"));
+    }
+}
+
+#[test]
+fn the_summary_tells_what_was_sped_up_nearly_was_and_is_minor() {
+    let project = Project::new("gcc");
+    project.write(
+        "mixed.c",
+        "void show(int);
+         void blend(int n, float *a, float *b) { for (int i = 0; i < n; i++) a[i] = a[i] * 0.25f + b[i] * 0.75f; }
+         float total(int n, float *a) { float s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }
+         void clear(int n, char *a) { for (int i = 0; i < n; i++) a[i] = 0; }
+         void chain(int n, float *a) { for (int i = 1; i < n; i++) a[i] = a[i - 1] * a[i - 1] + 1; }
+         void list(int n) { while (n--) show(n); }",
+    );
+    let summary =
+        |flags: &str| text(&project.shell(&format!("loopcast cc --explain=summary {flags} -c mixed.c")).stderr);
+    assert_eq!(
+        summary(""),
+        "mixed.c:2:50: sped up in `blend`: lanes, threads
+mixed.c:3:54: nearly sped up in `total`: a float sum or product keeps its order; `--math fast` would free it
+mixed.c: loop nests: 1 sped up, 1 nearly, 1 minor, 1 sequential, 1 left to the C compiler
+"
+    );
+    for flags in ["--all-loops", "-march=native"] {
+        assert!(summary(flags).contains("2 sped up, 1 nearly, 0 minor"), "{flags}");
+    }
+}
+
+#[test]
+fn takes_struct_pointers_complex_numbers_and_openmp_and_leaves_what_others_may_watch() {
+    let project = Project::new("gcc");
+    project.write("kinds.c", include_str!("kinds.c"));
+    let expected = project.quietly("gcc -O1 -ffp-contract=off -fopenmp kinds.c -lm; ./a.out");
+    let output = project.shell("loopcast cc -O2 -g -fopenmp kinds.c -lm; LOOPCAST_LOG=info LOOPCAST_SHUFFLE=1 ./a.out");
+    assert_eq!(text(&output.stdout), expected, "{}", text(&output.stderr));
+    for (line, code) in (1..).zip(include_str!("kinds.c").lines()).filter(|(_, code)| code.contains("for (")) {
+        assert_eq!(text(&output.stderr).contains(&format!("kinds.c:{line}:")), code.ends_with("// launched"), "{code}");
+    }
+}
+
+#[test]
+fn debug_information_keeps_the_lines() {
+    for project in Project::both() {
+        project.write("lines.c", &format!("{SCALE}\nvoid after(void) {{}}\n"));
+        let script =
+            "loopcast cc -g main.c lines.c; addr2line -s -e a.out $(nm a.out | sed -En 's/ T (scale|after)$//p')";
+        assert_eq!(project.quietly(script), "lines.c:7\nlines.c:2\n");
+    }
+}
+
+#[test]
 fn messages_and_side_files_are_the_compilers_own() {
     for project in Project::both() {
         project
             .write("warns.c", &format!("{SCALE}#warning careful\nint f(int a) {{ int unset; return unset + a; }}\n"));
         project.write("broken.c", &format!("{SCALE}int f( {{\n"));
+        project.write("unset.c", "int f(int n, int *a) { int sum; while (n--) sum += a[n] * 3; return sum; }\n");
+        project.write("bounds.c", &format!("{SCALE}int g(void) {{ static int a[2]; int k = 2; return a[k]; }}\n"));
         for (script, succeeds) in [
+            ("$CC -O2 -Wall -c unset.c; $CC -O2 -Wall -c bounds.c", true),
+            ("$CC -Wall -MMD -MP -c scale.c -o s.o; cat s.d; rm s.d; stat -c %a s.o; rm s.o", true),
             ("$CC --version; $CC -dumpmachine; $CC -print-file-name=libc.so", true),
             ("$CC -E scale.c; $CC -MM main.c; $CC -fsyntax-only warns.c", true),
             ("$CC -O2 -Wall -c warns.c", true),
