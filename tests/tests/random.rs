@@ -25,6 +25,7 @@ fn random_programs_agree_with_gcc_and_most_are_tuned() {
         ("programs vectorised", 40),
         ("launches with reductions", 5),
         ("faults compared", 5),
+        ("programs with tiles", 2),
     ] {
         assert!(100 * count(what) >= least_percent * 320, "only {} {what}", count(what));
     }

@@ -4,7 +4,9 @@
    null, unless it says so, or is being freed. A handle that could not be made is set to null.
 
    Handles may be freed in any order, even while calls use them. Any thread may use any handle, but while one thread reads,
-   writes or frees a buffer, no other may pass that buffer to anything. */
+   writes or frees a buffer, no other may pass that buffer to anything.
+
+   The structs that callers allocate will never grow. A later release adds functions instead. */
 #ifndef LOOPCAST_H
 #define LOOPCAST_H
 
@@ -142,6 +144,7 @@ void loopcast_mapped_free(loopcast_mapped *mapped);
 /* Calls: they behave as if they ran in the order that they were made. */
 
 /* The value of one parameter, from one of the five functions below. A number must fit the parameter's type. */
+/* Make one with the functions below: its fields are loopcast's own. */
 typedef struct {
   int kind;
   uint64_t integer;

@@ -28,7 +28,7 @@ pub mod units;
 mod version;
 mod witness;
 
-pub use dependence::{are_interleaved, may_conflict, may_meet};
+pub use dependence::{are_interleaved, may_meet};
 pub use explain::explain;
 pub use judge::independence;
 pub use plan::*;

@@ -59,6 +59,7 @@ typedef struct {
   void (*lacks_memory)(void);
 } lc_devices;
 
+/* The linker may keep the table of an older object, so code that needs one more field needs a new name for the table. */
 typedef struct {
   /* Work of fewer cycles does not repay a launch. Negative when launches are being tested or reported. */
   double least_cycles;

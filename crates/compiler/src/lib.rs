@@ -10,13 +10,15 @@ mod emit;
 mod error;
 pub mod explain;
 mod kernel;
+mod loaded;
 mod machine;
 mod sizes;
 mod source;
 
 pub use chain::{Link, chain_signature, compile_chain};
 pub use error::Error;
-pub use kernel::{Build, Compiled, Entries, Kernel, Passed, Returned, SharedKernel, frame_of};
+pub use kernel::{Build, Compiled, Entries};
+pub use loaded::{Kernel, Passed, Returned, SharedKernel, frame_of};
 pub use loopcast_codegen::gpu::Dialect;
 pub use loopcast_fixed::{Contract, Wiring};
 pub use loopcast_front::{Definition, Dimension, Element, Field, Leaf, Parameter, Shape, Signature, Translation};

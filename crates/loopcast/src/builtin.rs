@@ -12,13 +12,13 @@ pub struct BuiltinInfo {
     /// What [`Function::builtin`] takes, such as `add_i32`.
     pub name: String,
     /// What it works out.
-    pub summary: &'static str,
+    pub summary: String,
     /// The C type that it returns.
-    pub result: &'static str,
+    pub result: String,
     /// Its parameters, as C declares them.
     pub parameters: Vec<String>,
     /// The kinds of device that have a tuned definition of it.
-    pub tuned_for: Vec<&'static str>,
+    pub tuned_for: Vec<String>,
     /// Its id, if accelerators may have it.
     pub id: Option<u64>,
 }
@@ -39,10 +39,10 @@ impl Function {
             let signature = named.signature()?;
             Ok(BuiltinInfo {
                 name: named.name().into(),
-                summary: named.summary(),
-                result: signature.result.map_or("void", c_name),
+                summary: named.summary().into(),
+                result: signature.result.map_or("void", c_name).into(),
                 parameters: signature.parameters.into_iter().map(|parameter| parameter.text).collect(),
-                tuned_for: named.tuned_for(),
+                tuned_for: named.tuned_for().into_iter().map(String::from).collect(),
                 id: named.id(),
             })
         };

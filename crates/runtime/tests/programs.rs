@@ -67,8 +67,8 @@ fn launch_once(program: &Path, variables: &[(&str, &str)]) -> String {
 fn the_pool_has_no_race_that_thread_sanitizer_can_find() {
     let program = build("gcc -fsanitize=thread", "program.c", &[], "thread-sanitizer");
     for scenario in ["coverage", "stealing", "failure", "callers", "rounding", "scratch"] {
-        for shuffle in ["", "7"].into_iter().take(if matches!(scenario, "coverage" | "failure") { 2 } else { 1 }) {
-            let output = run(&[&program], scenario, &[("LOOPCAST_THREADS", "3"), ("LOOPCAST_SHUFFLE", shuffle)]);
+        for count in 1..=if matches!(scenario, "coverage" | "failure") { 2 } else { 1 } {
+            let output = run(&[&program], scenario, &[("LOOPCAST_THREADS", "3"), ("LOOPCAST_SHUFFLE", "7")][..count]);
             assert_eq!(stderr_of_success(output), "", "{scenario}");
         }
     }

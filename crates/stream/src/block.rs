@@ -15,11 +15,13 @@ use crate::report::{Recorder, Report};
 use crate::status::{Status, add};
 use crate::{Arrays, Error, Result, Signal, parameters, readback, realtime};
 
-/// Code that fills or drains a signal on the block path.
+/// Code that fills a signal on the block path.
 pub(crate) type Tap = (usize, Box<dyn FnMut(Signal) + Send>);
 
+// Public as `loopcast::stream::Flow`.
 /// Whether a clock should go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Flow {
     /// More blocks are to come.
     Continue,
@@ -35,7 +37,6 @@ pub struct Block {
     pub(crate) feeds: Vec<Feed>,
     pub(crate) drains: Vec<Drain>,
     pub(crate) fillers: Vec<Tap>,
-    pub(crate) takers: Vec<Tap>,
     pub(crate) status: Arc<Status>,
     /// The frames that are still to come, if that is known.
     pub(crate) left: Option<u64>,
@@ -137,7 +138,6 @@ impl Block {
     fn deliver(&mut self) {
         let (Some(frames), arrays) = (self.under_way.pop_front(), &mut self.arrays) else { return };
         arrays.resize(frames);
-        self.takers.iter_mut().for_each(|(position, take)| take(arrays.signal(*position)));
         self.drains.iter_mut().for_each(|drain| drain.take(arrays));
         self.readback.publish(arrays);
         add(&self.status.frames, frames as u64);

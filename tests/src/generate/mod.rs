@@ -165,7 +165,7 @@ impl Generator {
             (14, Self::reduction),
             (16, Self::rearranged),
             (8, Self::strips),
-            (9, Self::neighbours),
+            (12, Self::neighbours),
             (3, Self::rounds),
             (7, Self::stencil),
             (5, Self::product),

@@ -59,39 +59,44 @@ impl Generator {
 
     fn wavefront(&mut self, it: &Squares) -> String {
         self.counting(it, ["0", &it.n], |this, i| {
-            let sweep = |this: &mut Self| {
-                if this.chance(25) {
-                    let column = this.pick(&["0", i]);
+            let sweep = |this: &mut Self, number: usize| {
+                let array = usize::from(number > 0 && this.chance(80));
+                if number > 0 && this.chance(50) {
+                    let column = this.pick(&["-1", "-1", "0", &it.n, i]);
                     return removable(format!(
                         "{} += {};\n",
                         this.near(it, 0, [i, column], 0),
-                        this.near(it, 0, [i, column], 1)
+                        this.near(it, 1, [i, column], 1)
                     ));
                 }
                 let [from, to] = if this.chance(60) { ["0".into(), it.n.clone()] } else { this.columns_for(it, i) };
                 this.counting(it, [&from, &to], |this, j| {
-                    let row = if this.chance(15) { "0" } else { i };
-                    let [own, a, b] = [0, 1, REACH].map(|strays| this.near(it, 0, [row, j], strays));
-                    let (left, other) = (this.near(it, 0, [row, &format!("{j} - 1")], 0), this.near(it, 1, [j, i], 0));
+                    let row = if this.chance(8) { "0" } else { i };
+                    let [own, a, b] = [0, 1, REACH].map(|strays| this.near(it, array, [row, j], strays));
+                    let (left, other) =
+                        (this.near(it, 0, [row, &format!("{j} - 1")], 0), this.near(it, 1 - array, [i, j], 1));
                     format!("{own} = {a} - {left} + ({b} < {other} ? 1 : {other});\n")
                 })
             };
-            (0..this.pick(&[1, 1, 2, 3])).map(|_| sweep(this)).collect()
+            let mut sweeps = Vec::from_iter((0..this.pick(&[1, 1, 2, 3])).map(|number| sweep(this, number)));
+            this.random.shuffle(&mut sweeps);
+            sweeps.concat()
         })
     }
 
     /// Sums over what earlier rows and columns have become.
     fn factorisation(&mut self, it: &Squares) -> String {
         self.counting(it, ["0", &it.n], |this, i| {
+            let has_both_sides = this.chance(60);
             let sweep = |this: &mut Self, [from, to]: [&str; 2], is_left: bool| {
                 this.counting(it, [from, to], |this, j| {
                     let (own, strays) = (this.near(it, 0, [i, j], 0), i64::from(this.chance(10)));
                     let (held, start) = this.variable(this.arrays[it.arrays[0]].element, &own);
                     let sum = if this.chance(50) { own.clone() } else { held.text };
-                    let end = if is_left != this.chance(12) { j } else { this.pick(&[i, i, i, &it.n]) };
+                    let end = if is_left != this.chance(12) { j } else { this.pick(&[i, i, i, i, i, &it.n]) };
                     let first = this.pick(&["0", "0", "0", "1"]);
                     let terms = this.counting(it, [first, end], |this, k| {
-                        let across = if this.chance(60) { [k, j] } else { [j, k] };
+                        let across = if has_both_sides != this.chance(10) { [k, j] } else { [j, k] };
                         let array = usize::from(this.chance(15));
                         format!(
                             "{sum} -= {} * {};\n",
@@ -102,7 +107,7 @@ impl Generator {
                     start + &terms + &format!("{own} = {sum} - {};\n", this.near(it, 0, [j, j], 0))
                 })
             };
-            sweep(this, ["0", i], true) + &if this.chance(60) { sweep(this, [i, &it.n], false) } else { String::new() }
+            sweep(this, ["0", i], true) + &if has_both_sides { sweep(this, [i, &it.n], false) } else { String::new() }
         })
     }
 

@@ -92,6 +92,7 @@ pub fn plan(
     report.count("loops", loops);
     report.count("launches", plan.launches.len());
     report.count("launches with reductions", plan.launches.iter().filter(|it| !it.reductions.is_empty()).count());
+    report.count("programs with tiles", plan.launches.iter().any(|it| it.tiles.is_some()));
     report.count("programs with a launch", !plan.launches.is_empty());
     report.count("programs that ran on the test device", device.finished > 0);
     report.count("programs rolled back on the test device", device.rolled_back > 0);

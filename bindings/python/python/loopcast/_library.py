@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from . import _native
@@ -107,7 +108,8 @@ def builtins() -> list[str]:
     return _native.builtins()
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     id: str
     """What `on` takes."""
     name: str

@@ -12,7 +12,7 @@ use crate::guard::Guard;
 use crate::judge::{Court, unknown_loads};
 use crate::overlap::require_apart;
 use crate::planner::Version;
-use crate::rewrite::{exposed, has_requirement, rename};
+use crate::rewrite::{has_requirement, with_own_temporaries};
 use crate::symbolic::{Poly, Scope};
 use crate::version::Nest;
 use crate::{Launch, Reduction};
@@ -145,11 +145,7 @@ impl<'a> Script<'a> {
 
     /// A loop with temporaries of its own.
     pub fn apart(&mut self, it: For, kept: &Vars) -> For {
-        let mut body = [Stmt::For(it)];
-        let own = &(&visit::assigned(&body) - &exposed(&body)) - kept;
-        rename(self.function, &mut body, &own);
-        let [Stmt::For(it)] = body else { unreachable!("renaming keeps the statement") };
-        it
+        with_own_temporaries(self.function, it, kept)
     }
 
     /// Makes a launch of a loop whose range is not empty. The caller answers for its independence. Gives `None` unless all

@@ -1,7 +1,5 @@
 //! A nest as several loops that run one after another, perhaps block by block with buffers between them.
 
-use std::collections::BTreeSet;
-
 use loopcast_ir::{Access, Expr, For, Function, Op, Origin, Scalar, Stmt, Var, visit};
 
 use crate::Launch;
@@ -12,7 +10,7 @@ use crate::guard::Guard;
 use crate::judge::{Court, MOST_PAIRS, pairs_in, unknown_loads};
 use crate::overlap::require_apart;
 use crate::planner::Version;
-use crate::rewrite::{exposed, has_requirement, rename, when};
+use crate::rewrite::{has_requirement, when, with_own_temporaries};
 use crate::symbolic::Poly;
 use crate::touch::{guard_loads, touches};
 use crate::version::Nest;
@@ -120,12 +118,7 @@ impl<'a> Stages<'a> {
 
     /// A loop with temporaries of its own, as every launch has.
     pub fn apart(&self, function: &mut Function, it: For) -> For {
-        let mut body = [Stmt::For(it)];
-        let shared: BTreeSet<Var> = &exposed(&body) | self.court.live;
-        let own = &visit::assigned(&body) - &shared;
-        rename(function, &mut body, &own);
-        let [Stmt::For(it)] = body else { unreachable!("renaming keeps the statement") };
-        it
+        with_own_temporaries(function, it, self.court.live)
     }
 
     /// Makes a loop a launch, if it can be one that `accept` agrees to.

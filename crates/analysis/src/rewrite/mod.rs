@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use branches::{always_jumps, jumps_out, jumps_to};
 pub use fields::split_locals;
 pub use liveness::{Live, exposed, remove_dead_code};
-use loopcast_ir::{Access, Expr, Function, Op, Scalar, Stmt, Var, visit};
+use loopcast_ir::{Access, Expr, For, Function, Op, Scalar, Stmt, Var, visit};
 pub use simplify::{simplify, simplify_node};
 
 use crate::symbolic::Poly;
@@ -110,4 +110,13 @@ pub fn tidy(body: &mut Vec<Stmt>, live: &Live) {
             break;
         }
     }
+}
+
+/// A loop with variables of its own, but for those that it takes in or that must be `kept`.
+pub fn with_own_temporaries(function: &mut Function, it: For, kept: &BTreeSet<Var>) -> For {
+    let mut body = [Stmt::For(it)];
+    let own = &(&visit::assigned(&body) - &exposed(&body)) - kept;
+    rename(function, &mut body, &own);
+    let [Stmt::For(it)] = body else { unreachable!("renaming keeps the statement") };
+    it
 }

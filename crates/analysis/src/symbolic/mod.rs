@@ -12,6 +12,6 @@ pub use range::{Range, guess, range_of};
 pub use scope::{Scope, at_least_zero, literals};
 
 /// The greatest common divisor, which is not negative.
-pub(crate) fn gcd(a: i128, b: i128) -> i128 {
+pub fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }

@@ -262,6 +262,7 @@ fn messages_and_side_files_are_the_compilers_own() {
         project
             .write("warns.c", &format!("{SCALE}#warning careful\nint f(int a) {{ int unset; return unset + a; }}\n"));
         project.write("broken.c", &format!("{SCALE}int f( {{\n"));
+        project.write("falls.c", &format!("{SCALE}int g(int x) {{ if (x) return 1; }}\n"));
         project.write("unset.c", "int f(int n, int *a) { int sum; while (n--) sum += a[n] * 3; return sum; }\n");
         project.write("bounds.c", &format!("{SCALE}int g(void) {{ static int a[2]; int k = 2; return a[k]; }}\n"));
         for (script, succeeds) in [
@@ -276,6 +277,8 @@ fn messages_and_side_files_are_the_compilers_own() {
             ("$CC -MMD main.c scale.c -o program; cat *.d; ls; rm *.d", true),
             ("$CC -S scale.c; $CC -c scale.s; $CC main.c scale.o; ./a.out", true),
             ("$CC -c scale.c -o /dev/null", true),
+            ("echo kept > old; ln -sf old s.o; $CC -c scale.c -o s.o; cat old; stat -c %F s.o", true),
+            ("$CC -O2 -Werror=return-type -c falls.c", false),
             ("$CC -Wall -Werror -c warns.c", false),
             ("$CC -c broken.c", false),
             ("$CC -c absent.c", false),

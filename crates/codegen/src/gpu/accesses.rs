@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use loopcast_analysis::symbolic::Poly;
+use loopcast_analysis::symbolic::{Poly, gcd};
 use loopcast_ir::{Access, Expr, Kind, Op, Scalar, Stmt, Var, visit};
 
 use super::builder::Builder;
@@ -66,13 +66,9 @@ impl Addresses<'_, '_> {
     }
 }
 
-fn common_divisor(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { common_divisor(b, a % b) }
-}
-
 /// The largest number that divides all steps of an offset, or 0 if it is a constant.
 fn period(offset: &Poly) -> i128 {
-    offset.terms().filter(|(atoms, _)| !atoms.is_empty()).fold(0, |all, (_, factor)| common_divisor(all, factor))
+    offset.terms().filter(|(atoms, _)| !atoms.is_empty()).fold(0, |all, (_, factor)| gcd(all, factor))
 }
 
 /// Whether two accesses may see the same bytes as different types, which a device's compiler takes to be impossible.
@@ -85,7 +81,7 @@ fn may_pun(a: &Site, b: &Site, is_aliased: bool) -> bool {
         return is_aliased && a.offset == b.offset;
     }
     // Fields of a struct stay apart in every element.
-    let period = common_divisor(period(&a.offset), period(&b.offset));
+    let period = gcd(period(&a.offset), period(&b.offset));
     let gap = b.offset.constant() - a.offset.constant();
     match period {
         0 => gap < a.bytes() && -gap < b.bytes(),
@@ -106,7 +102,7 @@ pub fn split_into_bytes(builder: &mut Builder, body: &mut Vec<Stmt>) {
     theirs.dedup_by(|a, b| a.is_same_place(b) && a.writes == b.writes);
     let is_doubtful = |site: &&&Site| {
         (situation.is_misaligned && is_input(site))
-            || common_divisor(period(&site.offset), site.offset.constant()) % site.bytes() != 0
+            || gcd(period(&site.offset), site.offset.constant()) % site.bytes() != 0
             || theirs.iter().any(|other| may_pun(site, other, situation.is_aliased))
     };
     let doubtful: Vec<Access> = theirs.iter().filter(is_doubtful).map(|site| site.access.clone()).collect();

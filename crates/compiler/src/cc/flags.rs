@@ -39,7 +39,7 @@ const ROLES: &[(Role, &[&str])] = &[
         "-dN", "-dU", "-fdirectives-only", "-save-temps*", "--save-temps*", "-aux-info", "-dumpbase*", "-dumpdir",
         "-fdump-*", "-fopt-info*", "-ftime-*", "-fstack-usage", "-Rpass*", "-fsave-optimization-record*",
         "-foptimization-record-*", "--serialize-diagnostics", "-serialize-diagnostics", "-Wa,-a*", "-Werror*",
-        "-pedantic*", "--pedantic*", "-fanalyzer", "-gsplit-dwarf*",
+        "-pedantic*", "--pedantic*", "-fanalyzer", "-fcallgraph-info*", "-gsplit-dwarf*",
     ]),
     (Role::Source, &["-mllvm"]),
     (Role::Target, &[
@@ -86,7 +86,7 @@ const HANDS_OFF: &[(&[&str], &str)] = &[
     (
         &["-fshort-enums", "-fpack-struct*", "-malign-double", "-fsingle-precision-constant", "-funsigned-bitfields",
           "-fexec-charset=*", "-fsso-struct=*", "-fsignaling-nans", "-traditional*", "-mabi=ms", "-mrtd",
-          "-mregparm=*"],
+          "-mregparm=*", "-fcx-limited-range", "-fcx-fortran-rules"],
         "changes the meaning of C in a way that loopcast does not follow",
     ),
     (&["-emit-llvm", "-working-directory*"], "changes what the compiler writes, or where"),

@@ -13,8 +13,9 @@ mod versions;
 mod worth;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -24,6 +25,7 @@ use loopcast_runtime::{Error, Macros, TemporaryFolder, Toolchain};
 
 use arguments::{Input, Invocation, Stage};
 use flags::Role;
+use unit::Built;
 use versions::Versions;
 
 /// The runtime names `libdl` only weakly, which would not keep it in the link.
@@ -172,7 +174,8 @@ impl Driver {
         let started = (!self.invocation.is_plain_compile()).then(start).transpose()?;
         let numbered = Vec::from_iter(sources.iter().enumerate());
         let built = in_parallel(&numbered, |(number, input)| unit::build(self, macros, input, *number));
-        if started.is_some() || !built[0].is_quiet || !self.has_nothing_to_say(arguments, macros)? {
+        let is_done = started.is_none() && self.finish_alone(arguments, macros, (&sources[0], &built[0]))?;
+        if !is_done {
             let status = started.map_or_else(start, Ok)?.wait().map_err(cannot_start)?;
             if !status.success() {
                 return Ok(exit_code(status));
@@ -183,7 +186,7 @@ impl Driver {
         built.iter().for_each(|one| eprint!("{}", one.explanation));
         let objects: Vec<_> =
             sources.iter().zip(&built).filter_map(|(input, one)| Some((input, one.object.as_deref()?))).collect();
-        if let Err(error) = self.install(&objects, macros) {
+        if let Err(error) = if is_done { Ok(()) } else { self.install(&objects, macros) } {
             faults.push(error.to_string());
             // The attempt may have cost the compiler's output. Its messages have been seen once.
             let mut again = self.toolchain.compiler.side_command();
@@ -198,16 +201,22 @@ impl Driver {
         Ok(1)
     }
 
-    /// Runs the user's command as far as the parser, which writes its dependency file, and says whether that was silent.
-    fn has_nothing_to_say(&self, arguments: &[OsString], macros: &Macros) -> Result<bool, Error> {
+    /// Puts a source's object in place, if the user's command is silent as far as the parser, which also writes its
+    /// dependency file. Says whether that was all.
+    fn finish_alone(
+        &self,
+        arguments: &[OsString],
+        macros: &Macros,
+        (input, built): (&Input, &Built),
+    ) -> Result<bool, Error> {
+        let Some(object) = built.object.as_ref().filter(|_| built.is_quiet) else { return Ok(false) };
         let mut command = self.toolchain.compiler.command();
         // clang would warn that it has no use for this.
         command.args(arguments.iter().filter(|it| *it != "-c" || !macros.defined("__clang__")));
         self.feed_stdin(command.arg("-fsyntax-only"))?;
         let is_silent = self.toolchain.compiler.output(&mut command).is_ok_and(|said| said.stderr.is_empty());
         // The compiler has its own words for an output that cannot be written.
-        let output = self.invocation.inputs().next().map(|input| self.invocation.output_of(input));
-        Ok(is_silent && output.is_some_and(|path| File::options().append(true).create(true).open(path).is_ok()))
+        Ok(is_silent && put(&self.invocation.output_of(input), object).is_ok())
     }
 
     /// Puts objects in place of the compiler's, or links again with them.
@@ -215,7 +224,10 @@ impl Driver {
         if self.invocation.stage == Stage::Object {
             for (input, object) in objects {
                 let output = self.invocation.output_of(input);
-                replace(&output, object).map_err(|cause| format!("cannot write {}: {cause}", output.display()))?;
+                output
+                    .canonicalize()
+                    .and_then(|file| put(&file, object))
+                    .map_err(|cause| format!("cannot write {}: {cause}", output.display()))?;
             }
         } else if !objects.is_empty() {
             let object_of =
@@ -251,12 +263,11 @@ fn tolerated(faults: &[String]) -> bool {
     !strict
 }
 
-/// Gives an existing file the contents of another, all at once.
-fn replace(file: &Path, with: &Path) -> io::Result<()> {
-    let file = file.canonicalize()?;
-    let partial = tempfile::Builder::new().prefix(".loopcast-").tempfile_in(file.parent().unwrap_or(Path::new("/")))?;
-    fs::copy(with, partial.path())?;
-    partial.as_file().set_permissions(fs::metadata(&file)?.permissions())?;
+/// Makes a new file with the contents of another, all at once. Whatever had its name is gone, as after a compiler's run.
+fn put(file: &Path, from: &Path) -> io::Result<()> {
+    let (folder, mode) = (std::path::absolute(file)?.with_file_name(""), Permissions::from_mode(0o666));
+    let mut partial = tempfile::Builder::new().prefix(".loopcast-").permissions(mode).tempfile_in(folder)?;
+    io::copy(&mut File::open(from)?, &mut partial)?;
     partial.persist(file)?;
     Ok(())
 }

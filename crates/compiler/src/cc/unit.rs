@@ -187,6 +187,9 @@ impl Job<'_> {
             // The compiler folds these in its own way. A nest must give the same bits whichever version of it runs.
             command.args(library_functions(nests).iter().map(|name| format!("-fno-builtin-{name}")));
         }
+        // `-Werror=x` turns its warning on, too.
+        let reports = self.driver.invocation.flags(&[Role::Report]);
+        command.args(reports.iter().filter_map(|flag| Some(format!("-W{}", flag.to_str()?.strip_prefix("-Werror=")?))));
         // `cc -r` cannot be relied on to join machine code with link-time bitcode.
         command.args(["-fno-lto", "-c"]).arg(source).arg("-o").arg(&object);
         let said = self.driver.toolchain.compiler.output(&mut command)?;
@@ -194,7 +197,9 @@ impl Job<'_> {
         let hides_nothing = nests.iter().all(|nest| nest.call.initializer_gaps.is_empty());
         let has_lto =
             self.driver.invocation.flags(&[Role::Source]).iter().any(|it| it.as_encoded_bytes().starts_with(b"-flto"));
-        is_quiet.store(said.stderr.is_empty() && hides_nothing && !has_lto, Ordering::Relaxed);
+        let files = fs::read_dir(self.folder).map_err(Error::temporary)?.flatten();
+        let has_side_file = files.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"rewritten")).count() > 2;
+        is_quiet.store(said.stderr.is_empty() && hides_nothing && !has_lto && !has_side_file, Ordering::Relaxed);
         Ok(object)
     }
 

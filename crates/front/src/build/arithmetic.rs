@@ -75,3 +75,12 @@ pub fn is_harmless(expr: &Expr, evaluated: &Expr) -> bool {
 pub fn within(index: &Expr, length: &Expr) -> Expr {
     apply(&apply(&count(0), Op::Le, index), Op::And, &apply(index, Op::Lt, length))
 }
+
+/// Whether any of some tests holds, as a balanced tree, which stays shallow however many they are.
+pub fn any(tests: &[Expr]) -> Expr {
+    match tests {
+        [] => Expr::bool(false),
+        [only] => only.clone(),
+        _ => apply(&any(&tests[..tests.len() / 2]), Op::Or, &any(&tests[tests.len() / 2..])),
+    }
+}

@@ -30,6 +30,7 @@ pub fn all<'u>(program: &mut Program<'u>, sites: &mut Sites<'u>, prefix: &str, c
                 search.statements(&body.statements, None);
                 outlined = search.outlined;
                 count += outlined.nests.len();
+                outlined.skipped = outlined.left.first().filter(|_| outlined.nests.is_empty()).map(|it| it.1.clone());
             }
             Err(obstacle) => outlined.skipped = Some(sites.refusal(obstacle)),
         }

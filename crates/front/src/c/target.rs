@@ -18,6 +18,8 @@ pub struct Target {
     pub(super) may_be_shared: bool,
     /// C leaves the order of arguments open, but users compare with their compiler.
     pub(super) last_argument_first: bool,
+    /// Whether an integer beside a complex number gets an imaginary part, as it does in some versions of clang.
+    pub(super) may_make_integers_complex: bool,
     /// Why nothing can be lowered for it.
     pub(super) obstacle: Option<&'static str>,
 }
@@ -52,6 +54,7 @@ impl Target {
             openmp: has("_OPENMP"),
             openacc: has("_OPENACC"),
             may_be_shared: has("__PIC__") && !has("__PIE__"),
+            may_make_integers_complex: has("__clang__"),
             last_argument_first: !has("__clang__") && (has("__x86_64__") || has("__i386__")),
             obstacle,
         }

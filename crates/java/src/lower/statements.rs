@@ -1,6 +1,6 @@
 //! Statements.
 
-use loopcast_front::build::arithmetic::{apply, cast};
+use loopcast_front::build::arithmetic::{any, apply, cast};
 use loopcast_front::build::flow;
 use loopcast_front::build::numbers::unary;
 use loopcast_ir::{self as ir, Label, Op, Scalar, visit};
@@ -11,15 +11,6 @@ use crate::tree::{Action, Expr, Head, Loop, Outcome, Span, Stmt, Switch, Type, r
 
 /// A `switch` with more arms is a flat list of tests, so that it does not nest too deeply.
 const MOST_ARMS_CHAINED: usize = 32;
-
-/// Whether any test holds, as a shallow tree.
-fn any(tests: &[ir::Expr]) -> ir::Expr {
-    match tests {
-        [] => ir::Expr::bool(false),
-        [only] => only.clone(),
-        _ => apply(&any(&tests[..tests.len() / 2]), Op::Or, &any(&tests[tests.len() / 2..])),
-    }
-}
 
 impl<'u> Lowering<'u> {
     /// The statements of some, at whose end their arrays are given back.

@@ -108,16 +108,6 @@ impl Processor {
         self.outputs.len()
     }
 
-    #[doc(hidden)]
-    pub fn input_bytes(&self, index: usize, frames: usize) -> usize {
-        self.inputs[index].layout.bytes_in(frames)
-    }
-
-    #[doc(hidden)]
-    pub fn output_bytes(&self, index: usize, frames: usize) -> usize {
-        self.outputs[index].layout.bytes_in(frames)
-    }
-
     /// # Safety
     /// The closures must give the start of each signal's bytes, as for [`Self::process_raw`].
     unsafe fn run(

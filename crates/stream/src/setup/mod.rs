@@ -45,7 +45,6 @@ pub struct Setup {
     clock: Option<(Box<dyn Clock>, String)>,
     devices: Vec<Named>,
     fillers: Vec<Tap>,
-    takers: Vec<Tap>,
     /// Each file, with links followed.
     files: Vec<(PathBuf, Direction, String)>,
     source_bits: Option<u32>,
@@ -124,7 +123,6 @@ impl Setup {
             clock: None,
             devices: Vec::new(),
             fillers: Vec::new(),
-            takers: Vec::new(),
             files: Vec::new(),
             source_bits: None,
             notes: Vec::new(),
@@ -272,13 +270,6 @@ impl Setup {
     pub fn fill_with(&mut self, position: usize, fill: impl FnMut(Signal) + Send + 'static) -> Result<()> {
         self.signal(position, Direction::In, Extent::Declared, "a callback")?;
         self.fillers.push((position, Box::new(fill)));
-        Ok(())
-    }
-
-    /// Has code see an array after each block, on the block path, whose rules it must keep.
-    pub fn drain_with(&mut self, position: usize, take: impl FnMut(Signal) + Send + 'static) -> Result<()> {
-        self.signal(position, Direction::Out, Extent::Declared, "a callback")?;
-        self.takers.push((position, Box::new(take)));
         Ok(())
     }
 

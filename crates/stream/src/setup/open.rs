@@ -85,7 +85,7 @@ impl Setup {
         }
         realtime::touch_code();
 
-        let clock = self.choose_clock(period, left.is_some() || drains.is_empty() && !self.takers.is_empty());
+        let clock = self.choose_clock(period, left.is_some());
         let mut report = Report {
             function: self.signature.name.clone(),
             clock: clock.as_ref().map(|clock| clock.name()).unwrap_or_default(),
@@ -110,7 +110,6 @@ impl Setup {
             feeds,
             drains,
             fillers: self.fillers,
-            takers: self.takers,
             status,
             left,
             times: Recorder::new(),

@@ -8,7 +8,9 @@ use super::{counter, counting, greatest, least};
 use crate::cost::typical_ticks;
 use crate::dependence::Question;
 use crate::judge::{Court, pairs_in};
-use crate::rewrite::{carried, exposed, has_loop, has_requirement, jumps_out, may_trap, rename, variables};
+use crate::rewrite::{
+    carried, exposed, has_loop, has_requirement, jumps_out, may_trap, variables, with_own_temporaries,
+};
 use crate::symbolic::{Poly, Ranges, Scope, Side};
 use crate::touch::{Region, Touch, touches};
 use crate::version::Nest;
@@ -181,11 +183,7 @@ pub fn clipped(it: For, from: &Poly, to: &Poly) -> For {
     For { start: greatest(Poly::of(&it.start), from).expr(), end: least(Poly::of(&it.end), to).expr(), ..it }
 }
 
-/// A loop in which every variable that it sets is new.
+/// A loop that shares no variable with its copies.
 pub fn with_own_variables(function: &mut Function, it: For) -> Stmt {
-    let mut body = [Stmt::For(it)];
-    let own = visit::assigned(&body);
-    rename(function, &mut body, &own);
-    let [stmt] = body;
-    stmt
+    Stmt::For(with_own_temporaries(function, it, &BTreeSet::new()))
 }

@@ -6,8 +6,7 @@ use super::Lowering;
 use super::memory::Purpose;
 use super::values::Place;
 use crate::Checks;
-use crate::build::arithmetic::is_harmless;
-use crate::build::arithmetic::{apply, typed};
+use crate::build::arithmetic::{any, apply, is_harmless, typed};
 use crate::build::flow;
 use crate::c::tokens::Span;
 use crate::c::tree::{Arm, Expr, Kind, Loop, ObjectId, Outcome, Stmt, refuse};
@@ -236,15 +235,6 @@ impl Lowering<'_, '_> {
     /// Whether a variable outlasts the arm of a `switch` that declares it.
     fn is_shareable(&self, id: ObjectId) -> bool {
         self.program[id].fits_register() || self.program[id].outlives_call()
-    }
-}
-
-/// Whether any test holds, as a shallow tree.
-fn any(tests: &[ir::Expr]) -> ir::Expr {
-    match tests {
-        [] => ir::Expr::bool(false),
-        [only] => only.clone(),
-        _ => apply(&any(&tests[..tests.len() / 2]), Op::Or, &any(&tests[tests.len() / 2..])),
     }
 }
 

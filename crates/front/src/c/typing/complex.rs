@@ -98,6 +98,11 @@ impl Typer<'_, '_> {
         use BinaryOperator::*;
         let parts = values.each_ref().map(|it| self.program.part_of(&it.ty));
         let Some(part) = self.common_part(values.each_ref()) else { return refuse(span, MISMATCH) };
+        if self.unit.target.may_make_integers_complex
+            && values.iter().any(|it| it.ty.scalar().is_some_and(|it| !it.is_float()))
+        {
+            return refuse(span, "it mixes an integer with a complex number, which clang does in a way of its own");
+        }
         let verb = match operator {
             Plus => "plus",
             Minus => "minus",

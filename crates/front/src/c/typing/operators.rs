@@ -174,6 +174,9 @@ impl Typer<'_, '_> {
         span: Span,
     ) -> Outcome<Expr> {
         let place = self.assignable(place)?;
+        if yields_old && self.is_complex(&place.ty) {
+            return refuse(span, "it has `++` or `--` after a complex number");
+        }
         let old = Expr::new(place.ty.unqualified(), Kind::Old, [], place.span);
         let kind = operand.as_const().cloned().map_or(Kind::Operand, Kind::Const);
         let formula = self.combine(operator, old, Expr::new(operand.ty.clone(), kind, [], operand.span), span)?;

@@ -28,7 +28,7 @@ CASE(real_operands) {
   uint64_t h = 0;
   for (int i = 0; i < 36; i++)
     for (int j = 0; j < 6; j++) {
-      double complex z = nth(i), results[] = {z + parts[j], parts[j] - z, z - j, parts[j] * z, z / parts[j], parts[j]};
+      double complex z = nth(i), results[] = {z + parts[j], parts[j] - z, z - (float)j, parts[j] * z, z / parts[j], parts[j]};
       for (int k = 0; k < 6; k++) h = with(h, results[k]);
       h = h * 5 + (z == parts[j]) + 2 * !z + (int)(i < 3 ? z : 0);
     }
@@ -36,11 +36,11 @@ CASE(real_operands) {
 }
 
 CASE(functions) {
-  struct { int tag; float complex z; } boxed = {1, 2 + 3 * I};
+  struct { int tag; float complex z; } boxed = {1, 2.0f + 3.0f * I};
   double complex sum = {boxed.z};
   uint64_t h = 0;
   for (int i = 0; i < 5; i++) {
-    sum += conj(sum) * (0.5 - 1.0i) - ~boxed.z++;
+    sum += conj(sum) * (0.5 - 1.0i) - ~(boxed.z += 1.0);
     h = mix_real(mix_real(with(h, -sum), cabs(sum)), cargf(boxed.z));
   }
   return h;
