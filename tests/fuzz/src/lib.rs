@@ -54,7 +54,14 @@ fn values(input: &[u8]) -> bool {
     // Filling a large array with random numbers is slow, and no fault.
     let words = input.split(|byte| *byte == b' ').map(|word| String::from_utf8_lossy(word).replace("random", "zeros"));
     let arguments: Vec<_> = words.map(|word| OsString::from_vec(word.replace('/', "_").into_bytes())).collect();
-    SIGNATURES[..3].iter().filter(|it| loopcast_cli::read_values(it, &arguments).is_ok()).count() > 0
+    // So is making a table of many rows.
+    let has_many_rows =
+        |word: &OsString| word.as_encoded_bytes().starts_with(b"b=") && word.len() > "b=zeros:9999x9".len();
+    SIGNATURES[..3 - usize::from(arguments.iter().any(has_many_rows))]
+        .iter()
+        .filter(|it| loopcast_cli::read_values(it, &arguments).is_ok())
+        .count()
+        > 0
 }
 
 /// A file in the format that its first bytes suggest.

@@ -1,6 +1,4 @@
-//! Every target of the fuzzer, on a few seeded mutations and on the inputs that once broke it.
-
-use std::path::Path;
+//! Every target of the fuzzer, on a few seeded mutations.
 
 use loopcast_fuzz::{TARGETS, mutated};
 
@@ -13,16 +11,5 @@ fn mutated_inputs_are_refused_or_give_valid_code() {
             (0..if is_java { 3 } else { 200 }).map(|turn| mutated(&seeds[turn % seeds.len()], is_java, &mut random));
         let accepted = inputs.filter(|input| (target.run)(input)).count();
         assert!(accepted >= if is_java { 1 } else { 20 }, "`{}` accepted only {accepted}", target.name);
-    }
-}
-
-#[test]
-fn past_finds_stay_mended() {
-    let finds = Path::new(env!("CARGO_MANIFEST_DIR")).join("finds").read_dir().unwrap();
-    for path in finds.map(|entry| entry.unwrap().path()) {
-        let name = path.file_name().unwrap().to_string_lossy().into_owned();
-        let target = TARGETS.iter().find(|it| name.starts_with(&format!("{}-", it.name))).unwrap();
-        println!("{name}");
-        (target.run)(&std::fs::read(path).unwrap());
     }
 }

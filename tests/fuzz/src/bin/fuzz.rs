@@ -20,7 +20,9 @@ fn write_seeds() {
     }
 }
 
-fuzz_target!(init: write_seeds(), |input: &[u8]| _ = (TARGET.run)(input));
+fuzz_target!(init: write_seeds(), |input: &[u8]| {
+    (TARGET.run)(input);
+});
 
 fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
     // Each input for Java starts a JVM, and is wasted unless it compiles.
