@@ -107,6 +107,28 @@ fn the_orbits_come_back_only_when_they_are_printed() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn programs_that_releases_built_run_with_this_library() {
+    let (folder, mut loops) = (Folder::new(), 0);
+    for release in source("stored").read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let listing = release.join("loops.c");
+        let expected = printed(&folder.reference(listing.to_str().unwrap()), &[]);
+        for devices in ["cpu=1,opencl=1", "opencl"] {
+            let mut command = folder.command(&release.join("loops"), "");
+            let run = folder.run(command.env("LOOPCAST_ON", devices).env("LOOPCAST_LOG", "info"));
+            assert_eq!(run.printed, expected, "{release:?} on {devices}");
+            let text = std::fs::read_to_string(&listing).unwrap();
+            for (line, _) in (1..).zip(text.lines()).filter(|(_, it)| it.ends_with("// device")) {
+                let is_launch = |it: &str| it.contains(&format!("loops.c:{line}:")) && it.contains("on opencl");
+                assert!(run.notes.lines().any(is_launch), "line {line} of {listing:?}: {}", run.notes);
+                loops += 1;
+            }
+        }
+    }
+    assert!(loops >= 18, "{loops}");
+}
+
+#[test]
 fn a_list_shares_the_orbits() {
     let folder = Folder::new();
     let program = folder.build("gcc", "cases/orbit.c", &[], "orbit");

@@ -11,6 +11,7 @@ mod packages;
 mod prefix;
 mod rigs;
 mod shell;
+mod suites;
 mod test;
 
 use std::path::PathBuf;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use crate::packages::{self, Package};
 use crate::shell::{self, Outcome, cargo};
+use crate::suites;
 
 const PACKAGES: &[Package] = &[
     ("gcc", "gcc"),
@@ -33,6 +34,20 @@ const PACKAGES: &[Package] = &[
 /// The quick checks come first.
 pub fn run() -> Outcome {
     packages::ensure(&[PACKAGES, packages::MPI, packages::JAVA, crate::boards::PACKAGES].concat())?;
+    // pip mostly waits for the network.
+    let (rust, python) = std::thread::scope(|scope| {
+        let python = scope.spawn(prepare_python);
+        (check_rust(), python.join().expect("it does not panic"))
+    });
+    let nvrtc = rust.and(python)?;
+    // A cache of their own keeps the tests from evicting the user's compiled code.
+    let cache = shell::target_folder().join("loopcast-cache");
+    suites::run_all(&[("LOOPCAST_CACHE", cache), ("LOOPCAST_NVRTC", nvrtc)])?;
+    eprintln!("All checks and tests passed.");
+    Ok(())
+}
+
+fn check_rust() -> Outcome {
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo().args([
         "clippy",
@@ -54,16 +69,15 @@ pub fn run() -> Outcome {
         "-D",
         "warnings",
     ]))?;
-    shell::run(cargo().args(["test", "--package=loopcast-cluster", "--locked"]))?;
+    shell::run(cargo().args(["test", "--package=loopcast-cluster", "--locked"]))
+}
+
+/// Lints Python, and installs what tests need from PyPI. Gives NVRTC's library.
+fn prepare_python() -> Outcome<PathBuf> {
     check_python()?;
     packages::python("python-opencl", &["pyopencl==2026.1.5"])?;
     packages::python("python-numpy", &["numpy==2.4.6"])?;
-    // A cache of their own keeps the tests from evicting the user's compiled code.
-    let cache = shell::target_folder().join("loopcast-cache");
-    let test = ["test", "--workspace", "--features=mpi", "--profile", "checked", "--locked", "--no-fail-fast"];
-    shell::run(cargo().args(test).env("LOOPCAST_CACHE", cache).env("LOOPCAST_NVRTC", nvrtc()?))?;
-    eprintln!("All checks and tests passed.");
-    Ok(())
+    nvrtc()
 }
 
 /// NVRTC 12 is the last that compiles for a Jetson TX2. The other package has `cuda.h`, for the mock of CUDA's driver.

@@ -20,7 +20,7 @@ const SIGNS: [&str; 6] =
     ["/dev/nvidiactl", "/dev/dri", "/dev/kfd", "/dev/dxg", "/etc/OpenCL/vendors", "/etc/ld.so.cache"];
 const VARIABLE_PREFIXES: [&str; 5] = ["CUDA_", "OCL_", "OPENCL_", "LD_", "LOOPCAST_NVRTC"];
 
-/// The fastest device that is not emulated.
+/// The fastest device that is not emulated. Later releases read what this one has stored, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
 pub struct Best {
     pub id: String,
@@ -44,7 +44,7 @@ impl Default for Survey {
 }
 
 fn key_of_this_machine() -> Key {
-    let key = Key::new("survey").with(env!("CARGO_PKG_VERSION"));
+    let key = Key::new("survey");
     let key = SIGNS.iter().fold(key, |key, sign| key.with_stamp_of(Path::new(sign)));
     let matters = |name: &str| VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
     let mut variables: Vec<_> = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(matters)).collect();
@@ -114,5 +114,24 @@ impl Survey {
             cache.put(self.key.get_or_init(key_of_this_machine), &json);
         }
         best
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_releases_figures_are_read() {
+        let stored = r#"{"id":"cuda:0","calibration":{"opening_seconds":0.25,"build_seconds":0.5,"latency_seconds":1e-5,
+            "transfer_bytes_per_second":2e10,"memory_bytes_per_second":1e12,"cycles_per_second":4e12,"busy_items":32768.0},
+            "fellows":["cuda:1"]}"#;
+        let Best { id, calibration, fellows } = serde_json::from_str::<Option<Best>>(stored).unwrap().unwrap();
+        assert_eq!((&*id, &fellows[..]), ("cuda:0", &["cuda:1".to_owned()][..]));
+        let Calibration { opening_seconds, build_seconds, latency_seconds, cycles_per_second, busy_items, .. } =
+            calibration;
+        assert_eq!([opening_seconds, build_seconds, latency_seconds], [0.25, 0.5, 1e-5]);
+        assert_eq!([calibration.transfer_bytes_per_second, calibration.memory_bytes_per_second], [2e10, 1e12]);
+        assert_eq!([cycles_per_second, busy_items], [4e12, 32768.0]);
     }
 }

@@ -68,7 +68,10 @@ fn the_pool_has_no_race_that_thread_sanitizer_can_find() {
     let program = build("gcc -fsanitize=thread", "program.c", &[], "thread-sanitizer");
     for scenario in ["coverage", "stealing", "failure", "callers", "rounding", "scratch"] {
         for count in 1..=if matches!(scenario, "coverage" | "failure") { 2 } else { 1 } {
-            let output = run(&[&program], scenario, &[("LOOPCAST_THREADS", "3"), ("LOOPCAST_SHUFFLE", "7")][..count]);
+            // One scenario asks for more memory than there is.
+            let variables =
+                [("TSAN_OPTIONS", "allocator_may_return_null=1"), ("LOOPCAST_THREADS", "3"), ("LOOPCAST_SHUFFLE", "7")];
+            let output = run(&[&program], scenario, &variables[..=count]);
             assert_eq!(stderr_of_success(output), "", "{scenario}");
         }
     }

@@ -4,7 +4,6 @@ mod mutate;
 mod seeds;
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::sync::LazyLock;
 
 use loopcast_front::c::{self, Unit};
@@ -51,13 +50,12 @@ fn console(input: &[u8]) -> bool {
 }
 
 fn values(input: &[u8]) -> bool {
-    // Filling a large array with random numbers is slow, and no fault.
-    let words = input.split(|byte| *byte == b' ').map(|word| String::from_utf8_lossy(word).replace("random", "zeros"));
-    let arguments: Vec<_> = words.map(|word| OsString::from_vec(word.replace('/', "_").into_bytes())).collect();
-    // So is making a table of many rows.
-    let has_many_rows =
-        |word: &OsString| word.as_encoded_bytes().starts_with(b"b=") && word.len() > "b=zeros:9999x9".len();
-    SIGNATURES[..3 - usize::from(arguments.iter().any(has_many_rows))]
+    // To ask for large arrays takes time and memory, and is no fault. To ask for more than there is must be refused.
+    let text = String::from_utf8_lossy(input).replace('/', "_");
+    let numbers = text.split(|c: char| !c.is_ascii_digit() && c != 'e').filter_map(|it| it.parse::<f64>().ok());
+    let is_large = numbers.filter(|it| (2.0..1e15).contains(it)).product::<f64>() > 1e7;
+    let arguments: Vec<_> = text.split(' ').map(OsString::from).collect();
+    SIGNATURES[..if is_large { 1 } else { 3 }]
         .iter()
         .filter(|it| loopcast_cli::read_values(it, &arguments).is_ok())
         .count()

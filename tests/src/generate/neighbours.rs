@@ -137,19 +137,20 @@ impl Generator {
         let (steps, is_flat) = (self.constant_size(length), self.chance(65));
         self.repeat(format!("for (int {t} = 0; {t} < {length}; {t}++)"), steps, |this| {
             let sweep = |this: &mut Self, to: usize| {
-                let point = |this: &mut Self, at: [&str; 2]| {
+                let point = |this: &mut Self, at: [&str; 2], reach: i64| {
                     let from = if this.chance(5) { to } else { 1 - to };
                     let (own, a, b) =
-                        (this.near(it, to, at, 0), this.near(it, from, at, 1), this.near(it, from, at, REACH));
+                        (this.near(it, to, at, 0), this.near(it, from, at, 1), this.near(it, from, at, reach));
                     format!("{own} = {a} - {b} + {t};\n")
                 };
                 let edge = this.pick(&["0".into(), "-1".into(), it.n.clone()]);
-                let boundary = if this.chance(30) { removable(point(this, [&edge, "0"])) } else { String::new() };
+                let boundary =
+                    if this.chance(30) { removable(point(this, [&edge, "0"], REACH - 1)) } else { String::new() };
                 let start = this.pick(&["0", "1"]);
                 boundary
                     + &this.counting(it, [start, &it.n], |this, i| match is_flat {
-                        true => point(this, [i, "0"]),
-                        false => this.counting(it, ["0", &it.n], |this, j| point(this, [i, j])),
+                        true => point(this, [i, "0"], REACH),
+                        false => this.counting(it, ["0", &it.n], |this, j| point(this, [i, j], REACH)),
                     })
             };
             (0..this.random.usize(2..4)).map(|number| sweep(this, number % 2)).collect()

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::unpack;
-use crate::shell::once;
-use crate::shell::{self, Outcome, cargo};
+use crate::shell::{self, Outcome, cargo, once};
+use crate::suites;
 
 const GUEST: [&str; 3] = ["qemu-system-x86", "linux-image-amd64", "busybox-static"];
 const MODULES: [&str; 3] = ["virtio_pci", "9pnet_virtio", "9p"];
@@ -48,14 +48,11 @@ impl Guest<'_> {
 /// Builds the tests, and gives the commands that run them.
 fn script((programs, word): Tests) -> Outcome<String> {
     let mut build = cargo();
-    build.args(["test", "--profile", "checked", "--locked", "--no-run", "--message-format", "json-render-diagnostics"]);
+    build.args(["test", "--profile", "checked", "--locked"]);
     build.args(programs.iter().flat_map(|(package, test)| ["--package", package, "--test", test]));
-    let messages = output(&mut build)?;
-    let artifacts = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    let commands = artifacts.filter(|artifact| artifact["profile"]["test"] == true).map(|test| {
-        let package = Path::new(test["manifest_path"].as_str()?).parent()?.to_str()?;
-        let (package, program) =
-            (shlex::try_quote(package).ok()?, shlex::try_quote(test["executable"].as_str()?).ok()?);
+    let quoted = |path: &Path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned());
+    let commands = suites::build(&mut build)?.into_iter().map(|suite| {
+        let (package, program) = (quoted(&suite.package)?, quoted(&suite.program)?);
         Some(format!(
             "cd {package}\n{program} --list --ignored {word} | grep ': test$' >/dev/null\n{program} --ignored {word}\n"
         ))
@@ -101,12 +98,4 @@ fn boot(root: &Path, kernel: &Path, work: &Path, devices: &[String]) -> Outcome 
     shell::run(
         qemu.args(["-append", "console=ttyS0 quiet panic=-1 mitigations=off iomem=relaxed"]).stdin(Stdio::null()),
     )
-}
-
-fn output(command: &mut Command) -> Outcome<String> {
-    match command.current_dir(shell::root()).stderr(Stdio::inherit()).output() {
-        Ok(output) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into()),
-        Ok(output) => Err(format!("{command:?} failed ({})", output.status)),
-        Err(cause) => Err(format!("cannot run {command:?}: {cause}")),
-    }
 }

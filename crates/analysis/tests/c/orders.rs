@@ -57,7 +57,7 @@ fn a_last_match_is_found_in_the_sources_order_after_a_split() {
 #[test]
 fn what_needs_its_order_keeps_it() {
     for body in [
-        "for (int t = 0; t < n; t++) { for (int j = 1; j < m; j++) b[j] = a[j - 1]; for (int j = 1; j < m; j++) a[j] = b[j]; }",
+        "for (int t = 0; t < n; t++) { for (int j = 1; j < m; j++) b[j] = a[m - j]; for (int j = 1; j < m; j++) a[j] = b[j]; }",
         "for (int i = 1; i < n; i++) for (int j = 0; j < m; j++) a[i * (m + 1) + j] = a[(i - 1) * (m + 1) + j + 1];",
         "for (int i = 0; i < n; i++) s += a[i] * b[i];",
         "for (int i = 0; i < n; i++) { s += a[i]; b[i] = s; }",

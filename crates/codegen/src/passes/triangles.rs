@@ -2,7 +2,7 @@
 
 use loopcast_analysis::rewrite::may_trap;
 use loopcast_analysis::symbolic::{Poly, Ranges, Side};
-use loopcast_ir::{Expr, For, Op, Scalar, Stmt, visit};
+use loopcast_ir::{Expr, For, MathMode, Op, Scalar, Stmt, visit};
 
 use crate::kernel::Kernel;
 use crate::loops::{fresh_copy, header, is_parallel, length, sole_inner_loop};
@@ -18,8 +18,11 @@ const ROWS_IN_TESTS: i64 = 5;
 pub fn into_rectangles(kernel: &mut Kernel, cx: &mut Context) {
     let (from, mut is_threaded) = (kernel.launch.range.0, false);
     let count = if cx.dice.is_some() { ROWS_IN_TESTS } else { ROWS };
+    // Under fast maths each piece sums in its own order, so where a chunk starts must not decide which piece an element is in.
+    let origin = (cx.math == MathMode::Fast).then(|| Poly::of(&kernel.start));
+    let grid_of = |rows: &For| origin.clone().filter(|_| rows.start.reads(from));
     kernel.rewrite(|body, place| {
-        place.loops_outwards(body, &mut |rows, place| match in_blocks(&rows, count, place, cx) {
+        place.loops_outwards(body, &mut |rows, place| match in_blocks(&rows, count, grid_of(&rows), place, cx) {
             Some(blocks) => {
                 cx.note(&rows.origin, format!("cut into rectangles of {count} iterations, and their edges"));
                 is_threaded |= rows.start == from.into();
@@ -33,7 +36,8 @@ pub fn into_rectangles(kernel: &mut Kernel, cx: &mut Context) {
     }
 }
 
-fn in_blocks(rows: &For, count: i64, place: &Place, cx: &mut Context) -> Option<For> {
+/// Blocks start at the first row, or at multiples of `count` from the origin of a `grid`.
+fn in_blocks(rows: &For, count: i64, grid: Option<Poly>, place: &Place, cx: &mut Context) -> Option<For> {
     // What a row stores before its inner loop can have a loop of its own.
     let stored = rows.body.iter().rposition(|stmt| matches!(stmt, Stmt::Store(..)));
     let (head, tail) = rows.body.split_at(stored.map_or(0, |at| at + 1));
@@ -50,12 +54,18 @@ fn in_blocks(rows: &For, count: i64, place: &Place, cx: &mut Context) -> Option<
     (is_parallel(rows, place) && is_parallel(&columns, &place.inside_loop(&nest))).then_some(())?;
 
     let block = cx.function.var("block", Scalar::Index);
-    let end = (Poly::from(block) + i128::from(count)).with(Op::Min, &Poly::of(&rows.end));
-    let part = For { start: block.into(), end: end.expr(), ..header(rows) };
-    let blocks = For { step: count, ..For::new(block, rows.start.clone(), rows.end.clone(), Vec::new()) };
+    let (first, next) = (Poly::of(&rows.start), Poly::from(block) + i128::from(count));
+    let mut part = For { start: block.into(), end: next.with(Op::Min, &Poly::of(&rows.end)).expr(), ..header(rows) };
+    let mut blocks = For { step: count, ..For::new(block, rows.start.clone(), rows.end.clone(), Vec::new()) };
+    // The rows that give the rectangle its width.
+    let mut bounding = part.clone();
+    if let Some(origin) = grid {
+        blocks.start = (&first - (&first - origin).with(Op::Rem, &i128::from(count).into())).expr();
+        (part.start, bounding.end) = (first.with(Op::Max, &block.into()).expr(), next.expr());
+    }
     let around = place.scope.inside_loop(&blocks);
     let extreme = |bound: &Expr, side| {
-        let found = around.inside_loop(&part).bound(&Poly::of(bound), side, around.next_rank(), Ranges::Ignore);
+        let found = around.inside_loop(&bounding).bound(&Poly::of(bound), side, around.next_rank(), Ranges::Ignore);
         found.filter(|it| !may_trap(&it.expr()))
     };
     let left = extreme(&columns.start, Side::Upper)?;

@@ -28,6 +28,7 @@ const LINE: f64 = 2.5;
 /// The bytes that stay in the nearest cache.
 const NEAR: f64 = 32768.0;
 const STREAMED_PER_CYCLE: f64 = 24.0;
+const NEIGHBOURHOOD: i128 = 128;
 const PREFETCHED_STREAMS: usize = 8;
 
 pub fn cycles(body: &[Stmt], sizes: &Sizes, isa: Isa, math: MathMode) -> f64 {
@@ -233,7 +234,9 @@ impl Estimator {
             return self.expression(&access.offset, if ty.is_vector() { 0.1 * share } else { share }, tally);
         };
         let (moved, extent) = (self.sizes.value(&slope.expr()).abs() * by as f64, step * f64::from(ty.lanes));
-        let is_new = tally.streams.insert((access.view.clone(), &first - first.constant().rem_euclid(1 << 8)));
+        // Neighbours on either side of an element are in its stream.
+        let aside = (first.constant() + NEIGHBOURHOOD).rem_euclid(2 * NEIGHBOURHOOD);
+        let is_new = tally.streams.insert((access.view.clone(), &first - aside));
         if is_new && moved <= FAR.max(extent) && step < FAR {
             tally.streamed += share * moved;
         } else if is_new && step < FAR {
