@@ -16,7 +16,7 @@ fn run(arguments: &str) -> impl Fn(&str) -> u64 {
 
 #[test]
 fn random_programs_agree_with_gcc_and_most_are_tuned() {
-    let count = run("--count 320");
+    let count = run("--count 320 --compile-every 3");
     assert_eq!(count("programs"), 320);
     for (what, least_percent) in [
         ("programs with a launch", 70),

@@ -35,6 +35,8 @@ pub struct Kernel {
     pub grain: Grain,
     /// The iterations that run together, whatever the schedule.
     pub least_unit: i64,
+    /// Whether it must leave the core's clock as it is.
+    pub spares_clock: bool,
     /// The work in the whole range, as `F64` cycles of plain scalar code.
     pub cycles: Expr,
     /// How many times faster than that the body is thought to be.
@@ -89,6 +91,7 @@ impl Kernel {
             host: host.clone(),
             grain: Grain::FINE,
             least_unit: 1,
+            spares_clock: false,
             speed_up: 1.0,
         }
     }

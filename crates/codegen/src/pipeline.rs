@@ -108,6 +108,8 @@ fn run(
     let function = Function { body: Vec::new(), ..parcel.plan.host.clone() };
     let mut cx = Context { function, isa, math: plan.math, decisions: Vec::new(), dice };
     let mut kernels = Kernel::all_of(&parcel.plan);
+    let sparing = schedule::launches_beside_slower_loops(&parcel.plan, isa);
+    kernels.iter_mut().for_each(|(number, kernel)| kernel.spares_clock = sparing.contains(number));
     let mut show = |pass: &'static str, function: Function| {
         validate(&function).map_err(|message| PassError { pass, message })?;
         watch(pass, &function);

@@ -171,5 +171,7 @@ fn a_unit_keeps_only_the_intrinsics_that_it_uses() {
             slim.len()
         );
         toolchain.object(unit, &flags).unwrap();
+        let with_others = format!("{unit}\n#ifdef __AVX512VBMI__\n_mm512_permutex2var_epi8\n#endif\n");
+        toolchain.object(with_others, &flags).unwrap();
     }
 }

@@ -210,9 +210,10 @@ impl Scheduler<'_> {
         let trips = length(tile.lanes()).as_constant().map(|trips| trips.clamp(0, MOST_LANES.into()) as u32);
         let most = trips.map_or(Some(MOST_LANES), |trips| (trips > 2).then(|| trips.next_power_of_two()))?;
         let natural = lanes::natural_width(&For { body: tile.band.body.clone(), ..tile.lanes().clone() }, self.cx.isa);
+        let most = if self.kernel.spares_clock { most.min(natural / 2).max(2) } else { most };
         // Narrow elements that are computed in wide lanes may be best in part of a register.
         let useful = (self.sizes.trips(tile.lanes()) as u32 / 2).next_power_of_two().max(4);
-        let rest = natural.min(self.cx.isa.vector_bytes() / 2).min(trips.map_or(useful, |_| most)).max(2);
+        let rest = natural.min(self.cx.isa.vector_bytes() / 2).min(trips.map_or(useful.min(most), |_| most)).max(2);
         if let Some(dice) = &mut self.cx.dice {
             let widths = Widths { whole: (rest << dice.u32(..2)).min(most), rest: Some(rest) };
             return Some((self.with_lanes(tile, draft, widths)?, widths));
@@ -248,7 +249,8 @@ impl Scheduler<'_> {
         };
         let is_long =
             length(tile.lanes()).as_constant().is_none_or(|trips| trips >= FEWEST_ALIGNED * i128::from(widths.whole));
-        if tile.can_repeat && draft.reductions.is_empty() && is_long {
+        // Half a register does not repay keeping each group within the ends.
+        if tile.can_repeat && draft.reductions.is_empty() && is_long && !self.kernel.spares_clock {
             let has_group = (length(tile.lanes()) - i128::from(widths.whole)).not_negative();
             if let Some(guarded) = only_if(&mut stmts, draft.rows, &has_group) {
                 widen(guarded, true);
@@ -275,8 +277,12 @@ impl Scheduler<'_> {
         };
         // A loop with much inside may well be short, and then wide chunks leave threads idle.
         let idleness = if has_loop(&tile.band.body) { grain.unit as f64 / WIDE_CHUNK } else { 0.0 };
+        // A row whose last group overlaps the one before it does half a group twice.
+        let spare = widths.whole.saturating_sub(widths.rest.unwrap_or(widths.whole));
+        let repeated = if tile.can_repeat && draft.rows == 1 { f64::from(spare / 2) } else { 0.0 };
+        let waste = idleness + repeated / self.sizes.trips(lanes).max(1.0);
         let schedule = self.priced(stmts, notes, grain);
         let length = (!is_threaded(lanes)).then(|| length(lanes));
-        Some(Schedule { score: schedule.score * (1.0 + idleness), length, ..schedule })
+        Some(Schedule { score: schedule.score * (1.0 + waste), length, ..schedule })
     }
 }

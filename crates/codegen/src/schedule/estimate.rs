@@ -64,6 +64,12 @@ pub fn instructions(body: &[Stmt], isa: Isa) -> f64 {
     count
 }
 
+fn most_lanes(body: &[Stmt]) -> u32 {
+    let mut lanes = 1;
+    visit::nodes(body, &mut |node| lanes = node.ty().lanes.max(lanes));
+    lanes
+}
+
 /// The time of two things that happen at once, and get in each other's way a little.
 fn overlapped(a: f64, b: f64) -> f64 {
     a.max(b) + 0.25 * a.min(b)
@@ -150,9 +156,7 @@ impl Estimator {
                 }
                 Stmt::Loop(_, body) => {
                     // Lanes wait for the slowest.
-                    let mut lanes = 1;
-                    visit::nodes(body, &mut |node| lanes = node.ty().lanes.max(lanes));
-                    let trips = RAGGED_TRIPS * (1.0 + 0.15 * f64::from(lanes).log2());
+                    let trips = RAGGED_TRIPS * (1.0 + 0.15 * f64::from(most_lanes(body)).log2());
                     tally.serial += share * (2.0 * LOOP_START + trips * self.once(body, Some(None)));
                 }
                 Stmt::If(test, first, second) => {
@@ -184,6 +188,7 @@ impl Estimator {
         let is_of_sizes = !test.any(&mut |node| {
             node.as_op().is_some_and(|(op, it)| op.is_comparison() && it[0].scalar() != Scalar::Index)
         });
+        let rank = |arm: &[Stmt]| (most_lanes(arm), crate::loops::weight(arm));
         let is_exit = matches!(first, [Stmt::Break(_)]);
         match () {
             // The fast maths library leaves rare arguments to the C library.
@@ -191,7 +196,8 @@ impl Estimator {
                 ([0.002, 1.0], false)
             }
             () if is_of_lanes => ([0.95, 0.0], false),
-            () if is_of_sizes && crate::loops::weight(first) >= crate::loops::weight(second) => ([1.0, 0.0], false),
+            // The arm for usual sizes has the most lanes, or else the most code.
+            () if is_of_sizes && rank(first) >= rank(second) => ([1.0, 0.0], false),
             () if is_of_sizes => ([0.0, 1.0], false),
             () => ([0.6, 0.6], !is_exit),
         }

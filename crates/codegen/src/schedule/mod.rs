@@ -4,6 +4,7 @@
 //! the passes.
 
 mod candidates;
+mod clock;
 mod drafts;
 mod estimate;
 mod prices;
@@ -14,6 +15,8 @@ use candidates::{Layout, Tile};
 use loopcast_analysis::rewrite::{has_loop, jumps_out, may_trap, tidy};
 use loopcast_analysis::symbolic::Poly;
 use loopcast_ir::{For, Origin, Stmt, visit};
+
+pub use clock::launches_beside_slower_loops;
 
 use crate::Isa;
 use crate::kernel::{Grain, Kernel};
