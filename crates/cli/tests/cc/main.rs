@@ -209,6 +209,19 @@ fn without_march_the_processor_picks_a_version() {
 }
 
 #[test]
+fn a_file_of_many_nests_gets_its_most_promising_ones() {
+    let project = Project::new("gcc");
+    let blend =
+        |k| format!("void blend{k}(int n, float *a, float *b) {{ for (int i = 0; i < n; i++) a[i] += {k} * b[i]; }}\n");
+    let filter = "void filter(int n, int m, float *a, float *b, float *c) {
+        for (int i = 0; i < n; i++) for (int j = 0; j < m; j++) c[i] += a[i + j] * b[j]; }";
+    project.write("many.c", &((2..12).map(blend).collect::<String>() + filter));
+    let summary = text(&project.shell("loopcast cc --explain=summary -c many.c").stderr);
+    let is_sped_up = |name: &str| summary.contains(&format!("sped up in `{name}`"));
+    assert!(is_sped_up("filter") && is_sped_up("blend2") && !is_sped_up("blend11"), "{summary}");
+}
+
+#[test]
 fn the_summary_tells_what_was_sped_up_nearly_was_and_is_minor() {
     let project = Project::new("gcc");
     project.write(

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
+use std::iter::repeat;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -95,16 +96,23 @@ impl Job<'_> {
 
         let invocation = &self.driver.invocation;
         let takes_all = invocation.all_loops || invocation.names_processor();
-        let (mut chosen, mut minor) = (Vec::new(), Vec::new());
-        let each = functions.iter().zip(worth::which_are_central(&functions, &makeups));
-        for (nest, is_central) in each.flat_map(|(function, is)| function.nests.iter().map(move |nest| (nest, is))) {
+        let mut planned = Vec::new();
+        for (nest, makeup) in
+            functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup)))
+        {
             match plan(nest, math) {
-                Ok(Some(plan)) if !takes_all && !worth::is_promising(&plan, is_central) => minor.push(nest),
-                Ok(plan) => chosen.extend(plan.map(|plan| (nest, plan))),
+                Ok(plan) => planned.extend(plan.map(|plan| (nest, plan, makeup))),
                 Err(error) => self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line)),
             }
         }
-        let (nests, plans): (Vec<_>, Vec<_>) = chosen.iter().map(|(nest, plan)| (*nest, plan)).unzip();
+        let are_chosen = match takes_all {
+            true => vec![true; planned.len()],
+            false => {
+                worth::File::of(&functions, &makeups).choose(planned.iter().map(|(_, plan, makeup)| (plan, *makeup)))
+            }
+        };
+        let (chosen, minor): (Vec<_>, Vec<_>) = planned.iter().zip(are_chosen).partition(|(_, is_chosen)| *is_chosen);
+        let (nests, plans): (Vec<_>, Vec<_>) = chosen.iter().map(|((nest, plan, _), _)| (*nest, plan)).unzip();
         let mut decisions = Vec::new();
         if !nests.is_empty() {
             let mut rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
@@ -113,7 +121,7 @@ impl Job<'_> {
         }
         if let Some(detail) = self.driver.invocation.explain {
             let sped_up = nests.into_iter().zip(decisions.into_iter().map(Some));
-            let done = Vec::from_iter(sped_up.chain(minor.into_iter().map(|nest| (nest, None))));
+            let done = Vec::from_iter(sped_up.chain(minor.iter().map(|((nest, ..), _)| (*nest, None))));
             self.built.explanation = guarded("analysis", || self.explanation(&functions, &done, detail))?;
         }
         Ok(())

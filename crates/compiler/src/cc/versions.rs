@@ -61,8 +61,8 @@ impl Versions {
         let c = weak + &generate::print(lowered, level.isa, invocation.math)?.c;
         let mut flags = invocation.flags(&[Role::Target]);
         flags.extend(level.flags().map(OsString::from).chain(C_FLAGS.iter().map(OsString::from)));
-        // Few processors lack AVX2, and this compiles in two thirds of the time.
-        flags.extend((self.is_chosen_at_load() && level.isa == Isa::Sse).then(|| "-O1".into()));
+        // Generated code leaves the optimiser little to do, and this compiles in three fifths of the time.
+        flags.extend(self.is_chosen_at_load().then(|| "-O1".into()));
         Ok((Version { c, flags }, decisions))
     }
 
