@@ -96,23 +96,18 @@ impl Job<'_> {
 
         let invocation = &self.driver.invocation;
         let takes_all = invocation.all_loops || invocation.names_processor();
-        let mut planned = Vec::new();
-        for (nest, makeup) in
-            functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup)))
-        {
-            match plan(nest, math) {
-                Ok(plan) => planned.extend(plan.map(|plan| (nest, plan, makeup))),
-                Err(error) => self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line)),
-            }
-        }
-        let are_chosen = match takes_all {
-            true => vec![true; planned.len()],
-            false => {
-                worth::File::of(&functions, &makeups).choose(planned.iter().map(|(_, plan, makeup)| (plan, *makeup)))
-            }
+        let all =
+            Vec::from_iter(functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup))));
+        let mut plan_or_report = |nest: &Nest| {
+            let report = |error| self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line));
+            plan(nest, math).map_err(report).ok().flatten()
         };
-        let (chosen, minor): (Vec<_>, Vec<_>) = planned.iter().zip(are_chosen).partition(|(_, is_chosen)| *is_chosen);
-        let (nests, plans): (Vec<_>, Vec<_>) = chosen.iter().map(|((nest, plan, _), _)| (*nest, plan)).unzip();
+        let planned = match takes_all {
+            true => all.iter().map(|(nest, _)| plan_or_report(nest)).collect(),
+            false => worth::File::of(&functions, &makeups).choose(&all, plan_or_report),
+        };
+        let chosen = all.iter().zip(&planned).filter_map(|((nest, _), plan)| Some((*nest, plan.as_ref()?)));
+        let (nests, plans): (Vec<_>, Vec<_>) = chosen.unzip();
         let mut decisions = Vec::new();
         if !nests.is_empty() {
             let mut rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
@@ -120,25 +115,25 @@ impl Job<'_> {
             decisions = self.compile(&rewritten, &nests, &plans)?;
         }
         if let Some(detail) = self.driver.invocation.explain {
-            let sped_up = nests.into_iter().zip(decisions.into_iter().map(Some));
-            let done = Vec::from_iter(sped_up.chain(minor.iter().map(|((nest, ..), _)| (*nest, None))));
+            let done = Vec::from_iter(nests.into_iter().zip(decisions));
             self.built.explanation = guarded("analysis", || self.explanation(&functions, &done, detail))?;
         }
         Ok(())
     }
 
-    /// `done` has the nests that have launches, each with what was done to it unless it is minor.
-    fn explanation(&self, functions: &[Outlined], done: &[(&Nest, Option<Vec<Decision>>)], detail: Detail) -> String {
+    /// `done` has the nests that were built, each with what was done to it.
+    fn explanation(&self, functions: &[Outlined], done: &[(&Nest, Vec<Decision>)], detail: Detail) -> String {
         let (math, mut fates) = (self.driver.invocation.math, Vec::new());
         for Outlined { definition, nests, left, .. } in functions {
             let fate = |nest: &Nest| match done.iter().find(|it| std::ptr::eq(it.0, nest)) {
-                Some((_, decisions)) => decisions.clone().map_or(Fate::Minor, Fate::SpedUp),
+                Some((_, decisions)) => Fate::SpedUp(decisions.clone()),
+                None if plan(nest, math).is_ok_and(|plan| plan.is_some()) => Fate::Minor,
                 None => obstacle(nest, math).map_or(Fate::InOrder, Fate::Nearly),
             };
             fates.extend(nests.iter().map(|nest| (&*definition.name, nest.site.clone(), fate(nest))));
             fates.extend(left.iter().map(|(site, _)| (&*definition.name, site.clone(), Fate::LeftToCompiler)));
         }
-        let decisions: Vec<_> = done.iter().flat_map(|(_, decisions)| decisions.iter().flatten().cloned()).collect();
+        let decisions: Vec<_> = done.iter().flat_map(|(_, decisions)| decisions.iter().cloned()).collect();
         let loops = if detail == Detail::EachLoop { each_loop(functions, &decisions, math) } else { String::new() };
         loops + &summary::render(&self.input.path, &fates)
     }

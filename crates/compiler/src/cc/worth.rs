@@ -4,24 +4,28 @@
 //! long to compile as the program does, and they would only pay for a call that declines.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use loopcast_analysis::Plan;
 use loopcast_analysis::cost::{TICKS_PER_CYCLE, scalar_ticks, ticks};
 use loopcast_analysis::rewrite::has_loop;
 use loopcast_analysis::symbolic::{Poly, Scope};
-use loopcast_front::c::{Makeup, Outlined};
-use loopcast_ir::{For, Op, Scalar, Stage, Stmt, visit};
+use loopcast_front::c::{Makeup, Nest, Outlined};
+use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, visit};
 
 /// A launch that cannot take more cycles gains nothing that shows, and one that is known to take more always does.
 const SLIGHT_CYCLES: i128 = 4_000;
 const AMPLE_CYCLES: i128 = 100_000;
 /// A loop that is known to be shorter is as good as straight code.
 const SHORT_TRIPS: i128 = 16;
+/// A nest with no such constant in its bounds cannot be known to be long.
+const LARGE_BOUND: i128 = 32;
 
 /// A program of fewer tokens is built in a moment, whatever is done to it.
 const SMALL_PROGRAM: usize = 3_000;
-/// Any other file gets no more nests once their launches have this much code, in nodes. Each launch counts for some more.
-const ALLOWANCE: usize = 250;
+/// Any other file gets no more nests once so many nodes have been analysed, or launched. Each launch counts for some more.
+const MOST_ANALYSED: usize = 1_500;
+const MOST_BUILT: usize = 200;
 const EACH_LAUNCH: usize = 60;
 
 /// Why a nest may gain, from the weakest reason up.
@@ -53,23 +57,43 @@ impl File {
         }
     }
 
-    /// For each plan, with the makeup of its function, whether it is worth building.
-    pub fn choose<'a>(&self, plans: impl Iterator<Item = (&'a Plan, &'a Makeup)>) -> Vec<bool> {
-        let judged = Vec::from_iter(plans.map(|(plan, makeup)| (self.promise(plan, makeup), bulk(plan))));
-        let mut order = Vec::from_iter(0..judged.len());
-        order.sort_by_key(|at| Reverse(judged[*at].0));
-        let (mut chosen, mut spent) = (vec![false; judged.len()], 0);
-        for at in order {
-            let (Some(promise), bulk) = judged[at] else { break };
-            chosen[at] = promise == Promise::Certain || self.is_small_program || spent < ALLOWANCE;
-            spent += bulk;
+    /// The plan of each nest that is worth building. Analysis takes as long as compiling does, so most nests are not planned.
+    pub fn choose(&self, nests: &[(&Nest, &Makeup)], mut plan: impl FnMut(&Nest) -> Option<Plan>) -> Vec<Option<Plan>> {
+        let rank =
+            |(nest, makeup): &(&Nest, &Makeup)| Some(Reverse((self.hope(nest, makeup)?, depth(&nest.function.body))));
+        let ranked = nests.iter().enumerate().filter_map(|(at, nest)| Some((rank(nest)?, at)));
+        let (mut chosen, mut analysed, mut built) = (vec![None; nests.len()], 0, 0);
+        for (Reverse((hope, _)), at) in BTreeSet::from_iter(ranked) {
+            let (nest, makeup) = nests[at];
+            let has_room = self.is_small_program || analysed < MOST_ANALYSED && built < MOST_BUILT;
+            if has_room || hope == Promise::Certain {
+                analysed += if hope == Promise::Certain { 0 } else { nodes(&nest.function.body) };
+                let least = Some(if has_room { Promise::Central } else { Promise::Certain });
+                chosen[at] = plan(nest).filter(|plan| self.promise(plan, makeup) >= least);
+                built += chosen[at].as_ref().map_or(0, bulk);
+            }
         }
         chosen
     }
 
+    fn is_central(&self, makeup: &Makeup) -> bool {
+        self.is_small_program || self.is_mostly_nests && 2 * makeup.in_nests >= makeup.tokens
+    }
+
+    /// The best that a nest's plan may promise, by the look of it.
+    fn hope(&self, nest: &Nest, makeup: &Makeup) -> Option<Promise> {
+        let body = &nest.function.body;
+        let is_large = |test: &Expr| test.any(&mut |node| node.as_int().is_some_and(|bound| bound >= LARGE_BOUND));
+        let is_known = |it: &Stmt| matches!(it, Stmt::Loop(_, body) if matches!(body.first(), Some(Stmt::If(test, ..)) if is_large(test)));
+        match () {
+            () if visit::any_statement(body, &mut |it| is_known(it)) => Some(Promise::Certain),
+            () if depth(body) > 1 || calls_maths(body) => Some(Promise::Dense),
+            () => self.is_central(makeup).then_some(Promise::Central),
+        }
+    }
+
     /// That of a plan's best launch.
     fn promise(&self, plan: &Plan, makeup: &Makeup) -> Option<Promise> {
-        let is_central = self.is_small_program || self.is_mostly_nests && 2 * makeup.in_nests >= makeup.tokens;
         let is_stage = |it: &For| it.origin.0.as_ref().is_some_and(|site| site.stage != Stage::Proved);
         let has_stages = visit::any_statement(&plan.host.body, &mut |it| matches!(it, Stmt::For(it) if is_stage(it)));
         let mut best = None;
@@ -81,20 +105,30 @@ impl File {
                 () if most < SLIGHT_CYCLES * TICKS_PER_CYCLE => None,
                 // Methods of several stages have much code, and need long loops to gain.
                 () if has_stages && !self.is_small_program => None,
-                () if reuses_data(it) || calls_maths(it) => Some(Promise::Dense),
-                () => (is_central && !only_moves_data(it)).then_some(Promise::Central),
+                () if reuses_data(it) || calls_maths(&it.body) => Some(Promise::Dense),
+                () => (self.is_central(makeup) && !only_moves_data(it)).then_some(Promise::Central),
             });
         });
         best
     }
 }
 
+fn depth(body: &[Stmt]) -> usize {
+    let own = |stmt: &Stmt| usize::from(matches!(stmt, Stmt::Loop(..)));
+    body.iter().flat_map(|stmt| stmt.bodies().into_iter().map(|inner| own(stmt) + depth(inner))).max().unwrap_or(0)
+}
+
+fn nodes(body: &[Stmt]) -> usize {
+    let mut count = 0;
+    visit::nodes(body, &mut |_| count += 1);
+    count
+}
+
 fn bulk(plan: &Plan) -> usize {
     let mut total = 0;
     visit::statements(&plan.host.body, &mut |stmt| {
         if let Stmt::For(For { launch: Some(_), body, .. }) = stmt {
-            total += EACH_LAUNCH;
-            visit::nodes(body, &mut |_| total += 1);
+            total += EACH_LAUNCH + nodes(body);
         }
     });
     total
@@ -117,11 +151,9 @@ fn reuses_data(outer: &For) -> bool {
     })
 }
 
-fn calls_maths(it: &For) -> bool {
+fn calls_maths(body: &[Stmt]) -> bool {
     let mut found = false;
-    visit::nodes(&it.body, &mut |node| {
-        found |= matches!(node.as_op(), Some((Op::Math(it), _)) if !it.is_instruction())
-    });
+    visit::nodes(body, &mut |node| found |= matches!(node.as_op(), Some((Op::Math(it), _)) if !it.is_instruction()));
     found
 }
 
