@@ -68,3 +68,13 @@ void mirrored(int n, int a[n][n]) {
     for (int j = 1; j < n; j++)
       a[i][j] = a[i][j - 1] - a[i - 1][n - j];
 }
+
+// inputs: n = 67; m = 41; q = uniform
+void rotate(int n, int m, const double c[m], const double s[m], double q[n][m]) {
+  for (int i = 0; i < m - 1; i++) // sequential
+    for (int k = 0; k < n; k++) { // parallel, threads, "side by side"
+      double left = q[k][i], right = q[k][i + 1];
+      q[k][i] = left * c[i] - right * s[i];
+      q[k][i + 1] = left * s[i] + right * c[i];
+    }
+}

@@ -193,6 +193,8 @@ fn without_march_the_processor_picks_a_version() {
         assert_eq!(registers("loopcast cc -march=x86-64"), [false, false]);
         assert_eq!(registers("LOOPCAST_VECTORS=avx2,sse loopcast cc"), [false, true]);
         assert_eq!(registers("loopcast cc"), [true, true]);
+        // Without this the caller's SSE code would be several times slower.
+        assert!(project.quietly("objdump -d scale.o").contains("vzeroupper"));
         // An emulated processor refuses the instructions that it lacks, and can list those that it runs.
         project.quietly("loopcast cc -O2 main.c scale.o");
         for (cpu, variables, version) in
@@ -347,6 +349,19 @@ fn sanitizers_see_the_loops_as_written() {
     assert!(text(&project.shell("./a.out").stderr).contains("global-buffer-overflow"));
     let note = text(&project.shell("loopcast cc --explain -fsanitize=address -c scale.c").stderr);
     assert_eq!(note, "scale.c: left to the C compiler: `-fsanitize=address` instruments the code as it is written\n");
+}
+
+#[test]
+fn integers_wrap_in_files_whose_nests_compute_with_them() {
+    let project = Project::new("gcc");
+    let wraps = |element: &str, flags: &str| {
+        let nest = format!(
+            "void f(int n, {element} *a) {{ int i; for (i = 0; i < n; i++) a[i] = a[i] * 4 / 2 + a[i] * a[i]; }}"
+        );
+        project.write("wrap.c", &nest);
+        project.quietly(&format!("loopcast cc -O2 -g {flags} -c wrap.c; strings wrap.o")).contains("-fwrapv")
+    };
+    assert_eq!([wraps("int", ""), wraps("float", ""), wraps("float", "-march=native")], [true, false, true]);
 }
 
 #[test]

@@ -20,7 +20,8 @@ pub use clock::launches_beside_slower_loops;
 
 use crate::Isa;
 use crate::kernel::{Grain, Kernel};
-use crate::loops::{Band, has_steady_bounds, header, reductions_of, weight};
+use crate::loops::{Band, has_steady_bounds, header, is_parallel, reductions_of, sole_inner_loop, weight};
+use crate::memory::{Site, sites};
 use crate::passes::{hoist, indices, jam};
 use crate::pipeline::Context;
 use crate::place::Place;
@@ -36,6 +37,9 @@ const FUEL: usize = 120_000;
 /// A scalar loop of so few nodes and so many iterations is unrolled.
 const TINY: usize = 30;
 const LONG: f64 = 200.0;
+/// A longer body has work of its own to overlap with its chain.
+const SHORT_CHAIN: usize = 150;
+const CHAINS_AT_ONCE: i64 = 4;
 /// A typical trip count of a short loop, and the least for which a schedule that gives it lanes is kept.
 const SHORT: f64 = 4.0;
 const SHORTEST_WITH_LANES: i128 = 12;
@@ -132,7 +136,8 @@ impl Scheduler<'_> {
         let tiles = if self.cx.isa == Isa::Scalar { Vec::new() } else { self.tiles(it, place) };
         if let Some(dice) = &mut self.cx.dice {
             let tile = dice.choice(tiles).filter(|_| dice.u32(..4) > 0);
-            return tile.and_then(|tile| self.search(&tile, 0.0, place)).unwrap_or_else(|| self.in_order(it, place));
+            let found = tile.and_then(|tile| self.search(&tile, 0.0, place)).or_else(|| self.interleaved(it, place));
+            return found.unwrap_or_else(|| self.in_order(it, place));
         }
         let mut best = self.in_order(it, place);
         for tile in tiles {
@@ -144,7 +149,26 @@ impl Scheduler<'_> {
                 best = own;
             }
         }
-        best
+        if best.notes.is_empty() { self.interleaved(it, place).unwrap_or(best) } else { best }
+    }
+
+    /// Where rows get no lanes, and each is one chain through memory, a few go side by side so that the core has other work.
+    fn interleaved(&mut self, it: &For, place: &Place) -> Option<Schedule> {
+        let inner = sole_inner_loop(it, place)
+            .filter(|inner| !inner.start.reads(it.counter) && !inner.end.reads(it.counter))?;
+        let all = sites(&inner.body);
+        let is_read_next = |store: &Site| {
+            let next = |load: &Site| load.offset.with_var(inner.counter, &(Poly::from(inner.counter) + 1));
+            all.iter().any(|load| !load.writes && load.access.view == store.access.view && next(load) == store.offset)
+        };
+        let is_chain = all.iter().any(|site| site.writes && site.offset.reads(inner.counter) && is_read_next(site));
+        let is_short = weight(&inner.body) <= SHORT_CHAIN && !has_loop(&inner.body);
+        (is_chain && is_short && is_parallel(it, place)).then_some(())?;
+        let loops = jam::in_groups(&mut self.cx.function, it, CHAINS_AT_ONCE, place);
+        let stmts = loops.iter().flat_map(|it| self.in_order(it, place).stmts).collect();
+        let notes = vec![(it.origin.clone(), format!("{CHAINS_AT_ONCE} iterations go side by side"))];
+        let unit = if self.kernel.is_range(&it.start) { CHAINS_AT_ONCE } else { 1 };
+        Some(self.priced(stmts, notes, Grain { is_coarse: false, unit }))
     }
 
     /// The loop itself stays as it is.

@@ -183,14 +183,17 @@ impl Invocation {
     pub fn promise_flags(&self) -> &'static [&'static str] {
         match self.math {
             _ if self.hands_off.is_some() || self.inputs().all(|input| input.language() == Language::Other) => &[],
-            MathMode::Exact => &["-ffp-contract=off", "-fwrapv"],
-            MathMode::Fast => &["-fwrapv"],
+            MathMode::Exact if self.takes_all_nests() => &["-ffp-contract=off", "-fwrapv"],
+            MathMode::Fast if self.takes_all_nests() => &["-fwrapv"],
+            // `-fwrapv` slows down loops whose subscripts are `int`, so here only files that need it get it.
+            MathMode::Exact => &["-ffp-contract=off"],
+            MathMode::Fast => &[],
         }
     }
 
-    /// Whether the command names a processor, which shows that speed counts for more than the time to build.
-    pub fn names_processor(&self) -> bool {
-        self.flags(&[Role::Target]).iter().any(|flag| flags::names_processor(&flag.to_string_lossy()))
+    /// To name a processor shows that speed counts for more than the time to build.
+    pub fn takes_all_nests(&self) -> bool {
+        self.all_loops || self.flags(&[Role::Target]).iter().any(|flag| flags::names_processor(&flag.to_string_lossy()))
     }
 
     /// Whether the command only makes one object, and perhaps its dependency file.

@@ -6,6 +6,7 @@
 
 mod arguments;
 mod flags;
+mod promise;
 mod response;
 mod summary;
 mod unit;

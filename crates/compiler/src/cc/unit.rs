@@ -1,6 +1,5 @@
 //! One C source, from its text to an object in which its loop nests call generated code.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::iter::repeat;
@@ -13,14 +12,14 @@ use loopcast_codegen::Decision;
 use loopcast_front::Checks;
 use loopcast_front::c::{MOST_SOURCE_BYTES, Nest, Outlined, Target, Unit};
 use loopcast_generate::levels::Level;
-use loopcast_ir::{MathMode, Op, Scalar, in_parallel, visit};
+use loopcast_ir::{MathMode, in_parallel};
 use loopcast_runtime::{Error, Key, Macros};
 
 use super::arguments::{Detail, Input, Language};
 use super::flags::{self, Role};
 use super::summary::{self, Fate};
 use super::versions::Version;
-use super::{Driver, worth};
+use super::{Driver, promise, worth};
 use crate::explain::{self, FunctionReport};
 use crate::generate::{self, InternalError, guarded};
 use crate::source::{FRONT, too_large};
@@ -94,15 +93,13 @@ impl Job<'_> {
             functions.into_iter().zip(makeups).filter(|(it, makeup)| it.definition.in_main_file || !makeup.is_unused);
         let (functions, makeups): (Vec<_>, Vec<_>) = used.unzip();
 
-        let invocation = &self.driver.invocation;
-        let takes_all = invocation.all_loops || invocation.names_processor();
         let all =
             Vec::from_iter(functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup))));
         let mut plan_or_report = |nest: &Nest| {
             let report = |error| self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line));
             plan(nest, math).map_err(report).ok().flatten()
         };
-        let planned = match takes_all {
+        let planned = match self.driver.invocation.takes_all_nests() {
             true => all.iter().map(|(nest, _)| plan_or_report(nest)).collect(),
             false => worth::File::of(&functions, &makeups).choose(&all, plan_or_report),
         };
@@ -185,11 +182,9 @@ impl Job<'_> {
 
     fn compile_rewritten(&self, text: &[u8], nests: &[&Nest], is_quiet: &AtomicBool) -> Result<PathBuf, Error> {
         let (source, object) = (self.write("rewritten.i", text)?, self.folder.join("rewritten.o"));
-        let mut command = self.source_command(&[Role::Target, Role::Source]);
-        if self.driver.invocation.math == MathMode::Exact {
-            // The compiler folds these in its own way. A nest must give the same bits whichever version of it runs.
-            command.args(library_functions(nests).iter().map(|name| format!("-fno-builtin-{name}")));
-        }
+        let mut command = self.source_command(&[]);
+        command.args(promise::flags_for(nests, self.driver.invocation.math));
+        command.args(self.driver.invocation.flags(&[Role::Target, Role::Source]));
         // `-Werror=x` turns its warning on, too.
         let reports = self.driver.invocation.flags(&[Role::Report]);
         command.args(reports.iter().filter_map(|flag| Some(format!("-W{}", flag.to_str()?.strip_prefix("-Werror=")?))));
@@ -254,21 +249,6 @@ fn obstacle(nest: &Nest, math: MathMode) -> Option<String> {
     let checked =
         loopcast_analysis::explain(&nest.function, math).into_iter().find(|it| it.verdict == Verdict::Checked);
     checked.map(|it| [Some(it.reason), it.remedy].into_iter().flatten().collect::<Vec<_>>().join("; "))
-}
-
-/// The functions of the maths library that nests call.
-fn library_functions(nests: &[&Nest]) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    for nest in nests {
-        visit::nodes(&nest.function.body, &mut |node| {
-            if let Some((Op::Math(function), _)) = node.as_op()
-                && !function.is_instruction()
-            {
-                names.insert(format!("{}{}", function.name(), if node.scalar() == Scalar::F32 { "f" } else { "" }));
-            }
-        });
-    }
-    names
 }
 
 /// The report on every function that has loops.

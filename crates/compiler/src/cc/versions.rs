@@ -61,8 +61,10 @@ impl Versions {
         let c = weak + &generate::print(lowered, level.isa, invocation.math)?.c;
         let mut flags = invocation.flags(&[Role::Target]);
         flags.extend(level.flags().map(OsString::from).chain(C_FLAGS.iter().map(OsString::from)));
-        // Generated code leaves the optimiser little to do, and this compiles in three fifths of the time.
-        flags.extend(self.is_chosen_at_load().then(|| "-O1".into()));
+        // Generated code leaves the optimiser little to do, and this compiles in three fifths of the time. Without the
+        // second flag gcc leaves out `vzeroupper`, and the caller's SSE code then runs several times slower.
+        let sooner = ["-O1", "-fexpensive-optimizations"].map(OsString::from);
+        flags.extend(sooner.into_iter().filter(|_| self.is_chosen_at_load()));
         Ok((Version { c, flags }, decisions))
     }
 
