@@ -35,13 +35,17 @@ pub fn build(test: &mut Command) -> Outcome<Vec<Suite>> {
 pub fn run_all(variables: &[(&str, PathBuf)]) -> Outcome {
     let mut suites = build(cargo().args(TEST))?;
     suites.sort_by(|a, b| a.program.cmp(&b.program));
+    // The tests of a procedural macro load Rust's own shared library.
+    let standard = shell::output(Command::new("rustc").arg("--print=target-libdir").current_dir(shell::root()))?;
     let (waiting, failed) = (Mutex::new(suites.iter()), Mutex::new(Vec::new()));
     std::thread::scope(|scope| {
         for _ in 0..AT_ONCE {
             scope.spawn(|| {
                 for suite in std::iter::from_fn(|| waiting.lock().ok()?.next()) {
                     let (start, name) = (Instant::now(), suite.program.display().to_string());
-                    let (passed, printed) = suite.run(variables).unwrap_or_else(|cause| (false, cause.to_string()));
+                    let (passed, printed) = suite
+                        .run(variables, Path::new(standard.trim_end()))
+                        .unwrap_or_else(|cause| (false, cause.to_string()));
                     eprintln!("$ {name}  # {} s{printed}", start.elapsed().as_secs());
                     failed.lock().expect("no thread panics").extend((!passed).then_some(name));
                 }
@@ -57,10 +61,11 @@ pub fn run_all(variables: &[(&str, PathBuf)]) -> Outcome {
 
 impl Suite {
     /// Gives whether it passed, and all that it printed.
-    fn run(&self, variables: &[(&str, PathBuf)]) -> io::Result<(bool, String)> {
+    fn run(&self, variables: &[(&str, PathBuf)], standard: &Path) -> io::Result<(bool, String)> {
         let mut command = Command::new(&self.program);
         command.current_dir(&self.package).envs(variables.iter().cloned()).env("CARGO_MANIFEST_DIR", &self.package);
-        command.envs(self.program.parent().map(|libraries| ("LD_LIBRARY_PATH", libraries)));
+        let libraries = std::env::join_paths(self.program.parent().into_iter().chain([standard]));
+        command.env("LD_LIBRARY_PATH", libraries.map_err(io::Error::other)?);
         // A pipe would stay open for as long as any server that a test has left behind.
         let log = tempfile::NamedTempFile::new()?;
         let status = command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?).status()?;

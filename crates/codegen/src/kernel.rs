@@ -6,7 +6,7 @@ use loopcast_analysis::cost::{cycles, scalar_ticks, ticks};
 use loopcast_analysis::rewrite::{Live, tidy};
 use loopcast_analysis::symbolic::{Poly, Scope};
 use loopcast_analysis::{Launch, Plan, Reduction};
-use loopcast_ir::{Expr, For, Origin, Stmt, Var};
+use loopcast_ir::{Expr, For, Op, Origin, Stmt, Var, visit};
 
 use crate::memory::Regions;
 use crate::place::Place;
@@ -94,6 +94,16 @@ impl Kernel {
             spares_clock: false,
             speed_up: 1.0,
         }
+    }
+
+    /// Any of the launch's marks may win, but neither C nor a device's memory model allows a race.
+    pub fn make_marks_atomic(&mut self, op: Option<Op>) {
+        visit::statements_mut(&mut self.body, &mut |stmt| match stmt {
+            Stmt::Store(access, mark) if access.view.as_var().is_some_and(|view| self.launch.marks == Some(view)) => {
+                *stmt = Stmt::Atomic(op, access.clone(), mark.clone());
+            }
+            _ => {}
+        });
     }
 
     /// The variables that the body must leave right.

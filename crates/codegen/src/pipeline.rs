@@ -11,7 +11,7 @@ use crate::{Isa, Parcel, schedule, threads};
 
 pub type Pass = fn(&mut Kernel, &mut Context);
 
-/// What is done to each launch but the spare ones, in order. The kernel is tidied after each.
+/// What is done to each launch but the spare ones and those that mark, in order. The kernel is tidied after each.
 const PASSES: &[(&str, Pass)] = &[
     ("mark independent loops", independent::mark),
     ("order loops by stride", order::by_stride),
@@ -110,6 +110,7 @@ fn run(
     let mut kernels = Kernel::all_of(&parcel.plan);
     let sparing = schedule::launches_beside_slower_loops(&parcel.plan, isa);
     kernels.iter_mut().for_each(|(number, kernel)| kernel.spares_clock = sparing.contains(number));
+    kernels.values_mut().for_each(|kernel| kernel.make_marks_atomic(None));
     let mut show = |pass: &'static str, function: Function| {
         validate(&function).map_err(|message| PassError { pass, message })?;
         watch(pass, &function);
@@ -118,7 +119,7 @@ fn run(
     let mut function = show("share among threads", threads::assemble(&parcel, &kernels, &cx))?;
     for (name, pass) in PASSES {
         let mut changed = false;
-        for kernel in kernels.values_mut().filter(|kernel| !kernel.launch.is_spare) {
+        for kernel in kernels.values_mut().filter(|kernel| !kernel.launch.is_spare && kernel.launch.marks.is_none()) {
             let before = kernel.body.clone();
             pass(kernel, &mut cx);
             if kernel.body != before {

@@ -174,7 +174,7 @@ impl<'a> Printer<'a> {
             Stmt::Atomic(op, access, value) => {
                 format!(
                     "atomic {}({}, {})",
-                    function_name(*op, value.ty()),
+                    op.map_or("store".into(), |op| function_name(op, value.ty())),
                     self.access(access, value.ty()),
                     text(value)
                 )

@@ -157,8 +157,9 @@ pub enum Stmt {
         /// Whether they see each other's stores to global memory too.
         is_global: bool,
     },
-    /// In a device's kernel, `place = place op value` in one indivisible step, on integers of 32 bits.
-    Atomic(Op, Access, Expr),
+    /// Stores an integer of 32 bits in one indivisible step. With an operation, which only a device's kernel may have, that
+    /// step is `place = place op value`.
+    Atomic(Option<Op>, Access, Expr),
 }
 
 /// Hands a launch to the call's devices. `otherwise` runs once for each part of it that they leave to the CPU, with that

@@ -59,7 +59,7 @@ impl Histogram {
         visit::replace(body, &mut |node| node.as_load().is_some_and(is_own).then(|| identity(self.op, self.element)));
         visit::statements_mut(body, &mut |stmt| match stmt {
             Stmt::Store(access, value) if is_own(access) => {
-                *stmt = Stmt::Atomic(self.op, access.clone(), value.clone())
+                *stmt = Stmt::Atomic(Some(self.op), access.clone(), value.clone())
             }
             _ => {}
         });
@@ -104,7 +104,7 @@ impl Histogram {
         };
         let barrier = Stmt::Barrier { is_global: false };
         all.before.extend([each(vec![Stmt::Store(bin(local), identity(self.op, self.element))]), barrier.clone()]);
-        let flush = when(self.is_changed(part), vec![Stmt::Atomic(self.op, bin(copy), part.into())]);
+        let flush = when(self.is_changed(part), vec![Stmt::Atomic(Some(self.op), bin(copy), part.into())]);
         all.after.extend([barrier, each(vec![Stmt::Assign(part, Expr::load(self.element, bin(local))), flush])]);
     }
 

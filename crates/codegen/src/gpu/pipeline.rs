@@ -48,13 +48,7 @@ pub fn lower(parcel: &Parcel, launch: usize, profile: &Profile, situation: &Situ
     let (builder, results) = (&mut builder, &parcel.terms[launch].results);
     let histograms = Histogram::all_of(builder, &kernel.launch);
     histograms.iter().filter(|it| it.is_atomic).for_each(|it| it.use_atomics(&mut kernel.body));
-    // Any of the marks may win, but a device's memory model allows no race.
-    visit::statements_mut(&mut kernel.body, &mut |stmt| match stmt {
-        Stmt::Store(access, mark) if access.view.as_var().is_some_and(|view| kernel.launch.marks == Some(view)) => {
-            *stmt = Stmt::Atomic(Op::Max, access.clone(), mark.clone());
-        }
-        _ => {}
-    });
+    kernel.make_marks_atomic(Some(Op::Max));
     if let [Stmt::For(root)] = &mut kernel.body[..] {
         root.launch = histograms.iter().all(|it| it.is_atomic).then_some(launch);
     }

@@ -98,7 +98,14 @@ impl Printer<'_> {
             Stmt::Transpose(transpose) => self.transpose(transpose),
             Stmt::Offer(offer) => self.offer(offer),
             Stmt::Barrier { is_global } => self.line(if *is_global { "GLOBAL_BARRIER;" } else { "BARRIER;" }),
-            Stmt::Atomic(op, access, value) => self.atomic(*op, access, value),
+            Stmt::Atomic(Some(op), access, value) => self.atomic(*op, access, value),
+            Stmt::Atomic(None, access, value) => {
+                let (address, text) = (self.address(access), self.scalar(value));
+                self.line(format!(
+                    "__atomic_store_n(({} *)({address}), {text}, __ATOMIC_RELAXED);",
+                    c_type(value.scalar())
+                ));
+            }
             Stmt::Acquire(acquire) => self.acquire(acquire),
         }
     }

@@ -88,7 +88,8 @@ impl Interpreter<'_> {
             Stmt::Offer(offer) => return self.run(&offer.otherwise),
             Stmt::Acquire(_) | Stmt::Barrier { .. } => {}
             Stmt::Atomic(op, access, value) => {
-                self.store_value(access, &Expr::load(value.ty(), access.clone()).with(*op, value))?;
+                let combined = op.map(|op| Expr::load(value.ty(), access.clone()).with(op, value));
+                self.store_value(access, combined.as_ref().unwrap_or(value))?;
             }
         }
         Ok(Flow::Next)
