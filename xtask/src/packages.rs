@@ -19,6 +19,8 @@ pub const JAVA: &[Package] = &[
     ("libmaven-compiler-plugin-java", "/usr/share/doc/libmaven-compiler-plugin-java"),
     ("libmaven-jar-plugin-java", "/usr/share/doc/libmaven-jar-plugin-java"),
     ("libmaven-resources-plugin-java", "/usr/share/doc/libmaven-resources-plugin-java"),
+    // The plug-ins' libraries import its list of versions, though their packages do not depend on it.
+    ("junit5", "/usr/share/maven-repo/org/junit/junit-bom"),
 ];
 
 /// Installs the packages that are missing, through apt.

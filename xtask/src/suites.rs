@@ -1,5 +1,6 @@
 //! Running the test programs two at a time. Cargo runs one, and many of them mostly wait for servers and clocks.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -32,7 +33,7 @@ pub fn build(test: &mut Command) -> Outcome<Vec<Suite>> {
     suites.ok_or("cargo did not name the test programs".into())
 }
 
-pub fn run_all(variables: &[(&str, PathBuf)]) -> Outcome {
+pub fn run_all(variables: &[(&str, &OsStr)]) -> Outcome {
     let mut suites = build(cargo().args(TEST))?;
     suites.sort_by(|a, b| a.program.cmp(&b.program));
     // The tests of a procedural macro load Rust's own shared library.
@@ -56,14 +57,14 @@ pub fn run_all(variables: &[(&str, PathBuf)]) -> Outcome {
     if !failed.is_empty() {
         return Err(format!("tests failed in {}", failed.join(", ")));
     }
-    shell::run(cargo().args(TEST).arg("--doc").envs(variables.iter().cloned()))
+    shell::run(cargo().args(TEST).arg("--doc").envs(variables.iter().copied()))
 }
 
 impl Suite {
     /// Gives whether it passed, and all that it printed.
-    fn run(&self, variables: &[(&str, PathBuf)], standard: &Path) -> io::Result<(bool, String)> {
+    fn run(&self, variables: &[(&str, &OsStr)], standard: &Path) -> io::Result<(bool, String)> {
         let mut command = Command::new(&self.program);
-        command.current_dir(&self.package).envs(variables.iter().cloned()).env("CARGO_MANIFEST_DIR", &self.package);
+        command.current_dir(&self.package).envs(variables.iter().copied()).env("CARGO_MANIFEST_DIR", &self.package);
         let libraries = std::env::join_paths(self.program.parent().into_iter().chain([standard]));
         command.env("LD_LIBRARY_PATH", libraries.map_err(io::Error::other)?);
         // A pipe would stay open for as long as any server that a test has left behind.

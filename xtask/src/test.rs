@@ -42,7 +42,12 @@ pub fn run() -> Outcome {
     let nvrtc = rust.and(python)?;
     // A cache of their own keeps the tests from evicting the user's compiled code.
     let cache = shell::target_folder().join("loopcast-cache");
-    suites::run_all(&[("LOOPCAST_CACHE", cache), ("LOOPCAST_NVRTC", nvrtc)])?;
+    suites::run_all(&[
+        ("LOOPCAST_CACHE", cache.as_os_str()),
+        ("LOOPCAST_NVRTC", nvrtc.as_os_str()),
+        // Or PoCL would compile a kernel again for each size of group.
+        ("POCL_WORK_GROUP_SPECIALIZATION", "0".as_ref()),
+    ])?;
     eprintln!("All checks and tests passed.");
     Ok(())
 }
