@@ -409,6 +409,23 @@ fn an_interrupt_leaves_no_temporary_files() {
 }
 
 #[test]
+fn a_second_build_of_a_source_generates_nothing_until_its_meaning_changes() {
+    let project = Project::new("sh logged");
+    project.write("logged", "echo \"$*\" >> log; exec gcc \"$@\"\n");
+    let units_generated = |flags: &str| {
+        let build = format!(": > log; LOOPCAST_CACHE=cache loopcast cc -c scale.c {flags}; gcc main.c scale.o");
+        project.builds_threaded(&build, "./a.out");
+        fs::read_to_string(project.path("log")).unwrap().matches("/loopcast.c ").count()
+    };
+    assert!(units_generated("-fPIC -DPIC") > 0);
+    assert_eq!(units_generated(""), 0);
+    assert!(units_generated("--math fast") > 0);
+    project.write("scale.h", "#define FACTOR 4\nvoid scale(int, const float *, float *);\n");
+    project.quietly("LOOPCAST_CACHE=cache loopcast cc -c scale.c; gcc main.c scale.o");
+    assert_eq!(project.quietly("./a.out"), "15747440\n");
+}
+
+#[test]
 fn a_bad_setup_is_explained() {
     let project = Project::new("gcc");
     for (script, status, expected) in [

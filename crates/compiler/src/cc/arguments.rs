@@ -178,6 +178,16 @@ impl Invocation {
         words.flatten().cloned().collect()
     }
 
+    /// The flags for loopcast's own code. Unless the user forbids it, the same object serves programs and shared libraries.
+    pub fn machine_flags(&self) -> Vec<OsString> {
+        let mut target = self.flags(&[Role::Target]);
+        if !target.iter().any(|flag| flags::fixes_position(&flag.to_string_lossy())) {
+            target.retain(|flag| !flags::frees_position(&flag.to_string_lossy()));
+            target.push("-fPIC".into());
+        }
+        target
+    }
+
     /// The flags that give the user's own code the meaning that generated code has. They go first, so that the user's
     /// can override them.
     pub fn promise_flags(&self) -> &'static [&'static str] {

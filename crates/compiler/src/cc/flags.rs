@@ -125,6 +125,16 @@ pub fn hands_off(option: &str) -> Option<String> {
     HANDS_OFF.iter().find(|(patterns, _)| is_among(option, patterns)).map(|(_, why)| format!("`{option}` {why}"))
 }
 
+/// Whether an option asks for code that works at any address.
+pub fn frees_position(option: &str) -> bool {
+    is_among(option, &["-fpic", "-fPIC", "-fpie", "-fPIE"])
+}
+
+/// Whether an option asks for code that works at one address.
+pub fn fixes_position(option: &str) -> bool {
+    is_among(option, &["-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE"])
+}
+
 /// Whether an option names the processor to build for.
 pub fn names_processor(option: &str) -> bool {
     is_among(option, &["-march=*", "-mcpu=*"])

@@ -6,6 +6,7 @@
 
 mod arguments;
 mod flags;
+mod kept;
 mod promise;
 mod response;
 mod summary;

@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use loopcast_analysis::{Plan, Verdict};
 use loopcast_codegen::Decision;
 use loopcast_front::Checks;
-use loopcast_front::c::{MOST_SOURCE_BYTES, Nest, Outlined, Target, Unit};
-use loopcast_generate::levels::Level;
+use loopcast_front::c::{MOST_SOURCE_BYTES, Makeup, Nest, Outlined, Target, Unit};
 use loopcast_ir::{MathMode, in_parallel};
-use loopcast_runtime::{Error, Key, Macros};
+use loopcast_runtime::{Error, Macros};
 
 use super::arguments::{Detail, Input, Language};
 use super::flags::{self, Role};
+use super::kept::{self, Kept};
 use super::summary::{self, Fate};
 use super::versions::Version;
 use super::{Driver, promise, worth};
@@ -46,11 +46,22 @@ enum Fault {
 }
 
 /// One of the objects that are joined.
-enum Part<'a> {
-    Generated(&'a Level),
+enum Part {
+    /// The version with this number.
+    Generated(usize),
     Own,
     Runtime,
 }
+
+/// Where the generated code of the chosen nests comes from.
+enum Code {
+    Planned(Vec<Plan>),
+    /// The object of each version.
+    Kept(Vec<Vec<u8>>),
+}
+
+/// What was done to each nest.
+type Decisions = Vec<Vec<Decision>>;
 
 /// The work on one source.
 struct Job<'a> {
@@ -73,17 +84,13 @@ pub fn build(driver: &Driver, macros: &Macros, input: &Input, number: usize) -> 
 
 impl Job<'_> {
     fn run(&mut self) -> Result<(), Fault> {
-        let math = self.driver.invocation.math;
         let text = self.preprocess()?;
         if text.len() > MOST_SOURCE_BYTES {
             super::note_left_alone(&self.driver.invocation, self.input, &too_large(" once it is preprocessed"));
             return Ok(());
         }
         // The same prefix means the same code, so the weak definitions of two such objects can stand for each other.
-        let identity = Key::new("unit")
-            .with(&text)
-            .with(&self.macros.text)
-            .with(format!("{math:?} {:?}", self.driver.versions.levels()));
+        let identity = kept::identity(self.driver, self.macros, &text);
         let prefix = format!("loopcast_{}_", &identity.to_hex()[..16]);
         let unit = guarded(FRONT, || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
         let functions = guarded(FRONT, || unit.outline(&prefix, Checks::Off))?;
@@ -95,27 +102,44 @@ impl Job<'_> {
 
         let all =
             Vec::from_iter(functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup))));
-        let mut plan_or_report = |nest: &Nest| {
-            let report = |error| self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line));
-            plan(nest, math).map_err(report).ok().flatten()
+        // An explanation needs what was decided on the way.
+        let kept = Kept::find(self.driver, &identity).filter(|_| self.driver.invocation.explain.is_none());
+        let (is_chosen, code) = match kept {
+            Some(Kept { is_chosen, objects }) => (is_chosen, Code::Kept(objects)),
+            None => {
+                let plans = self.choose(&worth::File::of(&functions, &makeups), &all);
+                (plans.iter().map(Option::is_some).collect(), Code::Planned(plans.into_iter().flatten().collect()))
+            }
         };
-        let planned = match self.driver.invocation.takes_all_nests() {
-            true => all.iter().map(|(nest, _)| plan_or_report(nest)).collect(),
-            false => worth::File::of(&functions, &makeups).choose(&all, plan_or_report),
-        };
-        let chosen = all.iter().zip(&planned).filter_map(|((nest, _), plan)| Some((*nest, plan.as_ref()?)));
-        let (nests, plans): (Vec<_>, Vec<_>) = chosen.unzip();
-        let mut decisions = Vec::new();
+        let nests = Vec::from_iter(all.iter().zip(&is_chosen).filter(|it| *it.1).map(|((nest, _), _)| *nest));
+        let (mut objects, mut decisions) = (Vec::new(), Vec::new());
         if !nests.is_empty() {
             let mut rewritten = guarded(FRONT, || unit.rewrite(nests.iter().copied()))?;
             rewritten.extend(self.driver.versions.choosers(nests.iter().map(|nest| &nest.function)).into_bytes());
-            decisions = self.compile(&rewritten, &nests, &plans)?;
+            (objects, decisions) = self.compile(&rewritten, &nests, &code)?;
+        }
+        // A fault must be reported again.
+        if matches!(code, Code::Planned(_)) && !all.is_empty() && self.built.faults.is_empty() {
+            Kept { is_chosen, objects }.store(self.driver, &identity);
         }
         if let Some(detail) = self.driver.invocation.explain {
             let done = Vec::from_iter(nests.into_iter().zip(decisions));
             self.built.explanation = guarded("analysis", || self.explanation(&functions, &done, detail))?;
         }
         Ok(())
+    }
+
+    /// The plan of each nest that generated code should replace.
+    fn choose(&mut self, file: &worth::File, nests: &[(&Nest, &Makeup)]) -> Vec<Option<Plan>> {
+        let invocation = &self.driver.invocation;
+        let mut plan_or_report = |nest: &Nest| {
+            let report = |error| self.built.faults.push(format!("{}:{}: {error}", nest.site.file, nest.site.line));
+            plan(nest, invocation.math).map_err(report).ok().flatten()
+        };
+        match invocation.takes_all_nests() {
+            true => nests.iter().map(|(nest, _)| plan_or_report(nest)).collect(),
+            false => file.choose(nests, plan_or_report),
+        }
     }
 
     /// `done` has the nests that were built, each with what was done to it.
@@ -150,25 +174,27 @@ impl Job<'_> {
         Ok(toolchain.compiler.output(&mut command)?.stdout)
     }
 
-    /// Compiles each version of the generated code, the rewritten source and the runtime side by side, and joins them. It also
-    /// gives what was done to each nest in the best version.
-    fn compile(&mut self, rewritten: &[u8], nests: &[&Nest], plans: &[&Plan]) -> Result<Vec<Vec<Decision>>, Fault> {
+    /// Compiles each version of the generated code, the rewritten source and the runtime side by side, and joins them. It gives
+    /// the object of each version, and what was done to each nest in the best.
+    fn compile(&mut self, rewritten: &[u8], nests: &[&Nest], code: &Code) -> Result<(Vec<Vec<u8>>, Decisions), Fault> {
         let is_quiet = AtomicBool::new(false);
         let Driver { invocation, toolchain, versions, .. } = self.driver;
-        let parts = Vec::from_iter(versions.levels().iter().map(Part::Generated).chain([Part::Own, Part::Runtime]));
+        let levels = versions.levels();
+        let parts = Vec::from_iter((0..levels.len()).map(Part::Generated).chain([Part::Own, Part::Runtime]));
         let built = in_parallel(&parts, |part| {
-            Ok::<_, Fault>(match part {
-                Part::Generated(level) => {
-                    let (Version { c, flags }, decisions) = versions.generate(invocation, plans, level)?;
-                    (self.write(&format!("{}.o", level.name), &toolchain.object(c, &flags)?)?, decisions)
+            Ok::<_, Fault>(match (part, code) {
+                (Part::Generated(at), Code::Planned(plans)) => {
+                    let (Version { c, flags }, decisions) = versions.generate(invocation, plans, &levels[*at])?;
+                    (toolchain.object(c, &flags)?, decisions)
                 }
-                Part::Own => (self.compile_rewritten(rewritten, nests, &is_quiet)?, Vec::new()),
-                Part::Runtime => {
-                    (self.write("runtime.o", &toolchain.runtime_object(&self.runtime_flags())?)?, Vec::new())
-                }
+                (Part::Generated(at), Code::Kept(objects)) => (objects[*at].clone(), Vec::new()),
+                (Part::Own, _) => (self.compile_rewritten(rewritten, nests, &is_quiet)?, Vec::new()),
+                (Part::Runtime, _) => (toolchain.runtime_object(&self.runtime_flags())?, Vec::new()),
             })
         });
-        let (mut parts, mut decisions): (Vec<_>, Vec<_>) = built.into_iter().collect::<Result<_, _>>()?;
+        let (mut objects, mut decisions): (Vec<_>, Vec<_>) = built.into_iter().collect::<Result<_, _>>()?;
+        let written = objects.iter().enumerate().map(|(at, object)| self.write(&format!("part{at}.o"), object));
+        let mut parts = written.collect::<Result<Vec<_>, _>>()?;
         // The user's code goes first, as in the compiler's own object.
         parts.rotate_right(2);
         let object = self.folder.join("joined.o");
@@ -177,10 +203,11 @@ impl Job<'_> {
         command.args(["-w", "-r", "-nostdlib", "-Wl,--build-id=none"]).args(parts).arg("-o").arg(&object);
         toolchain.compiler.output(&mut command)?;
         (self.built.object, self.built.is_quiet) = (Some(object), is_quiet.into_inner());
-        Ok(decisions.swap_remove(0))
+        objects.truncate(levels.len());
+        Ok((objects, decisions.swap_remove(0)))
     }
 
-    fn compile_rewritten(&self, text: &[u8], nests: &[&Nest], is_quiet: &AtomicBool) -> Result<PathBuf, Error> {
+    fn compile_rewritten(&self, text: &[u8], nests: &[&Nest], is_quiet: &AtomicBool) -> Result<Vec<u8>, Error> {
         let (source, object) = (self.write("rewritten.i", text)?, self.folder.join("rewritten.o"));
         let mut command = self.source_command(&[]);
         command.args(promise::flags_for(nests, self.driver.invocation.math));
@@ -198,7 +225,7 @@ impl Job<'_> {
         let files = fs::read_dir(self.folder).map_err(Error::temporary)?.flatten();
         let has_side_file = files.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"rewritten")).count() > 2;
         is_quiet.store(said.stderr.is_empty() && hides_nothing && !has_lto && !has_side_file, Ordering::Relaxed);
-        Ok(object)
+        fs::read(object).map_err(Error::temporary)
     }
 
     /// A run of the compiler on the user's code.
@@ -212,7 +239,7 @@ impl Job<'_> {
     /// The runtime keeps to the baseline instructions. The linker may pick the copy of a file that was built with
     /// `-mavx2`, which the program calls only after asking the CPU; the runtime's constructor runs regardless.
     fn runtime_flags(&self) -> Vec<OsString> {
-        let mut target = self.driver.invocation.flags(&[Role::Target]);
+        let mut target = self.driver.invocation.machine_flags();
         if ["__x86_64__", "__i386__", "__aarch64__"].iter().any(|name| self.macros.defined(name)) {
             target.retain(|flag| !flags::only_picks_instructions(&flag.to_string_lossy()));
         }

@@ -48,18 +48,18 @@ impl Versions {
     pub fn generate(
         &self,
         invocation: &Invocation,
-        plans: &[&Plan],
+        plans: &[Plan],
         level: &Level,
     ) -> Result<(Version, Vec<Vec<Decision>>), InternalError> {
-        let lower = |plan: &&Plan| {
+        let lower = |plan: &Plan| {
             let host = Function { name: self.symbol(&plan.host, level), ..plan.host.clone() };
-            generate::lower(&Plan { host, ..(*plan).clone() }, level.isa, &mut |_, _| {})
+            generate::lower(&Plan { host, ..plan.clone() }, level.isa, &mut |_, _| {})
         };
         let lowered = plans.iter().map(lower).collect::<Result<Vec<_>, _>>()?;
         let decisions = lowered.iter().map(|it| it.decisions.clone()).collect();
         let weak: String = lowered.iter().map(|it| format!("#pragma weak {}\n", it.function.name)).collect();
         let c = weak + &generate::print(lowered, level.isa, invocation.math)?.c;
-        let mut flags = invocation.flags(&[Role::Target]);
+        let mut flags = invocation.machine_flags();
         flags.extend(level.flags().map(OsString::from).chain(C_FLAGS.iter().map(OsString::from)));
         // Generated code leaves the optimiser little to do, and this compiles in three fifths of the time. Without the
         // second flag gcc leaves out `vzeroupper`, and the caller's SSE code then runs several times slower.
