@@ -16,7 +16,7 @@ use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, visit};
 /// A launch that cannot take more cycles gains nothing that shows, and one that is known to take more always does.
 const SLIGHT_CYCLES: i128 = 4_000;
 const AMPLE_CYCLES: i128 = 100_000;
-/// A loop that is known to be shorter is as good as straight code.
+/// The C compiler unrolls a loop that is known to be no longer, and keeps its data in registers.
 const SHORT_TRIPS: i128 = 16;
 /// A nest with no such constant in its bounds cannot be known to be long.
 const LARGE_BOUND: i128 = 32;
@@ -135,7 +135,7 @@ fn bulk(plan: &Plan) -> usize {
 }
 
 fn is_long(it: &For) -> bool {
-    (Poly::of(&it.end) - Poly::of(&it.start)).as_constant().is_none_or(|trips| trips >= SHORT_TRIPS)
+    (Poly::of(&it.end) - Poly::of(&it.start)).as_constant().is_none_or(|trips| trips > SHORT_TRIPS)
 }
 
 /// Whether two long loops, one inside the other, read an element again and again, as a product or a filter does.
