@@ -441,6 +441,34 @@ fn a_second_build_of_a_source_generates_nothing_until_its_meaning_changes() {
 }
 
 #[test]
+fn a_program_can_still_replace_a_shared_librarys_function() {
+    let project = Project::new("gcc");
+    let each = "void each(int n, float *a) { for (int i = 0; i < n; i++) a[i] = gain(a[i]); }";
+    project.write("each.c", &format!("LINKAGE float gain(float x) {{ return x + 2; }} {each}"));
+    project.write(
+        "own.c",
+        "void each(int, float *); float a[99999]; float gain(float x) { return x + 5; }
+         int main(void) { each(99999, a); return a[9]; }",
+    );
+    for (flags, status, is_launched) in [("-DLINKAGE= -fPIC", 5, false), ("-DLINKAGE=static -fPIC", 2, true)] {
+        project.quietly(&format!("loopcast cc -O2 --all-loops -shared {flags} each.c -o each.so; gcc own.c ./each.so"));
+        let output = project.shell("LOOPCAST_LOG=info LOOPCAST_SHUFFLE=1 ./a.out");
+        assert_eq!((output.status.code(), !output.stderr.is_empty()), (Some(status), is_launched), "{flags}");
+    }
+}
+
+#[test]
+fn an_object_does_not_depend_on_a_folder_whose_name_is_mapped() {
+    let project = Project::new("gcc");
+    let build = "loopcast cc -g -O2 -ffile-prefix-map=$PWD=src -c $PWD/scale.c";
+    project.quietly(&format!(
+        "for f in one two; do mkdir $f; cp scale.[ch] $f; (cd $f; LOOPCAST_CACHE=cache {build}); done"
+    ));
+    project.quietly("cmp one/scale.o two/scale.o; gcc main.c one/scale.o");
+    assert!(project.launches("./a.out").contains("loopcast: src/scale.c:4:"));
+}
+
+#[test]
 fn a_bad_setup_is_explained() {
     let project = Project::new("gcc");
     for (script, status, expected) in [

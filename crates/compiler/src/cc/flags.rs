@@ -135,6 +135,11 @@ pub fn fixes_position(option: &str) -> bool {
     is_among(option, &["-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE"])
 }
 
+/// The beginning of files' names that an option replaces in `__FILE__`, and with what.
+pub fn prefix_map(option: &str) -> Option<(&str, &str)> {
+    ["-ffile-prefix-map=", "-fmacro-prefix-map="].iter().find_map(|name| option.strip_prefix(name))?.rsplit_once('=')
+}
+
 /// Whether an option names the processor to build for.
 pub fn names_processor(option: &str) -> bool {
     is_among(option, &["-march=*", "-mcpu=*"])

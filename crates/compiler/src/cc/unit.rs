@@ -89,25 +89,30 @@ impl Job<'_> {
             super::note_left_alone(&self.driver.invocation, self.input, &too_large(" once it is preprocessed"));
             return Ok(());
         }
-        // The same prefix means the same code, so the weak definitions of two such objects can stand for each other.
-        let identity = kept::identity(self.driver, self.macros, &text);
-        let prefix = format!("loopcast_{}_", &identity.to_hex()[..16]);
         let unit = guarded(FRONT, || Unit::new(text, &Target::from_macros(&self.macros.text)))?;
-        let functions = guarded(FRONT, || unit.outline(&prefix, Checks::Off))?;
+        let unit = unit.with_file_names(|file| self.driver.invocation.shown_name(file));
+        let functions = guarded(FRONT, || unit.outline("nest", Checks::Off))?;
         let makeups = unit.makeups(&functions);
         // The compiler drops a header's helper that nothing uses.
         let used =
             functions.into_iter().zip(makeups).filter(|(it, makeup)| it.definition.in_main_file || !makeup.is_unused);
-        let (functions, makeups): (Vec<_>, Vec<_>) = used.unzip();
+        let (mut functions, makeups): (Vec<_>, Vec<_>) = used.unzip();
+        // The same name means the same code, so the weak definitions of two such objects can stand for each other.
+        let identity = kept::identity(self.driver, self.macros, &functions);
+        for (number, nest) in functions.iter_mut().flat_map(|it| &mut it.nests).enumerate() {
+            nest.function.name = format!("loopcast_{}_{number}", &identity.to_hex()[..16]);
+        }
 
         let all =
             Vec::from_iter(functions.iter().zip(&makeups).flat_map(|(it, makeup)| it.nests.iter().zip(repeat(makeup))));
+        let file = worth::File::of(&functions, &makeups);
+        let key = kept::key(self.driver, &identity, &file, &all);
         // An explanation needs what was decided on the way.
-        let kept = Kept::find(self.driver, &identity).filter(|_| self.driver.invocation.explain.is_none());
+        let kept = Kept::find(self.driver, &key).filter(|_| self.driver.invocation.explain.is_none());
         let (is_chosen, code) = match kept {
             Some(Kept { is_chosen, objects }) => (is_chosen, Code::Kept(objects)),
             None => {
-                let plans = self.choose(&worth::File::of(&functions, &makeups), &all);
+                let plans = self.choose(&file, &all);
                 (plans.iter().map(Option::is_some).collect(), Code::Planned(plans.into_iter().flatten().collect()))
             }
         };
@@ -120,7 +125,7 @@ impl Job<'_> {
         }
         // A fault must be reported again.
         if matches!(code, Code::Planned(_)) && !all.is_empty() && self.built.faults.is_empty() {
-            Kept { is_chosen, objects }.store(self.driver, &identity);
+            Kept { is_chosen, objects }.store(self.driver, &key);
         }
         if let Some(detail) = self.driver.invocation.explain {
             let done = Vec::from_iter(nests.into_iter().zip(decisions));

@@ -39,6 +39,7 @@ enum Promise {
 }
 
 /// What a source file is like.
+#[derive(Debug)]
 pub struct File {
     is_small_program: bool,
     is_mostly_nests: bool,

@@ -26,7 +26,7 @@ mod typing;
 use loopcast_ir::Function;
 
 use crate::{Checks, Definition, Refusal, Signature};
-use items::{Items, Role};
+use items::{Items, Name, Role};
 use sites::Sites;
 use tokens::{Span, Tokens};
 use tree::{Body, Outcome, refuse};
@@ -66,6 +66,13 @@ impl Unit {
         }
         let tokens = Tokens::preprocessed(preprocessed);
         Self { items: Items::new(&tokens), tokens, target: target.clone(), length }
+    }
+
+    /// Changes the names that sites give to files, as `-ffile-prefix-map` does to `__FILE__`.
+    #[must_use]
+    pub fn with_file_names(mut self, rename: impl Fn(&str) -> String) -> Self {
+        self.tokens.files.iter_mut().for_each(|file| file.shown = rename(&file.name).into());
+        self
     }
 
     /// The functions outside system headers, in source order.
@@ -149,9 +156,21 @@ impl Unit {
         work: impl FnOnce(&mut Program<'u>, &mut Sites<'u>, &Body) -> Outcome<T> + Send,
     ) -> Result<T, Refusal> {
         self.on_large_stack(|program, sites| {
+            program.is_whole = true;
             let outcome = program.body(&definition.name, Span::token(0)).and_then(|body| work(program, sites, &body));
             outcome.map_err(|obstacle| sites.refusal(obstacle))
         })
+    }
+
+    fn is_inline(&self, function: &Name) -> bool {
+        (self.items.spans[function.item].start..function.at)
+            .any(|at| self.tokens.word(at).trim_matches('_') == "inline")
+    }
+
+    /// Whether a program that loads this code may put a function of its own in this one's place.
+    fn is_exported(&self, function: &Name) -> bool {
+        let is_users = !self.tokens.file(function.at).is_system;
+        self.target.may_be_shared && is_users && !function.is_static && !self.is_inline(function)
     }
 
     fn is_library(&self, span: Span) -> bool {

@@ -53,6 +53,7 @@ impl<'u> Sites<'u> {
             is_whole.then(|| quote(original, written))
         });
         let text = as_written.unwrap_or_else(|| quote(self.tokens, span));
+        let file = self.tokens.file(span.start).shown.clone();
         Arc::new(Site { file, line: token.line, column: column as u32, text, stage: Default::default() })
     }
 

@@ -42,9 +42,19 @@ pub struct Token {
 /// A file as a line marker names it.
 pub struct File {
     pub name: Arc<str>,
+    /// Its name in sites.
+    pub shown: Arc<str>,
     /// The name as the marker spells it, with its quotes.
     pub quoted: Vec<u8>,
     pub is_system: bool,
+}
+
+impl File {
+    fn new(quoted: &[u8], is_system: bool) -> Self {
+        let name = super::literal::bytes(quoted).unwrap_or_else(|| quoted.to_vec());
+        let name: Arc<str> = String::from_utf8_lossy(&name).into();
+        Self { shown: name.clone(), name, quoted: quoted.to_vec(), is_system }
+    }
 }
 
 /// An attribute that changes what a declaration means.
@@ -101,7 +111,7 @@ impl Tokens {
     }
 
     fn new(text: Vec<u8>, obey_directives: bool) -> Self {
-        let unnamed = File { name: "<input>".into(), quoted: b"\"<input>\"".to_vec(), is_system: false };
+        let unnamed = File::new(b"\"<input>\"", false);
         let mut lexer = Lexer { text: &text, at: 0, line: 1, file: 0, files: vec![unnamed], known: HashMap::new() };
         let (mut list, mut pragmas, mut attributes) = (Vec::new(), Vec::new(), Vec::new());
         // The tokens so far of an attribute, and how many of its brackets are open.
@@ -249,8 +259,7 @@ impl<'a> Lexer<'a> {
         let (quoted, is_system) = (&directive[open..=close], directive[close..].contains(&b'3'));
         self.line = line.wrapping_sub(1);
         self.file = *self.known.entry((quoted, is_system)).or_insert_with(|| {
-            let name = super::literal::bytes(quoted).unwrap_or_else(|| quoted.to_vec());
-            self.files.push(File { name: String::from_utf8_lossy(&name).into(), quoted: quoted.to_vec(), is_system });
+            self.files.push(File::new(quoted, is_system));
             self.files.len() as u32 - 1
         });
         Some(())

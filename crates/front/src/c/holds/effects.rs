@@ -241,8 +241,8 @@ impl<'f, 'p, 'u> Walk<'f, 'p, 'u> {
     fn is_rewritten(&self, callee: &Body) -> bool {
         let unit = self.finder.program.unit;
         let found = unit.items.names[&callee.name];
-        let is_inline = (callee.span.start..found.at).any(|at| unit.tokens.word(at).trim_matches('_') == "inline");
-        !unit.tokens.file(found.at).is_system && (found.is_static || !is_inline && !unit.target.may_be_shared)
+        !unit.tokens.file(found.at).is_system
+            && (found.is_static || !unit.is_inline(&found) && !unit.is_exported(&found))
     }
 
     /// The values that finding a place takes.

@@ -57,6 +57,9 @@ impl<'u> Typer<'_, 'u> {
         }
         let attempt = match definition {
             Some(found) if found.is_unusual => refuse(span, format!("it calls `{name}`, which the linker may replace")),
+            Some(found) if !self.program.is_whole && self.unit.is_exported(found) => {
+                refuse(span, format!("it calls `{name}`, which under `-fPIC` the linker may replace; make it `static`"))
+            }
             _ => self.defined_call(name, arguments, span),
         };
         Ok(attempt.unwrap_or_else(|obstacle| {

@@ -36,6 +36,8 @@ pub struct Program<'u> {
     pub unit: &'u Unit,
     /// See [`Unit::whole_with_branches`].
     pub marks_branches: bool,
+    /// Whether the unit is all of the program, so that nothing else can replace its functions.
+    pub is_whole: bool,
     objects: Vec<Object>,
     records: Vec<Record>,
     /// The records that stand for complex types, with the type of their parts.
@@ -54,6 +56,7 @@ impl<'u> Program<'u> {
         Self {
             unit,
             marks_branches: false,
+            is_whole: false,
             objects: Vec::new(),
             records: Vec::new(),
             complex_parts: HashMap::new(),
