@@ -3,6 +3,7 @@
 mod array;
 mod destination;
 pub mod npy;
+mod npy_header;
 pub mod number;
 pub mod text;
 pub mod wav;

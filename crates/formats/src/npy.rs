@@ -1,15 +1,15 @@
 //! NumPy's `.npy`.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, Write};
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use loopcast_compiler::{Element, Scalar};
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
+use npyz::{DType, Endianness, Order, TypeChar, WriteOptions, WriterBuilder};
 
 use crate::number::{Run, Scale, size};
-use crate::{Array, BATCH, Wanted, batches, ensure_whole};
+use crate::{Array, BATCH, Wanted, batches, ensure_whole, npy_header};
 
 /// One number of each of the file's records.
 struct Column {
@@ -29,13 +29,7 @@ pub fn read(mut file: &File, wanted: &Wanted) -> Result<Array> {
 
 /// As [`read`], unless the file has the array's very bytes. It then gives zeros, and the offset of those.
 pub fn read_if_converted(mut file: &File, wanted: &Wanted) -> Result<(Array, Option<u64>)> {
-    let header = NpyHeader::from_reader(file).map_err(|error| match error.kind() {
-        ErrorKind::UnexpectedEof => anyhow!("the file is truncated in its header; save or copy it again"),
-        _ => anyhow!(
-            "it is not a .npy file as numpy.save writes it ({})",
-            error.to_string().lines().next().unwrap_or("")
-        ),
-    })?;
+    let header = npy_header::read(file)?;
     let dtype = header.dtype();
     ensure!(!dtype.uses_pickled_array(), "it holds Python objects; convert them with astype(float) before saving");
     let record = dtype.num_bytes().context("its type is too large")?;
