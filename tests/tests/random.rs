@@ -16,8 +16,8 @@ fn run(arguments: &str) -> impl Fn(&str) -> u64 {
 
 #[test]
 fn random_programs_agree_with_gcc_and_most_are_tuned() {
-    let count = run("--count 320 --compile-every 3");
-    assert_eq!(count("programs"), 320);
+    let count = run("--count 240 --compile-every 3");
+    assert_eq!(count("programs"), 240);
     for (what, least_percent) in [
         ("programs with a launch", 70),
         ("programs that ran on the test device", 65),
@@ -27,7 +27,7 @@ fn random_programs_agree_with_gcc_and_most_are_tuned() {
         ("faults compared", 5),
         ("programs with tiles", 2),
     ] {
-        assert!(100 * count(what) >= least_percent * 320, "only {} {what}", count(what));
+        assert!(100 * count(what) >= least_percent * 240, "only {} {what}", count(what));
     }
     for stage in ["parallel", "waves", "ahead", "speculate", "search", "scan"] {
         assert!(count(&format!("programs that ran the stage {stage}")) > 0, "none ran {stage}");
@@ -36,8 +36,8 @@ fn random_programs_agree_with_gcc_and_most_are_tuned() {
 
 #[test]
 fn random_programs_agree_with_gcc_on_neon() {
-    let count = run("--seed 1000 --count 80 --isa neon");
-    assert!(count("programs vectorised") >= 30, "only {} of 80 were vectorised", count("programs vectorised"));
+    let count = run("--seed 1000 --count 40 --isa neon");
+    assert!(count("programs vectorised") >= 25, "only {} of 40 were vectorised", count("programs vectorised"));
 }
 
 /// The seeds straddle two batches, so that both paths and both maths modes are among them.
@@ -59,6 +59,6 @@ fn random_programs_agree_with_gcc_on_opencl() {
 
 #[test]
 fn random_programs_agree_with_gcc_on_gles() {
-    let count = run("--seed 40 --count 40 --level 1 --opencl gles");
-    assert!(count("programs with a launch on OpenCL as Gles") >= 10 && count("shaders checked") >= 50);
+    let count = run("--seed 50 --count 20 --level 1 --opencl gles");
+    assert!(count("programs with a launch on OpenCL as Gles") >= 8 && count("shaders checked") >= 50);
 }

@@ -67,6 +67,10 @@ impl Suite {
         command.current_dir(&self.package).envs(variables.iter().copied()).env("CARGO_MANIFEST_DIR", &self.package);
         let libraries = std::env::join_paths(self.program.parent().into_iter().chain([standard]));
         command.env("LD_LIBRARY_PATH", libraries.map_err(io::Error::other)?);
+        // PoCL spends two fifths of its time optimising. The suite that judges kernels lets it.
+        if !self.program.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"opencl-")) {
+            command.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+        }
         // A pipe would stay open for as long as any server that a test has left behind.
         let log = tempfile::NamedTempFile::new()?;
         let status = command.stdout(log.as_file().try_clone()?).stderr(log.as_file().try_clone()?).status()?;
