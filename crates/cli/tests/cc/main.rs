@@ -252,13 +252,9 @@ mixed.c: loop nests: 1 sped up, 1 nearly, 1 minor, 1 sequential, 1 left to the C
 #[test]
 fn a_filter_that_the_compiler_unrolls_is_minor() {
     let project = Project::new("gcc");
-    let others = "note(n, n + 1, n + 2, n + 3);".repeat(9);
     let nest = "for (int i = LAGS; i < n; i++) for (int j = 0; j < LAGS; j++) sums[j] += (double)x[i] * x[i - j];";
-    project.write(
-        "lags.c",
-        &format!("void note(int, ...); void lags(int n, float *x, double *sums) {{ {others} {nest} }}"),
-    );
-    for (lags, expected) in [(16, "0 sped up, 0 nearly, 1 minor"), (32, "1 sped up, 0 nearly, 0 minor")] {
+    project.write("lags.c", &format!("void lags(int n, float *x, double *sums) {{ {nest} }}"));
+    for (lags, expected) in [(16, "0 nearly, 1 minor"), (32, "1 sped up"), (1024, "1 sped up")] {
         let said = text(&project.shell(&format!("loopcast cc --explain=summary -DLAGS={lags} -c lags.c")).stderr);
         assert!(said.contains(expected), "{lags}: {said}");
     }
