@@ -239,7 +239,13 @@ fn inspector(function: &mut Function, scope: &Scope, root: &mut For) -> Option<F
     let written: BTreeSet<_> =
         touches(function, scope, root).iter().filter(|it| it.writes).map(|it| it.region).collect();
     let mut body = vec![Stmt::For(root.clone())];
-    visit::expand(&mut body, &mut |stmt| if matches!(stmt, Stmt::Store(..)) { Vec::new() } else { vec![stmt] });
+    // The loop itself must find its reductions as they were. No requirement reads one.
+    let carried = exposed(&root.body);
+    visit::expand(&mut body, &mut |stmt| match stmt {
+        Stmt::Store(..) => Vec::new(),
+        Stmt::Assign(var, _) if carried.contains(&var) => Vec::new(),
+        _ => vec![stmt],
+    });
     remove_dead_code(&mut body, &Live::default());
     let own = &visit::assigned(&body) - &exposed(&body);
     rename(function, &mut body, &own);

@@ -132,3 +132,21 @@ unsigned two_ways_out(int n, unsigned most) {
         total += 1;
   return total;
 }
+
+// The loop that tests the subscripts beforehand must not find the least cost too.
+// inputs: n = 3003; m = 4; row = 9; to = below(9); cost = 1 - uniform; cost[1700] = -1; from(n * row) = below(99)
+// inputs: n = 4; m = 0; row = 9; cost = cycle(3, -1, -2, 5); from(1) = 0
+int cheapest_while_gathering(int n, int m, unsigned long row, const int to[4], const float cost[n],
+                             const short *from, short most[n]) {
+  float least = 0;
+  int at = -1;
+  for (int i = 0; i < n; i++) { // reduction, "subscripts tested in a loop of their own"
+    for (int k = 0; k < m && i >= n / 2; k++)
+      most[i] = from[i * row + to[k]] > most[i] ? from[i * row + to[k]] : most[i];
+    if (cost[i] < least) {
+      least = cost[i];
+      at = i;
+    }
+  }
+  return at;
+}
