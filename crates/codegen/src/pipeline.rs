@@ -27,6 +27,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("collapse loops", collapse::dense_pairs),
     ("keep accumulators in registers", promote::accumulators),
     ("carry recurrences in registers", carry::recurrences),
+    ("reverse backward loops", mirror::backward_loops),
     ("name values", names::each_value),
     ("multiply by reciprocals", division::by_reciprocals),
     ("inline fast maths", fast_math::inline),

@@ -100,3 +100,11 @@ void nearest_chunk(long n, long floats, long d, const float point[n * d], const 
     }
   }
 }
+
+// inputs: n = 3001; lags = 37
+// inputs: n = 40; lags = 3
+void autocorrelate(int n, int lags, const float x[n], double sums[lags]) {
+  for (int j = 0; j < lags; j++) // parallel, threads, lanes, "reversed"
+    for (int i = lags; i < n; i++)
+      sums[j] += (double)x[i] * x[i - j];
+}

@@ -16,6 +16,7 @@ pub mod hoist;
 pub mod independent;
 pub mod indices;
 pub mod jam;
+pub mod mirror;
 pub mod names;
 pub mod narrow;
 pub mod order;
