@@ -34,7 +34,7 @@ pub use device::{Calibration, Device};
 pub use fixed::Registry;
 pub use launch::KernelNeeds;
 pub use loopcast_drivers::Resources;
-pub use loopcast_toolchain::hooks::{WATCH_HEAP, program_source};
+pub use loopcast_toolchain::hooks::{LEAST_CYCLES, WATCH_HEAP, program_source};
 pub use loopcast_toolchain::{
     Cache, Compiler, Error, Input, Key, Macros, NATIVE_FLAGS, Preprocessed, TemporaryFolder, Toolchain,
     abandon_temporary_files,

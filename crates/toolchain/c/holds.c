@@ -1,6 +1,8 @@
-/* What a rewritten source calls, since it cannot include hooks.h. The front end's `holds` places the calls. */
+/* What a rewritten source uses, since it cannot include hooks.h. The front end's `holds` places the calls. */
 
 #define FOR_REWRITTEN_CODE __attribute__((weak, visibility("hidden")))
+
+FOR_REWRITTEN_CODE const double *const loopcast_least_cycles_v1 = &loopcast_hooks_v1.least_cycles;
 
 /* The functions are called only while this points at something other than null. */
 FOR_REWRITTEN_CODE const void *const *const loopcast_devices_v1 = (const void *const *)&loopcast_hooks_v1.devices;

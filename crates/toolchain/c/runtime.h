@@ -5,9 +5,6 @@
 #define LOAD(place, order) atomic_load_explicit(&(place), memory_order_##order)
 #define STORE(place, value, order) atomic_store_explicit(&(place), value, memory_order_##order)
 
-/* Below this many cycles, a loop's guard costs as much as its lanes save. */
-#define LEAST_CYCLES 400.0
-
 #if UINTPTR_MAX > 0xffffffffu
 #define LAST_USER_ADDRESS ((char *)(UINTPTR_MAX >> 2))
 #else

@@ -3,6 +3,9 @@
 /// What the runtime is compiled with, after the target's flags.
 pub const FLAGS: &[&str] = &["-O2", "-std=gnu11", "-fPIC", "-fno-fast-math", "-fno-strict-aliasing", "-fwrapv"];
 
+/// Below this many cycles, a loop's guard costs as much as its lanes save.
+pub const LEAST_CYCLES: f64 = 400.0;
+
 /// Lines to put before a user's source in a module, so that checks know the limits of what it allocates.
 pub const WATCH_HEAP: &str = "\
 #pragma redefine_extname malloc loopcast_malloc
@@ -45,6 +48,7 @@ pub fn source(caller: Caller) -> String {
     [
         files!("system.h"),
         loopcast_codegen::HOOKS,
+        &format!("#define LEAST_CYCLES {LEAST_CYCLES}\n"),
         files!("runtime.h", "settings.c", "float_mode.c", "pool.c", "launch.c", "scratch.c", "kept.c"),
         files!("apart.c", "devices.c"),
         surroundings,

@@ -254,10 +254,26 @@ fn a_filter_that_the_compiler_unrolls_is_minor() {
     let project = Project::new("gcc");
     let nest = "for (int i = LAGS; i < n; i++) for (int j = 0; j < LAGS; j++) sums[j] += (double)x[i] * x[i - j];";
     project.write("lags.c", &format!("void lags(int n, float *x, double *sums) {{ {nest} }}"));
-    for (lags, expected) in [(16, "0 nearly, 1 minor"), (32, "1 sped up"), (1024, "1 sped up")] {
+    for (lags, expected) in [(12, "0 nearly, 1 minor"), (16, "1 sped up"), (1024, "1 sped up")] {
         let said = text(&project.shell(&format!("loopcast cc --explain=summary -DLAGS={lags} -c lags.c")).stderr);
         assert!(said.contains(expected), "{lags}: {said}");
     }
+}
+
+#[test]
+fn a_small_call_stays_out_of_generated_code_unless_launches_are_watched() {
+    let project = Project::new("gcc");
+    project.write(
+        "spy.c",
+        "#include <stdio.h>\n#include \"scale.h\"
+        static float x[5000], y[5000];
+        int GENERATED(int n) { printf(\"%d \", n); return 0; }
+        int main(void) { scale(4, x, y); scale(5000, x, y); }",
+    );
+    let name = "$(nm scale.o | grep -o 'loopcast_[0-9a-f]*_0$')";
+    project.quietly(&format!("loopcast cc -O2 -c scale.c; gcc -DGENERATED={name} spy.c scale.o"));
+    assert_eq!(project.quietly("./a.out"), "5000 ");
+    assert_eq!(project.quietly("LOOPCAST_SHUFFLE=1 ./a.out"), "4 5000 ");
 }
 
 #[test]
@@ -429,7 +445,12 @@ fn a_second_build_of_a_source_generates_nothing_until_its_meaning_changes() {
         fs::read_to_string(project.path("log")).unwrap().matches("/loopcast.c ").count()
     };
     assert!(units_generated("-fPIC -DPIC") > 0);
+    // Analysis would store its outcome again, in a new file.
+    let entries = || project.quietly("find cache -type f -printf '%i %p\\n' | sort");
+    let before = entries();
     assert_eq!(units_generated(""), 0);
+    let after = entries();
+    assert!(before.lines().all(|entry| after.lines().any(|it| it == entry)), "{before}\n{after}");
     assert!(units_generated("--math fast") > 0);
     project.write("scale.h", "#define FACTOR 4\nvoid scale(int, const float *, float *);\n");
     project.quietly("LOOPCAST_CACHE=cache loopcast cc -c scale.c; gcc main.c scale.o");

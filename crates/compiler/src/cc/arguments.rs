@@ -188,11 +188,13 @@ impl Invocation {
         target
     }
 
-    /// A file's name as `__FILE__` has it. The last map that fits decides.
-    pub fn shown_name(&self, file: &str) -> String {
+    /// Gives a file's name as `__FILE__` has it. The last map that fits decides.
+    pub fn shown_names(&self) -> impl Fn(&str) -> String {
         let flags = self.flags(&[Role::Source]);
-        let mut maps = flags.iter().rev().filter_map(|flag| flags::prefix_map(flag.to_str()?));
-        maps.find_map(|(old, new)| Some(format!("{new}{}", file.strip_prefix(old)?))).unwrap_or_else(|| file.into())
+        move |file| {
+            let mut maps = flags.iter().rev().filter_map(|flag| flags::prefix_map(flag.to_str()?));
+            maps.find_map(|(old, new)| Some(format!("{new}{}", file.strip_prefix(old)?))).unwrap_or_else(|| file.into())
+        }
     }
 
     /// The flags that give the user's own code the meaning that generated code has. They go first, so that the user's

@@ -6,18 +6,26 @@ use loopcast_runtime::{Key, Macros};
 use serde::{Deserialize, Serialize};
 
 use super::Driver;
+use super::slight::Slight;
 use super::worth::File;
 
 /// They say how code is placed in memory, which changes no meaning.
 const POSITION_MACROS: [&str; 4] = ["__pic__", "__PIC__", "__pie__", "__PIE__"];
 
-/// The outcome of analysis and code generation.
+/// The outcome of analysis and code generation. The toolchain keeps the objects.
 #[derive(Serialize, Deserialize)]
 pub struct Kept {
-    /// One for each nest of the source.
-    pub is_chosen: Vec<bool>,
-    /// One for each version, if any nest is chosen.
-    pub objects: Vec<Vec<u8>>,
+    pub chosen: Vec<Chosen>,
+    /// The C of each version, if any nest is chosen.
+    pub units: Vec<String>,
+}
+
+/// A nest that calls generated code.
+#[derive(Serialize, Deserialize)]
+pub struct Chosen {
+    /// Its place among the nests of the source.
+    pub number: usize,
+    pub slight: Option<Slight>,
 }
 
 impl Kept {
@@ -40,17 +48,11 @@ pub fn identity(driver: &Driver, macros: &Macros, functions: &[Outlined]) -> Key
     Key::new("unit").with(bytes(&nests)).with(lines.join("\n")).with(settings)
 }
 
-/// That, and all that decides which of them are chosen and how they are compiled.
-pub fn key(
-    Driver { invocation, toolchain, .. }: &Driver,
-    identity: &Key,
-    file: &File,
-    nests: &[(&Nest, &Makeup)],
-) -> Key {
+/// That, and all that decides which of them are chosen.
+pub fn key(driver: &Driver, identity: &Key, file: &File, nests: &[(&Nest, &Makeup)]) -> Key {
     let surroundings = Vec::from_iter(nests.iter().map(|(nest, makeup)| (&nest.call.threaded, makeup)));
-    let choice = format!("{:?} {file:?} {surroundings:?}", invocation.takes_all_nests());
-    let key = toolchain.compiler.key("kept").with_this_build().with(identity.to_hex());
-    key.with_flags(&invocation.machine_flags()).with(choice)
+    let choice = format!("{:?} {file:?} {surroundings:?}", driver.invocation.takes_all_nests());
+    Key::new("kept").with_this_build().with(identity.to_hex()).with(choice)
 }
 
 fn bytes(value: &impl Serialize) -> Vec<u8> {

@@ -6,9 +6,11 @@
 
 mod arguments;
 mod flags;
+mod joined;
 mod kept;
 mod promise;
 mod response;
+mod slight;
 mod summary;
 mod unit;
 mod versions;
@@ -163,6 +165,14 @@ impl Driver {
             command.stdin(File::open(copy).map_err(Error::temporary)?);
         }
         Ok(())
+    }
+
+    /// A run of the compiler on the user's code.
+    fn source_command(&self, roles: &[Role]) -> Command {
+        let Self { invocation, toolchain, .. } = self;
+        let mut command = toolchain.compiler.side_command();
+        command.args(invocation.promise_flags()).args(invocation.flags(roles));
+        command
     }
 
     fn run(&self, arguments: &[OsString], macros: &Macros, sources: &[Input]) -> Result<u8, Error> {

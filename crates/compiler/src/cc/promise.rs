@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use loopcast_front::c::Nest;
 use loopcast_ir::{Expr, Function, MathMode, Op, Scalar, Stmt, Var, visit};
 
-pub fn flags_for(nests: &[&Nest], math: MathMode) -> Vec<String> {
+pub fn flags_for(nests: &[Nest], math: MathMode) -> Vec<String> {
     // The compiler folds these in its own way.
     let called = library_functions(nests).into_iter().filter(|_| math == MathMode::Exact);
-    let wraps = nests.iter().any(|nest| computes_with_integers(nest)).then(|| "-fwrapv".to_owned());
+    let wraps = nests.iter().any(computes_with_integers).then(|| "-fwrapv".to_owned());
     called.map(|name| format!("-fno-builtin-{name}")).chain(wraps).collect()
 }
 
@@ -34,7 +34,7 @@ fn is_counter(body: &[Stmt], var: Var) -> bool {
 }
 
 /// The functions of the maths library that nests call.
-fn library_functions(nests: &[&Nest]) -> BTreeSet<String> {
+fn library_functions(nests: &[Nest]) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for nest in nests {
         visit::nodes(&nest.function.body, &mut |node| {

@@ -18,7 +18,8 @@ pub struct Versions(Vec<Level>);
 /// A C unit of generated code.
 pub struct Version {
     pub c: String,
-    pub flags: Vec<OsString>,
+    /// What was done to each nest.
+    pub decisions: Vec<Vec<Decision>>,
 }
 
 impl Versions {
@@ -44,13 +45,8 @@ impl Versions {
         if self.is_chosen_at_load() { format!("{}_{}", function.name, level.name) } else { function.name.clone() }
     }
 
-    /// The code of all plans at one level, and what was done to each.
-    pub fn generate(
-        &self,
-        invocation: &Invocation,
-        plans: &[Plan],
-        level: &Level,
-    ) -> Result<(Version, Vec<Vec<Decision>>), InternalError> {
+    /// The code of all plans at one level.
+    pub fn generate(&self, invocation: &Invocation, plans: &[Plan], level: &Level) -> Result<Version, InternalError> {
         let lower = |plan: &Plan| {
             let host = Function { name: self.symbol(&plan.host, level), ..plan.host.clone() };
             generate::lower(&Plan { host, ..plan.clone() }, level.isa, &mut |_, _| {})
@@ -59,13 +55,18 @@ impl Versions {
         let decisions = lowered.iter().map(|it| it.decisions.clone()).collect();
         let weak: String = lowered.iter().map(|it| format!("#pragma weak {}\n", it.function.name)).collect();
         let c = weak + &generate::print(lowered, level.isa, invocation.math)?.c;
+        Ok(Version { c, decisions })
+    }
+
+    /// What that code is compiled with.
+    pub fn flags(&self, invocation: &Invocation, level: &Level) -> Vec<OsString> {
         let mut flags = invocation.machine_flags();
         flags.extend(level.flags().map(OsString::from).chain(C_FLAGS.iter().map(OsString::from)));
         // Generated code leaves the optimiser little to do, and this compiles in three fifths of the time. Without the
         // second flag gcc leaves out `vzeroupper`, and the caller's SSE code then runs several times slower.
         let sooner = ["-O1", "-fexpensive-optimizations"].map(OsString::from);
         flags.extend(sooner.into_iter().filter(|_| self.is_chosen_at_load()));
-        Ok((Version { c, flags }, decisions))
+        flags
     }
 
     /// Preprocessed C that defines each function as a call of its best version that the processor can run. With none, it declines.

@@ -6,12 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use loopcast_analysis::Plan;
 use loopcast_analysis::cost::{TICKS_PER_CYCLE, scalar_ticks, ticks};
 use loopcast_analysis::rewrite::has_loop;
 use loopcast_analysis::symbolic::{Poly, Scope};
+use loopcast_analysis::{Plan, Verdict};
 use loopcast_front::c::{Makeup, Nest, Outlined};
-use loopcast_ir::{Expr, For, Op, Scalar, Stage, Stmt, visit};
+use loopcast_ir::{Expr, For, MathMode, Op, Scalar, Stage, Stmt, visit};
+
+use crate::generate::{self, InternalError, guarded};
 
 /// A launch that cannot take more cycles gains nothing that shows, and one that is known to take more always does.
 const SLIGHT_CYCLES: i128 = 4_000;
@@ -70,7 +72,7 @@ impl File {
             if has_room || hope == Promise::Certain {
                 analysed += if hope == Promise::Certain { 0 } else { nodes(&nest.function.body) };
                 let least = Some(if has_room { Promise::Central } else { Promise::Certain });
-                chosen[at] = plan(nest).filter(|plan| self.promise(nest, plan, makeup) >= least);
+                chosen[at] = plan(nest).filter(|plan| self.promise(plan, makeup) >= least);
                 built += chosen[at].as_ref().map_or(0, bulk);
             }
         }
@@ -84,7 +86,9 @@ impl File {
     /// The best that a nest's plan may promise, by the look of it.
     fn hope(&self, nest: &Nest, makeup: &Makeup) -> Option<Promise> {
         let body = &nest.function.body;
-        let is_known = |it: &Stmt| matches!(it, Stmt::Loop(_, body) if has_bound_from(body, LARGE_BOUND));
+        let is_large = |test: &Expr| test.any(&mut |node| node.as_int().is_some_and(|bound| bound >= LARGE_BOUND));
+        let is_long = |body: &[Stmt]| matches!(body.first(), Some(Stmt::If(test, ..)) if is_large(test));
+        let is_known = |it: &Stmt| matches!(it, Stmt::Loop(_, body) if is_long(body));
         match () {
             () if visit::any_statement(body, &mut |it| is_known(it)) => Some(Promise::Certain),
             () if depth(body) > 1 || calls_maths(body) => Some(Promise::Dense),
@@ -93,7 +97,7 @@ impl File {
     }
 
     /// That of a plan's best launch.
-    fn promise(&self, nest: &Nest, plan: &Plan, makeup: &Makeup) -> Option<Promise> {
+    fn promise(&self, plan: &Plan, makeup: &Makeup) -> Option<Promise> {
         let is_stage = |it: &For| it.origin.0.as_ref().is_some_and(|site| site.stage != Stage::Proved);
         let has_stages = visit::any_statement(&plan.host.body, &mut |it| matches!(it, Stmt::For(it) if is_stage(it)));
         let mut best = None;
@@ -103,7 +107,6 @@ impl File {
             best = best.max(match () {
                 () if least >= AMPLE_CYCLES * TICKS_PER_CYCLE => Some(Promise::Certain),
                 () if most < SLIGHT_CYCLES * TICKS_PER_CYCLE => None,
-                () if is_unrolled_as_written(it, nest) => None,
                 // Methods of several stages have much code, and need long loops to gain.
                 () if has_stages && !self.is_small_program => None,
                 () if reuses_data(it) || calls_maths(&it.body) => Some(Promise::Dense),
@@ -112,6 +115,18 @@ impl File {
         });
         best
     }
+}
+
+/// A nest's plan, if generated code can take its place and has something to launch.
+pub fn plan(nest: &Nest, math: MathMode) -> Result<Option<Plan>, InternalError> {
+    let plan = Some(generate::plan(&nest.function, math)?).filter(|it| !it.launches.is_empty() && it.excess.is_none());
+    // A loop must not lose the threads that OpenMP gives it.
+    let keeps_threads = || {
+        let reports = loopcast_analysis::explain(&nest.function, math);
+        reports.iter().all(|it| it.verdict <= Verdict::Reduction || !nest.call.threaded.contains(&it.site))
+    };
+    let is_taken = plan.is_some() && (nest.call.threaded.is_empty() || guarded("analysis", keeps_threads)?);
+    Ok(plan.filter(|_| is_taken))
 }
 
 fn depth(body: &[Stmt]) -> usize {
@@ -137,19 +152,6 @@ fn bulk(plan: &Plan) -> usize {
 
 fn is_long(it: &For) -> bool {
     (Poly::of(&it.end) - Poly::of(&it.start)).as_constant().is_none_or(|trips| trips > SHORT_TRIPS)
-}
-
-/// Whether the source has a loop as a short, innermost one. A long loop that was cut into a few strips is not.
-fn is_unrolled_as_written(it: &For, nest: &Nest) -> bool {
-    let is_small = |body: &[Stmt]| !has_loop(body) && !has_bound_from(body, SHORT_TRIPS + 1);
-    let is_source = |stmt: &Stmt| matches!(stmt, Stmt::Loop(origin, body) if origin.0 == it.origin.0 && is_small(body));
-    !is_long(it) && visit::any_statement(&nest.function.body, &mut |stmt| is_source(stmt))
-}
-
-/// Whether the test that starts a loop's body has a constant of at least this size.
-fn has_bound_from(body: &[Stmt], least: i128) -> bool {
-    let is_large = |test: &Expr| test.any(&mut |node| node.as_int().is_some_and(|bound| bound >= least));
-    matches!(body.first(), Some(Stmt::If(test, ..)) if is_large(test))
 }
 
 /// Whether two long loops, one inside the other, read an element again and again, as a product or a filter does.

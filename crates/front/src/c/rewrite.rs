@@ -27,8 +27,8 @@ pub struct Call {
     /// A C expression for each parameter.
     pub arguments: Vec<String>,
     pub results: Vec<Outgoing>,
-    /// Constant C conditions on the layout of structs.
-    pub layouts: Vec<String>,
+    /// C conditions without which the function is not called, such as those on the layout of structs.
+    pub conditions: Vec<String>,
     /// The tokens that follow declarations without a value, of variables that may be passed in before they have one.
     pub initializer_gaps: Vec<usize>,
     /// Whether the code after the nest can be reached from it.
@@ -120,13 +120,13 @@ fn opening(unit: &Unit, nest: &Nest, before_return: Option<&str>) -> String {
         "sizeof(struct {{ char c; double d; }}) == {} && sizeof(enum {{ {name}_probe }}) == 4 && sizeof 1.0 == 8",
         unit.target.wide_alignment + 8
     );
-    let layouts = [&[usual], &call.layouts[..]].concat().join(" && ");
+    let conditions = [&[usual], &call.conditions[..]].concat().join(" && ");
     let (types, arguments) =
         (if types.is_empty() { "void".to_owned() } else { types.join(", ") }, arguments.join(", "));
     let test = match before_return {
         // A nest that declines settles by itself.
-        Some(_) => format!("{layouts} ? ({HOLD}, {name}({arguments})) : ({SETTLE}, 0)"),
-        None => format!("{layouts} && {name}({arguments})"),
+        Some(_) => format!("{conditions} ? ({HOLD}, {name}({arguments})) : ({SETTLE}, 0)"),
+        None => format!("{conditions} && {name}({arguments})"),
     };
     format!(
         "{{ extern __attribute__((__visibility__(\"hidden\"))) int {name}({types}); {declarations}\

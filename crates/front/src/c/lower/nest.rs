@@ -120,10 +120,10 @@ impl Lowering<'_, '_> {
                 && described.insert(id)
             {
                 let is_complex = self.program.part_of(layer).is_some();
-                call.layouts.push(format!("sizeof {path} == {}", layout.bytes));
+                call.conditions.push(format!("sizeof {path} == {}", layout.bytes));
                 for field in layout.fields.iter().filter(|_| !is_complex) {
                     let Some(name) = &field.name else { continue };
-                    call.layouts.push(format!("__builtin_offsetof(__typeof__({path}), {name}) == {}", field.offset));
+                    call.conditions.push(format!("__builtin_offsetof(__typeof__({path}), {name}) == {}", field.offset));
                     self.describe_layouts(&field.ty, format!("{path}.{name}"), described, call);
                 }
             }
