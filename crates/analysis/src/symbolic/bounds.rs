@@ -8,6 +8,9 @@ use super::linear::cases;
 use super::{Poly, Scope};
 use crate::rewrite::size;
 
+/// In bits.
+const WIDEST_COEFFICIENT: u32 = 62;
+
 /// Which bound is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -37,11 +40,10 @@ impl Scope {
     /// A bound that reads no variable of rank `from` or above. It holds whenever this place is reached.
     pub fn bound(&self, poly: &Poly, side: Side, from: u32, ranges: Ranges) -> Option<Poly> {
         let search = Search { from, ranges, steps_left: Cell::new(600) };
-        let bound = match side {
+        match side {
             Side::Upper => search.upper(self, poly),
             Side::Lower => search.upper(self, &-poly).map(|bound| -bound),
-        };
-        bound.filter(|bound| bound.fits(62))
+        }
     }
 
     /// For a loop that is here: the least value of its counter anywhere in the nest, and how many it may take.
@@ -69,6 +71,8 @@ impl Search {
     /// Eliminates the latest atom, and then the rest.
     fn upper(&self, scope: &Scope, poly: &Poly) -> Option<Poly> {
         self.steps_left.set(self.steps_left.get().checked_sub(1)?);
+        // A wider coefficient would lose bits inside a `Min` or `Max`, where it can no longer be seen.
+        poly.fits(WIDEST_COEFFICIENT).then_some(())?;
         let latest = poly.atoms().into_iter().max_by_key(|atom| order(scope, atom));
         let Some(atom) = latest.filter(|atom| scope.rank_of(atom) >= self.from) else { return Some(poly.clone()) };
         let (slope, rest) = poly.split(atom);

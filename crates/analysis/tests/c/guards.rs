@@ -220,3 +220,16 @@ fn a_step_may_come_from_memory() {
         assert_eq!(case.launches_with(&[ints([0, 4]), floats(1)]), 0);
     }
 }
+
+#[test]
+fn a_product_of_64_bits_is_not_taken_to_fit_an_int() {
+    let source = "void f(int n, size_t *a, size_t *b, int *out) { static const int t[32] = {[5] = 55, [31] = 99};
+        for (int i = 0; i < n; i++) {
+            size_t wide = a[i] * b[i];
+            int v = i > 3 ? 1 : wide;
+            out[i] = t[v < 0 ? 0 : v > 31 ? 31 : v]; } }";
+    let longs = |value: u64| Array(value.to_le_bytes().repeat(8));
+    for case in both_paths(source) {
+        assert_eq!(case.launches_with(&[Number(8), longs((1 << 32) + 5), longs(1), ints([0; 8])]), 1);
+    }
+}
