@@ -12,21 +12,25 @@ use crate::version::{Resumption, leaves};
 fn resumed(script: &mut Script, source: &Stmt, first: &Poly) -> Option<[Vec<Stmt>; 3]> {
     let Resumption { renamed, counted } = script.nest.resumption.as_ref()?;
     let mut body = source.bodies()[0].clone();
-    let own = rename(script.function, &mut body, &renamed.keys().copied().collect());
+    let mut own = rename(script.function, &mut body, &renamed.keys().copied().collect());
+    // A local array does not outlast its iteration.
+    visit::statements(source.bodies()[0], &mut |stmt| {
+        if let Stmt::Local(view, ..) = stmt {
+            own.remove(view);
+        }
+    });
     let copy = |to: Var, from: Var| Stmt::Assign(to, from.into());
     visit::expand(&mut body, &mut |stmt| match stmt {
         Stmt::Break(label) if leaves(source, label) => own.iter().map(|(a, b)| copy(*a, *b)).chain([stmt]).collect(),
         _ => vec![stmt],
     });
     let (mut enter, mut leave) = (Vec::new(), Vec::new());
-    for (old, new) in renamed {
-        match counted.get(new) {
-            Some(value) => {
-                enter.push(Stmt::Assign(own[old], substitute(value, script.nest.root.counter, &first.expr())))
-            }
+    for (new, own) in own.iter().map(|(old, own)| (renamed[old], *own)) {
+        match counted.get(&new) {
+            Some(value) => enter.push(Stmt::Assign(own, substitute(value, script.nest.root.counter, &first.expr()))),
             None => {
-                enter.push(copy(own[old], *new));
-                leave.push(copy(*new, own[old]));
+                enter.push(copy(own, new));
+                leave.push(copy(new, own));
             }
         }
     }

@@ -79,7 +79,7 @@ fn indirect(mut script: Script, source: &Stmt) -> Option<Version> {
     let surveyed =
         if is_confined { survey(&mut script, &mut root, &contested, may_be_clean)? } else { Survey::default() };
     root.body = confined_to_objects(&mut script, &root, &contested, &surveyed)?;
-    script.keep_apart(&root);
+    script.keep_apart(&root).then_some(())?;
     let preparation = [surveyed.code.clone(), script.new_tests()].concat();
 
     let ahead = script.attempt(|script| ahead::ahead(script, source, &root, &contested, &surveyed, is_confined));

@@ -135,12 +135,14 @@ impl<'a> Script<'a> {
         tests
     }
 
-    /// Requires that no view which a loop writes overlaps another, as far as their spans are known.
-    pub fn keep_apart(&mut self, root: &For) {
+    /// Requires that no view which a loop writes overlaps another, as far as their spans are known. Says whether all are.
+    #[must_use]
+    pub fn keep_apart(&mut self, root: &For) -> bool {
         let (part, loaded) = (Part::of(self.function, root), self.guard.stmts.clone());
         let measured = part.measure(self.function, &self.guard.scope, &loaded);
         let uses = part.uses(&self.guard, &measured);
         require_apart(self.function, &mut self.guard, &uses, root, false);
+        unknown_loads(&measured, root).is_ok_and(|loads| loads.is_empty())
     }
 
     /// A loop with temporaries of its own.

@@ -102,7 +102,8 @@ fn level(
         // Subscripts that the loop would have overwritten first may lead anywhere.
         let may_alias = |store: &&Touch| loads.iter().any(|load| store.bytes == 1 || are_alike(store, load));
         (script.has_checks || !unbounded.iter().filter(|it| it.writes).any(may_alias)).then_some(())?;
-        script.keep_apart(root);
+        // The survey is about to bound the rest.
+        _ = script.keep_apart(root);
     }
     // Testing the ends of a range afterwards costs less than testing each value, unless the survey itself needs the test.
     let divides = |stmt: &Stmt| {

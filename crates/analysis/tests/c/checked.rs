@@ -65,3 +65,22 @@ fn what_the_loop_overwrites_first_makes_no_launch_trap_or_hang() {
         assert_eq!(case.launches_with(&[Number(8), ints([1, 0, 0, 0, 0, 0, 0, 0, 0]), Within(1, 4)]), 0, "{body}");
     }
 }
+
+#[test]
+fn a_scan_needs_every_load_to_be_apart_from_its_stores() {
+    let source = "int f(int n, const int from[n], int to[n]) { int s = 7;
+        for (int i = 0; i < n; i += 3) { to[i] = s; s += from[i & ~3]; } return s; }";
+    let case = Case::with(source, MathMode::Exact, Checks::On);
+    assert_eq!(case.launches_with(&[Number(63), ints(0..63), Within(1, 0)]), 0);
+}
+
+#[test]
+fn an_iteration_that_runs_again_has_local_arrays_of_its_own() {
+    let source = "void f(int n, int *a, int *to) {
+        for (int step = 0; step < 3; step++) for (int i = 0; i < n; i++) {
+            int pair[2] = {a[i], step};
+            for (int j = 0; j < 2; j++) pair[j] += pair[1 - j];
+            a[to[i]] = costly(pair[0] ^ pair[1]); } }";
+    let arguments = [Number(64), ints(0..65), ints(1..65)];
+    assert!(case(source, Checks::Off, "speculated").launches_with(&arguments) > 0);
+}

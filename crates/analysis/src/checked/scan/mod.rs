@@ -192,7 +192,7 @@ fn in_blocks(
     }
     code.push(Stmt::For(For::new(block, Expr::index(0), count.into(), step)));
     // The sums may have read what the loop writes, but they have changed nothing.
-    script.keep_apart(&script.over_all(body.clone()));
+    script.keep_apart(&script.over_all(body.clone())).then_some(())?;
     code.extend(script.new_tests());
 
     let before = each().map(|(it, place)| Stmt::Assign(it.var, Expr::load(it.var.ty, place.clone()))).collect();
